@@ -1,0 +1,133 @@
+// Package eval scores models on samples, through the same forecasts that serve.
+package eval
+
+import (
+	"math"
+	"slices"
+
+	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/internal/parallel"
+)
+
+// Scores are means over the events that were scored.
+type Scores struct {
+	Events int `json:"events"`
+	// LogLikelihood is in nats per event, with time in seconds. Censored silences count in it.
+	LogLikelihood float64 `json:"log_likelihood"`
+	// Accuracy and Top5 are judged without knowing when the event came.
+	Accuracy float64 `json:"accuracy"`
+	Top5     float64 `json:"top5_accuracy"`
+	// WaitMAE is the error of the median wait, and WaitRMSE that of the mean, both
+	// restricted to the model's horizon.
+	WaitMAE  float64 `json:"wait_mae"`
+	WaitRMSE float64 `json:"wait_rmse"`
+}
+
+// Score scores a model on data that holds an event.
+func Score(m model.Model, data *model.Data, workers int) Scores {
+	type result struct {
+		logLikelihood, absolute, squared float64
+		first, top                       bool
+	}
+	judge, domain := NewJudge(m, data), m.Domain()
+	results := make([]result, len(data.Samples))
+	Each(m, data, workers, func(i int, f model.Forecast) {
+		s, r := &data.Samples[i], &results[i]
+		r.logLikelihood = judge.LogLikelihood(f, s)
+		if s.Censored {
+			return
+		}
+		var room [5]model.Candidate
+		rank := judge.Rank(model.Likeliest(room[:], f.Next(0)[:domain.Vocabulary.Other()], len(room)), s)
+		r.first, r.top = rank == 0, rank >= 0
+		r.absolute = math.Abs(domain.Wait(min(f.Gap(math.Ln2), domain.Horizon), 0) - s.Recorded)
+		r.squared = math.Pow(meanWait(f, domain)-s.Recorded, 2)
+	})
+	scores := Scores{Events: data.Events()}
+	each := 1 / float64(scores.Events)
+	var first, top int
+	for _, r := range results {
+		scores.LogLikelihood += each * r.logLikelihood
+		scores.WaitMAE += each * r.absolute
+		scores.WaitRMSE += each * r.squared
+		if r.first {
+			first++
+		}
+		if r.top {
+			top++
+		}
+	}
+	scores.Accuracy, scores.Top5, scores.WaitRMSE = each*float64(first), each*float64(top), math.Sqrt(scores.WaitRMSE)
+	return scores
+}
+
+// LogLikelihoods returns the log-likelihood of each sample.
+func LogLikelihoods(m model.Model, data *model.Data, workers int) []float64 {
+	judge, each := NewJudge(m, data), make([]float64, len(data.Samples))
+	Each(m, data, workers, func(i int, f model.Forecast) { each[i] = judge.LogLikelihood(f, &data.Samples[i]) })
+	return each
+}
+
+// Each calls visit, concurrently, with the model's forecast for each sample.
+func Each(m model.Model, data *model.Data, workers int, visit func(sample int, f model.Forecast)) {
+	const chunk = 512
+	predictors := make([]model.Predictor, max(1, workers))
+	parallel.For(workers, (len(data.Samples)+chunk-1)/chunk, func(worker, task int) {
+		if predictors[worker] == nil {
+			predictors[worker] = m.NewPredictor(data.Types)
+		}
+		for i := task * chunk; i < min((task+1)*chunk, len(data.Samples)); i++ {
+			visit(i, predictors[worker].Forecast(&data.Samples[i].History))
+		}
+	})
+}
+
+// Judge compares one model's forecasts with how samples ended. A type without a
+// row gets an equal part of Other, so that models with different rows compare.
+type Judge struct {
+	rows  []int32
+	other int
+	parts float64
+}
+
+// NewJudge returns a judge of m on data. It is safe for concurrent use.
+func NewJudge(m model.Model, data *model.Data) *Judge {
+	vocabulary := m.Domain().Vocabulary
+	judge := &Judge{rows: vocabulary.Map(data.Types).Rows(), other: vocabulary.Other()}
+	rowless := 0
+	for _, row := range judge.rows {
+		if int(row) == judge.other {
+			rowless++
+		}
+	}
+	judge.parts = float64(max(1, rowless, vocabulary.Pooled()))
+	return judge
+}
+
+// LogLikelihood returns ln λ_next(gap) − Σ_u ∫λ_u, or the integral alone for a censored sample.
+func (j *Judge) LogLikelihood(f model.Forecast, s *model.Sample) float64 {
+	if s.Censored {
+		return -f.Hazard(s.Gap)
+	}
+	row := int(j.rows[s.Next])
+	intensity := f.Intensity(row, s.Gap)
+	if row == j.other {
+		intensity /= j.parts
+	}
+	return math.Log(intensity) - f.Hazard(s.Gap)
+}
+
+// Rank returns the place of the sample's next type among the candidates, or −1.
+func (j *Judge) Rank(candidates []model.Candidate, s *model.Sample) int {
+	return slices.IndexFunc(candidates, func(c model.Candidate) bool { return c.Row == int(j.rows[s.Next]) })
+}
+
+// meanWait averages evenly spaced quantiles, cut at the horizon: the tail's own mean may be infinite.
+func meanWait(f model.Forecast, domain *model.Domain) float64 {
+	const quantiles = 32
+	sum := 0.0
+	for q := range quantiles {
+		sum += domain.Wait(min(f.Gap(-math.Log1p(-(float64(q)+0.5)/quantiles)), domain.Horizon), 0)
+	}
+	return sum / quantiles
+}

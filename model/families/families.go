@@ -1,0 +1,80 @@
+// Package families fits any model family by name, and reads and writes the model file.
+package families
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/markov"
+	"github.com/nextwhen/nextwhen/model/poisson"
+)
+
+// Auto is the name that leaves the choice of family to the data.
+const Auto = "auto"
+
+// Options choose a family and shape it. The zero value is the default.
+type Options struct {
+	// Family is one of Names; empty means Auto.
+	Family string
+}
+
+type family struct {
+	name   string
+	fit    func(context.Context, model.Job, Options) (model.Model, error)
+	decode func([]byte) (model.Model, error)
+}
+
+var registry = []family{
+	{
+		name:   markov.Family,
+		fit:    func(ctx context.Context, job model.Job, _ Options) (model.Model, error) { return markov.Fit(ctx, job) },
+		decode: func(data []byte) (model.Model, error) { return markov.Decode(data) },
+	},
+	{
+		name:   poisson.Family,
+		fit:    func(ctx context.Context, job model.Job, _ Options) (model.Model, error) { return poisson.Fit(ctx, job) },
+		decode: func(data []byte) (model.Model, error) { return poisson.Decode(data) },
+	},
+}
+
+// Names returns every name that Options.Family accepts.
+func Names() []string {
+	names := []string{Auto}
+	for _, f := range registry {
+		names = append(names, f.name)
+	}
+	return names
+}
+
+func find(name string) (family, error) {
+	for _, f := range registry {
+		if f.name == name {
+			return f, nil
+		}
+	}
+	return family{}, fmt.Errorf("unknown model family %q: choose from %s", name, strings.Join(Names(), ", "))
+}
+
+// Fit trains the chosen family and the two baselines on a job.
+func Fit(ctx context.Context, job model.Job, options Options) (*Snapshot, error) {
+	if options.Family == "" || options.Family == Auto {
+		options.Family = registry[0].name
+	}
+	chosen, err := find(options.Family)
+	if err != nil {
+		return nil, err
+	}
+	s := &Snapshot{Limits: job.Lower.Limits, Origin: newOrigin(job)}
+	if s.Markov, err = markov.Fit(ctx, job); err != nil {
+		return nil, err
+	}
+	if s.Poisson, err = poisson.Fit(ctx, job); err != nil {
+		return nil, err
+	}
+	if s.Model, err = chosen.fit(ctx, job, options); err != nil {
+		return nil, err
+	}
+	return s, nil
+}

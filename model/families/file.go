@@ -1,0 +1,108 @@
+package families
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/markov"
+	"github.com/nextwhen/nextwhen/model/poisson"
+)
+
+// A model file is the line "nextwhen-model <version> <SHA-256 of the rest>", then one JSON object.
+const (
+	headerFormat = "nextwhen-model %d %s"
+	// FileVersion is the version of the model files that Encode writes.
+	FileVersion = 1
+	// MaxFileSize is the size, in bytes, past which a model file is refused.
+	MaxFileSize = 256 << 20
+)
+
+// Snapshot is the content of a model file: a model, and what is needed to serve and judge it.
+type Snapshot struct {
+	Model model.Model
+	// Markov and Poisson are the baselines, fitted on the same data.
+	Markov  *markov.Model
+	Poisson *poisson.Model
+	// Limits are those of the histories that the model learned from.
+	Limits event.Limits
+	Origin Origin
+}
+
+type body struct {
+	Family  string          `json:"family"`
+	Limits  event.Limits    `json:"limits"`
+	Origin  Origin          `json:"origin"`
+	Model   json.RawMessage `json:"model"`
+	Markov  json.RawMessage `json:"markov"`
+	Poisson json.RawMessage `json:"poisson"`
+}
+
+// Encode returns the snapshot's file. The same snapshot always gives the same bytes.
+func (s *Snapshot) Encode() ([]byte, error) {
+	b := body{Family: s.Model.Family(), Limits: s.Limits, Origin: s.Origin}
+	var errs [4]error
+	b.Model, errs[0] = json.Marshal(s.Model)
+	b.Markov, errs[1] = json.Marshal(s.Markov)
+	b.Poisson, errs[2] = json.Marshal(s.Poisson)
+	var content []byte
+	content, errs[3] = json.Marshal(b)
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, fmt.Errorf("encode the model: %w", err)
+	}
+	return append(fmt.Appendf(nil, headerFormat+"\n", FileVersion, checksum(content)), content...), nil
+}
+
+// Decode reads a model file, and refuses one that is damaged, inconsistent or too new.
+func Decode(file []byte) (*Snapshot, error) {
+	if len(file) > MaxFileSize {
+		return nil, fmt.Errorf("a model file may hold at most %d MiB", MaxFileSize>>20)
+	}
+	header, content, _ := bytes.Cut(file, []byte("\n"))
+	var version int
+	var sum string
+	if _, err := fmt.Fscanf(bytes.NewReader(header), headerFormat, &version, &sum); err != nil {
+		return nil, errors.New("not a nextwhen model file")
+	}
+	if version != FileVersion {
+		return nil, fmt.Errorf("the model file has format %d, and this nextwhen reads format %d: upgrade it", version, FileVersion)
+	}
+	if sum != checksum(content) {
+		return nil, errors.New("the model file is damaged: its checksum does not match")
+	}
+	s, err := decodeBody(content)
+	if err != nil {
+		return nil, fmt.Errorf("the model file is not valid: %w", err)
+	}
+	return s, nil
+}
+
+func decodeBody(content []byte) (*Snapshot, error) {
+	var b body
+	if err := json.Unmarshal(content, &b); err != nil {
+		return nil, err
+	}
+	f, err := find(b.Family)
+	if err != nil {
+		return nil, err
+	}
+	if b.Limits.Events < 1 || b.Limits.Idle < 0 {
+		return nil, errors.New("its histories hold no events")
+	}
+	s := &Snapshot{Limits: b.Limits, Origin: b.Origin}
+	var errs [3]error
+	s.Model, errs[0] = f.decode(b.Model)
+	s.Markov, errs[1] = markov.Decode(b.Markov)
+	s.Poisson, errs[2] = poisson.Decode(b.Poisson)
+	return s, errors.Join(errs[:]...)
+}
+
+func checksum(content []byte) string {
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:])
+}

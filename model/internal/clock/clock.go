@@ -1,0 +1,81 @@
+// Package clock rescales time so that the gaps of all users, pooled, are
+// exponential with rate 1. On that clock, gaps from milliseconds to months need
+// no other scaling, and a hazard that is constant in a few bins fits them all.
+package clock
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/nextwhen/nextwhen/event"
+)
+
+// Clock is z(gap), the cumulative hazard of pooled gaps: linear between knots,
+// and logarithmic past the last.
+type Clock struct {
+	// Gaps and Z are the knots. Both start at 0 and rise.
+	Gaps []float64 `json:"gaps"`
+	Z    []float64 `json:"z"`
+	// Power gives the hazard past the last knot, Power/gap.
+	Power float64 `json:"power"`
+	// Bins holds the z at which each bin starts. The first is 0 and the last has no end.
+	Bins []float64 `json:"bins"`
+}
+
+// Validate checks a clock that was read from a file.
+func (c *Clock) Validate() error {
+	if c == nil || len(c.Gaps) < 2 || len(c.Z) != len(c.Gaps) || c.Power <= 0 ||
+		!risesFromZero(c.Gaps) || !risesFromZero(c.Z) || !risesFromZero(c.Bins) {
+		return errors.New("the model's clock does not run forwards")
+	}
+	return nil
+}
+
+func risesFromZero(x []float64) bool {
+	for i := 1; i < len(x); i++ {
+		if x[i] <= x[i-1] {
+			return false
+		}
+	}
+	return len(x) > 0 && x[0] == 0
+}
+
+// At returns z and its slope, gap seconds after an event at start.
+func (c *Clock) At(_ event.Time, gap float64) (z, rate float64) {
+	i, last := segment(c.Gaps, gap), len(c.Gaps)-1
+	if i == last {
+		return c.Z[last] + c.Power*math.Log(gap/c.Gaps[last]), c.Power / gap
+	}
+	rate = (c.Z[i+1] - c.Z[i]) / (c.Gaps[i+1] - c.Gaps[i])
+	return c.Z[i] + rate*(gap-c.Gaps[i]), rate
+}
+
+// Gap inverts At.
+func (c *Clock) Gap(_ event.Time, z float64) float64 {
+	i, last := segment(c.Z, z), len(c.Z)-1
+	if i == last {
+		return c.Gaps[last] * math.Exp((z-c.Z[last])/c.Power)
+	}
+	return c.Gaps[i] + (z-c.Z[i])*(c.Gaps[i+1]-c.Gaps[i])/(c.Z[i+1]-c.Z[i])
+}
+
+// Bin returns the bin that z falls in.
+func (c *Clock) Bin(z float64) int { return segment(c.Bins, z) }
+
+// Exposure returns how much of [0, z] lies in a bin.
+func (c *Clock) Exposure(bin int, z float64) float64 {
+	if bin+1 < len(c.Bins) {
+		z = min(z, c.Bins[bin+1])
+	}
+	return max(0, z-c.Bins[bin])
+}
+
+// segment returns the last position of rising knots that is not past x, or 0.
+func segment(knots []float64, x float64) int {
+	at, found := slices.BinarySearch(knots, x)
+	if found {
+		return at
+	}
+	return max(0, at-1)
+}

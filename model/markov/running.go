@@ -1,0 +1,82 @@
+package markov
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/internal/clock"
+)
+
+const (
+	// runningMemory is the number of recent transitions that Running learns from.
+	runningMemory = 1 << 13
+	// runningPause is the most transitions between two of its fits.
+	runningPause = 4 * runningMemory
+)
+
+// Running is the baseline that answers before any model is trained. It refits
+// itself on recent transitions, often at first and then seldom. It belongs to
+// one goroutine.
+type Running struct {
+	types       *event.Types
+	query       model.Query
+	recent      []transition // a ring
+	seen, refit int
+	oracle      *model.Oracle
+	ignorant    model.Prediction
+}
+
+type transition [2]event.Entry
+
+// NewRunning returns a baseline for histories whose types are positions in the given table.
+func NewRunning(types *event.Types, query model.Query) *Running {
+	return &Running{types: types, query: query}
+}
+
+// Observe learns from a history that has just had an event appended.
+func (r *Running) Observe(h *event.History) {
+	if len(h.Entries) < 2 {
+		return
+	}
+	newest := transition(h.Entries[len(h.Entries)-2:])
+	if len(r.recent) < runningMemory {
+		r.recent = append(r.recent, newest)
+	} else {
+		r.recent[r.seen%runningMemory] = newest
+	}
+	if r.seen++; r.seen >= r.refit {
+		r.refit = r.seen + 1 + min(r.seen/4, runningPause)
+		r.oracle = model.NewOracle(r.fit(), r.types, r.query)
+	}
+}
+
+// Predict answers as model.Oracle does. Before any transition, it names no next
+// type and no wait.
+func (r *Running) Predict(h *event.History, silence float64) *model.Prediction {
+	if r.oracle != nil {
+		return r.oracle.Predict(h, silence)
+	}
+	never := math.Inf(1)
+	r.ignorant.Wait = model.Wait{P10: never, P50: never, P90: never}
+	return &r.ignorant
+}
+
+func (r *Running) fit() *Model {
+	gaps := make([]float64, len(r.recent))
+	for i, t := range r.recent {
+		gaps[i] = t[1].Time.Since(t[0].Time)
+	}
+	data := &model.Data{Types: r.types, Tick: model.TickOf(gaps), Samples: make([]model.Sample, len(r.recent))}
+	spread := rand.New(rand.NewPCG(0, 0))
+	for i := range r.recent {
+		t := &r.recent[i]
+		gap := t[1].Time.Since(t[0].Time)
+		data.Samples[i] = model.Sample{
+			History: event.History{Entries: t[:1]}, Next: t[1].Type,
+			Recorded: gap, Gap: gap + data.Tick*spread.Float64(), Weight: 1,
+		}
+	}
+	return estimate(data, clock.Fit(data, bins))
+}

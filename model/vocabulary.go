@@ -1,0 +1,123 @@
+package model
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/nextwhen/nextwhen/event"
+)
+
+// OtherName labels the row shared by types that have none of their own.
+const OtherName = "(other)"
+
+// Vocabulary gives each modelled type a row, in order of name. One more row,
+// the last, stands for all other types.
+type Vocabulary struct {
+	named  *event.Types
+	pooled int
+}
+
+// NewVocabulary gives each name a row, in the order given. pooled is the
+// number of types that are known to share the last row.
+func NewVocabulary(names []string, pooled int) *Vocabulary {
+	return &Vocabulary{named: event.NewTypes(names...), pooled: pooled}
+}
+
+// FitVocabulary gives rows to the commonest types in data, at most limit of them.
+func FitVocabulary(data *Data, limit int) *Vocabulary {
+	counts := data.TypeCounts()
+	var seen []event.Type
+	pooled := 0
+	for t, count := range counts {
+		switch {
+		case count == 0:
+		case data.Types.Name(event.Type(t)) == OtherName:
+			pooled++
+		default:
+			seen = append(seen, event.Type(t))
+		}
+	}
+	slices.SortFunc(seen, func(a, b event.Type) int {
+		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(data.Types.Name(a), data.Types.Name(b)))
+	})
+	names := make([]string, min(limit, len(seen)))
+	for i := range names {
+		names[i] = data.Types.Name(seen[i])
+	}
+	slices.Sort(names)
+	return NewVocabulary(names, pooled+len(seen)-len(names))
+}
+
+// Rows returns the number of rows, Other included.
+func (v *Vocabulary) Rows() int { return v.named.Len() + 1 }
+
+// Other returns the row of types that have none of their own.
+func (v *Vocabulary) Other() int { return v.named.Len() }
+
+// Pooled returns how many types were seen in training and left to Other.
+func (v *Vocabulary) Pooled() int { return v.pooled }
+
+// Shown returns the number of leading rows worth reporting: Other is among
+// them only if training saw a type that belongs to it.
+func (v *Vocabulary) Shown() int { return v.Other() + min(1, v.pooled) }
+
+// Name returns the label of a row.
+func (v *Vocabulary) Name(row int) string {
+	if row == v.Other() {
+		return OtherName
+	}
+	return v.named.Name(event.Type(row))
+}
+
+// Row returns the row of a type name, which is Other if it has none.
+func (v *Vocabulary) Row(name string) int {
+	if row, ok := v.named.Lookup(name); ok {
+		return int(row)
+	}
+	return v.Other()
+}
+
+type vocabularyJSON struct {
+	Names  []string `json:"names"`
+	Pooled int      `json:"pooled"`
+}
+
+// MarshalJSON implements json.Marshaler.
+func (v *Vocabulary) MarshalJSON() ([]byte, error) {
+	return json.Marshal(vocabularyJSON{Names: v.named.Names(), Pooled: v.pooled})
+}
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (v *Vocabulary) UnmarshalJSON(data []byte) error {
+	var stored vocabularyJSON
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return err
+	}
+	*v = *NewVocabulary(stored.Names, stored.Pooled)
+	if v.Other() != len(stored.Names) || v.pooled < 0 || v.Shown() == 0 {
+		return errors.New("the vocabulary is empty or names a type twice")
+	}
+	return nil
+}
+
+// RowMap translates the positions of a growing type table into rows.
+type RowMap struct {
+	vocabulary *Vocabulary
+	types      *event.Types
+	rows       []int32
+}
+
+// Map returns the translation from a type table into v, for use by one goroutine.
+func (v *Vocabulary) Map(types *event.Types) *RowMap {
+	return &RowMap{vocabulary: v, types: types}
+}
+
+// Rows returns the row of every type now in the table, by position.
+func (m *RowMap) Rows() []int32 {
+	for _, name := range m.types.Names()[len(m.rows):] {
+		m.rows = append(m.rows, int32(m.vocabulary.Row(name)))
+	}
+	return m.rows
+}
