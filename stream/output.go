@@ -1,0 +1,88 @@
+package stream
+
+import (
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/segmentio/encoding/json"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model"
+)
+
+// Output is the record emitted for one accepted event.
+type Output struct {
+	// ID names the source of the event, so that a consumer can drop repeats.
+	ID    []byte
+	Event event.Event
+	// Model is the version that answered; 0 is the running baseline.
+	Model int
+	// History counts the user's stored events, this one included.
+	History int
+	// Late marks an event older than the user's newest. The prediction counts from that newest.
+	Late       bool
+	Prediction *model.Prediction
+}
+
+// AppendJSON appends the record as one line, without the newline. It allocates only to grow dst.
+func (o *Output) AppendJSON(dst []byte) []byte {
+	dst = appendString(append(dst, `{"id":`...), string(o.ID))
+	dst = appendString(append(dst, `,"user":`...), o.Event.User)
+	dst = appendString(append(dst, `,"type":`...), o.Event.Type)
+	dst = AppendTime(append(dst, `,"time":`...), o.Event.Time, o.Event.Undated)
+	if o.Late {
+		dst = append(dst, `,"late":true`...)
+	}
+	dst = strconv.AppendInt(append(dst, `,"model":`...), int64(o.Model), 10)
+	dst = strconv.AppendInt(append(dst, `,"history":`...), int64(o.History), 10)
+	return append(AppendPrediction(append(dst, ','), o.Prediction), '}')
+}
+
+// AppendPrediction appends the members intensity, next, wait and within of a JSON object.
+func AppendPrediction(dst []byte, p *model.Prediction) []byte {
+	dst = appendNumber(append(dst, `"intensity":`...), p.Intensity)
+	dst = append(dst, `,"next":[`...)
+	for i := range p.Next {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = appendString(append(dst, `{"type":`...), p.Next[i].Type)
+		dst = appendNumber(append(dst, `,"p":`...), p.Next[i].P)
+		dst = append(appendNumber(append(dst, `,"intensity":`...), p.Next[i].Intensity), '}')
+	}
+	dst = appendNumber(append(dst, `],"wait":{"p10":`...), p.Wait.P10)
+	dst = appendNumber(append(dst, `,"p50":`...), p.Wait.P50)
+	dst = appendNumber(append(dst, `,"p90":`...), p.Wait.P90)
+	dst = append(dst, `},"within":[`...)
+	for i, chance := range p.Within {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = appendNumber(append(dst, `{"seconds":`...), chance.Seconds)
+		dst = append(appendNumber(append(dst, `,"p":`...), chance.P), '}')
+	}
+	return append(dst, ']')
+}
+
+// AppendTime appends a JSON value: an RFC 3339 string in UTC, or seconds if undated.
+func AppendTime(dst []byte, t event.Time, undated bool) []byte {
+	if undated {
+		return strconv.AppendFloat(dst, t.Seconds(), 'f', -1, 64)
+	}
+	return append(t.UTC().AppendFormat(append(dst, '"'), time.RFC3339Nano), '"')
+}
+
+func appendString(dst []byte, s string) []byte { return json.AppendEscape(dst, s, 0) }
+
+// appendNumber keeps six significant digits, about what a float32 model knows,
+// and every digit before the point. What is not finite is null.
+func appendNumber(dst []byte, x float64) []byte {
+	switch {
+	case math.IsNaN(x) || math.IsInf(x, 0):
+		return append(dst, "null"...)
+	case x < 1e15 && (x >= 1e5 || x == math.Trunc(x)):
+		return strconv.AppendInt(dst, int64(math.Round(x)), 10)
+	}
+	return strconv.AppendFloat(dst, x, 'g', 6, 64)
+}
