@@ -1,0 +1,31 @@
+package sim
+
+import (
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model"
+)
+
+// Data cuts a simulation that ends into samples, within the default limits.
+// Silences are censored at its end, unless Events cuts users short.
+func Data(p Process, o Options) *model.Data {
+	observation := model.Observation{Limits: event.DefaultLimits(), Tick: max(1, o.Tick).Seconds()}
+	if o.Events == 0 {
+		until := o.Start + event.Time(o.Duration)
+		observation.Until = &until
+	}
+	return model.NewData(Log(p, o), observation)
+}
+
+// Job returns a job on the Data of a simulation, with every fifth user held out.
+func Job(p Process, o Options) model.Job {
+	data := Data(p, o)
+	var lower, upper []model.Sample
+	for _, s := range data.Samples {
+		if s.User%5 == 4 {
+			upper = append(upper, s)
+		} else {
+			lower = append(lower, s)
+		}
+	}
+	return model.Job{Lower: data.With(lower), Upper: data.With(upper), Seed: o.Seed, Workers: 1}
+}
