@@ -1,0 +1,54 @@
+// Package display writes values for people to read, and keeps users' text
+// harmless in terminals and spreadsheets.
+package display
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Text escapes whatever could move a terminal's cursor, or reorder or break a line.
+func Text(s string) string {
+	if utf8.ValidString(s) && !strings.ContainsFunc(s, harmful) {
+		return s
+	}
+	var b strings.Builder
+	for _, r := range s {
+		if harmful(r) {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+func harmful(r rune) bool {
+	return unicode.IsControl(r) || r > unicode.MaxASCII && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp, unicode.Noncharacter_Code_Point)
+}
+
+// Short returns Text cut to at most limit characters. It drops the middle,
+// because long names such as URLs tend to differ at their ends.
+func Short(s string, limit int) string {
+	runes := []rune(Text(s))
+	if len(runes) <= limit {
+		return string(runes)
+	}
+	tail := (limit - 1) / 2
+	return string(runes[:limit-1-tail]) + "…" + string(runes[len(runes)-tail:])
+}
+
+// Cell returns text for a CSV cell, with an apostrophe before anything that a
+// spreadsheet would run as a formula. Plain numbers stay as they are.
+func Cell(s string) string {
+	if s == "" || !strings.ContainsRune("=+-@\t\r", rune(s[0])) {
+		return s
+	}
+	if x, err := strconv.ParseFloat(s, 64); err == nil && !math.IsInf(x, 0) {
+		return s
+	}
+	return "'" + s
+}
