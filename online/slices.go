@@ -1,0 +1,122 @@
+package online
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model"
+)
+
+const (
+	lowerShare, gateShare = 0.72, 0.10
+	// manyUsers is the number of users from which whole users are held out.
+	manyUsers = 200
+	// blockGrowth is the factor by which the best block must change to start a new era.
+	blockGrowth = 4
+	// sliceSalt makes slices independent of the hash that thins the training log.
+	sliceSalt = "slice"
+)
+
+// Slicing deals intervals into the lower, upper and gate slices. It only ever
+// grows at its end, so an interval that one model learned from can never gate
+// that model's descendants. The zero value has dealt nothing yet.
+type Slicing struct {
+	Eras []Era `json:"eras"`
+	// Until is the start of the newest interval dealt so far.
+	Until event.Time `json:"until,string"`
+}
+
+// Era is how intervals are dealt from some time on.
+type Era struct {
+	From event.Time `json:"from,string"`
+	// Block is the span of one user's time that is dealt as a whole; 0 deals whole users.
+	Block time.Duration `json:"block,string"`
+}
+
+// sliced is data dealt into slices.
+type sliced struct {
+	lower, upper, gate *model.Data
+	// cells names the user, or user and block, of each gate sample. Errors within a cell are not independent.
+	cells []uint64
+}
+
+func start(s *model.Sample) event.Time { return s.History.Last().Time }
+
+// extend returns a slicing that suits data, and agrees with s on all that s has dealt.
+func (s Slicing) extend(data *model.Data) Slicing {
+	block := suitableBlock(data)
+	if len(s.Eras) == 0 {
+		s = Slicing{Eras: []Era{{From: math.MinInt64, Block: block}}, Until: math.MinInt64}
+	} else if last := s.Eras[len(s.Eras)-1].Block; block != last && min(block, last) <= max(block, last)/blockGrowth {
+		s.Eras = append(slices.Clone(s.Eras), Era{From: s.Until + 1, Block: block})
+	}
+	for i := range data.Samples {
+		s.Until = max(s.Until, start(&data.Samples[i]))
+	}
+	return s
+}
+
+// suitableBlock returns 0 for data with many users, and otherwise the longest
+// block that cuts it into enough cells for each slice to get its share.
+func suitableBlock(data *model.Data) time.Duration {
+	if countCells(data, 0) >= manyUsers {
+		return 0
+	}
+	enough := min(2*manyUsers, len(data.Samples)/2)
+	block := time.Duration(1 << 60)
+	for block > time.Microsecond && countCells(data, block) < enough {
+		block /= 2
+	}
+	return block
+}
+
+func countCells(data *model.Data, block time.Duration) int {
+	cells := 0
+	var user uint32
+	var index uint64
+	for i := range data.Samples {
+		s := &data.Samples[i]
+		if at := blockIndex(start(s), block); cells == 0 || s.User != user || at != index {
+			cells, user, index = cells+1, s.User, at
+		}
+	}
+	return cells
+}
+
+func blockIndex(t event.Time, block time.Duration) uint64 {
+	if block == 0 {
+		return 0
+	}
+	return uint64(t) / uint64(block)
+}
+
+// cell returns a uniform hash of the cell that holds a user's interval.
+func (s Slicing) cell(user string, t event.Time) uint64 {
+	era := len(s.Eras) - 1
+	for era > 0 && s.Eras[era].From > t {
+		era--
+	}
+	return event.HashUser(sliceSalt, user, blockIndex(t, s.Eras[era].Block))
+}
+
+// deal splits the data of a log.
+func (s Slicing) deal(log *event.Log, data *model.Data) sliced {
+	room := func(share float64) *model.Data {
+		return data.With(make([]model.Sample, 0, int((share+0.02)*float64(len(data.Samples)))))
+	}
+	parts := sliced{lower: room(lowerShare), upper: room(1 - lowerShare - gateShare), gate: room(gateShare)}
+	for i := range data.Samples {
+		sample := &data.Samples[i]
+		cell, part := s.cell(log.Sequences[sample.User].User, start(sample)), parts.upper
+		switch place := float64(cell) / (1 << 64); {
+		case place < lowerShare:
+			part = parts.lower
+		case place >= 1-gateShare:
+			part, parts.cells = parts.gate, append(parts.cells, cell)
+		}
+		part.Samples = append(part.Samples, *sample)
+	}
+	return parts
+}
