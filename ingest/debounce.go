@@ -1,0 +1,54 @@
+package ingest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/match"
+
+	"github.com/nextwhen/nextwhen/event"
+)
+
+// Debounce folds the repeats of flapping types. The first rule whose pattern
+// matches a type gives its window. The zero value folds nothing.
+type Debounce []DebounceRule
+
+// DebounceRule gives a window to the types that match a pattern.
+type DebounceRule struct {
+	Types  string
+	Window time.Duration
+}
+
+// ParseDebounceRule reads "30s", which is for every type, or "pattern=30s".
+func ParseDebounceRule(rule string) (DebounceRule, error) {
+	types, text := "*", rule
+	if at := strings.LastIndexByte(rule, '='); at >= 0 {
+		types, text = strings.TrimSpace(rule[:at]), rule[at+1:]
+	}
+	window, err := time.ParseDuration(strings.TrimSpace(text))
+	if err != nil || window < 0 {
+		return DebounceRule{}, fmt.Errorf("debounce rule %q: write it as 30s or type=30s", rule)
+	}
+	return DebounceRule{Types: types, Window: window}, nil
+}
+
+// Folds reports whether e, whose type has the given name, should be left out
+// because h holds an event of that type less than its window away.
+func (d Debounce) Folds(h *event.History, e event.Entry, name string) bool {
+	at := slices.IndexFunc(d, func(rule DebounceRule) bool { return match.Match(name, rule.Types) })
+	if at < 0 {
+		return false
+	}
+	window := d[at].Window.Seconds()
+	for _, kept := range slices.Backward(h.Entries) {
+		if e.Time.Since(kept.Time) >= window {
+			break
+		}
+		if kept.Type == e.Type && kept.Time.Since(e.Time) < window {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,47 @@
+package ingest
+
+import "time"
+
+// Options say how to read events. The zero value finds fields by their usual names.
+type Options struct {
+	// Preset names an envelope, one of Presets. By default it is told by its field names.
+	Preset string
+	// Fields override the preset and the usual names.
+	Fields Fields
+
+	// TimeUnit is the unit of numeric times. If 0, epoch times show theirs by size, and others are seconds.
+	TimeUnit time.Duration
+	// Undated reads every numeric time as counted from an arbitrary start, however large.
+	Undated bool
+	// TimeZone is the zone of times that name none. Nil is UTC.
+	TimeZone *time.Location
+	// DateOrder settles dates such as 01/02/2027.
+	DateOrder DateOrder
+
+	// Types renames and filters event types.
+	Types Rules
+	// Debounce needs histories, so of this package only Files.Log applies it.
+	Debounce Debounce
+	// Registry is where the schemas of framed records are found.
+	Registry Registry
+}
+
+// Fields say where the parts of an event are, each as an expression:
+//
+//	context.user.id      a nested path
+//	userId,anonymousId   the first that has a value
+//	category+action      those that have a value, joined by ":"
+//	events[].type        one event for each element of a list
+//	@key, @key.id        the record's key, or a path in it
+//	@header.name         one of the record's headers
+type Fields struct {
+	User, Type, Time, ID string
+	// Anonymous is the id used before logging in. It stands in for an absent User,
+	// and is linked to a present one. "none" turns that off.
+	Anonymous string
+}
+
+// Registry locates a Confluent-style schema registry.
+type Registry struct {
+	URL, Username, Password string
+}

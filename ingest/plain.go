@@ -1,0 +1,80 @@
+package ingest
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/nextwhen/nextwhen/event"
+)
+
+// plainMark is the first member of the records that AppendRecord writes. Its value is their version.
+const plainMark, plainVersion = "nextwhen", "1"
+
+// AppendRecord appends e as a JSON record that every Decoder reads back as e,
+// whatever its preset, fields and time settings.
+func AppendRecord(dst []byte, e Event) []byte {
+	dst = append(dst, `{"`+plainMark+`":`+plainVersion+`,"user":`...)
+	dst = gjson.AppendJSONString(dst, e.User)
+	if !e.LinkOnly() {
+		dst = gjson.AppendJSONString(append(dst, `,"type":`...), e.Type)
+	}
+	dst = append(dst, `,"time":`...)
+	if e.Undated {
+		dst = AppendTime(dst, e.Time, true)
+	} else {
+		dst = append(AppendTime(append(dst, '"'), e.Time, false), '"')
+	}
+	if e.ID != 0 {
+		dst = strconv.AppendUint(append(dst, `,"id_hash":`...), uint64(e.ID), 10)
+	}
+	if e.Anonymous != "" {
+		dst = gjson.AppendJSONString(append(dst, `,"anonymous_id":`...), e.Anonymous)
+	}
+	return append(dst, '}')
+}
+
+// AppendTime appends a dated time in RFC 3339, or an undated one as exact decimal seconds.
+func AppendTime(dst []byte, t event.Time, undated bool) []byte {
+	if !undated {
+		return t.UTC().AppendFormat(dst, time.RFC3339Nano)
+	}
+	size := uint64(t)
+	if t < 0 {
+		dst, size = append(dst, '-'), -size
+	}
+	dst = strconv.AppendUint(dst, size/1e9, 10)
+	if fraction := size % 1e9; fraction != 0 {
+		padded := strconv.FormatUint(1e9+fraction, 10)[1:]
+		dst = append(append(dst, '.'), strings.TrimRight(padded, "0")...)
+	}
+	return dst
+}
+
+func (r *row) isPlain() bool { return len(r.names) > 0 && r.names[0] == plainMark }
+
+// plainEvent reads a row that AppendRecord wrote.
+func plainEvent(r *row) (e Event, err error) {
+	if version := r.cells[0].text; version != plainVersion {
+		return e, fmt.Errorf("the record has format %s, and this nextwhen reads format %s", quote(version), plainVersion)
+	}
+	e.User, e.Type, e.Anonymous = r.get("user").text, r.get("type").text, r.get("anonymous_id").text
+	if e.User == "" || e.Type == "" && e.Anonymous == "" {
+		return e, errors.New("the record has no user or no type")
+	}
+	if hash := r.get("id_hash").text; hash != "" {
+		id, err := strconv.ParseUint(hash, 10, 32)
+		if err != nil {
+			return e, fmt.Errorf("id_hash %s is not a 32-bit number", quote(hash))
+		}
+		e.ID = uint32(id)
+	}
+	clock := clock{undated: true, zone: time.UTC}
+	read, err := clock.parse(r.get("time").text)
+	e.Time, e.Undated = read.time, read.undated
+	return e, err
+}
