@@ -8,14 +8,14 @@ import (
 	"github.com/nextwhen/nextwhen/event"
 )
 
-// DateOrder says which comes first in a date that ends with its year.
-type DateOrder uint8
+// DateOrder says which comes first in a date that ends with its year. If it is
+// empty, a file must settle the order itself.
+type DateOrder string
 
-// The orders. With UnknownOrder, a file must settle the order itself.
+// The values of DateOrder.
 const (
-	UnknownOrder DateOrder = iota
-	DayFirst
-	MonthFirst
+	DayFirst   DateOrder = "dmy"
+	MonthFirst DateOrder = "mdy"
 )
 
 func (c *clock) fromDate(text string) (reading, error) {

@@ -21,17 +21,17 @@ type DebounceRule struct {
 	Window time.Duration
 }
 
-// ParseDebounceRule reads "30s", which is for every type, or "pattern=30s".
-func ParseDebounceRule(rule string) (DebounceRule, error) {
-	types, text := "*", rule
-	if at := strings.LastIndexByte(rule, '='); at >= 0 {
-		types, text = strings.TrimSpace(rule[:at]), rule[at+1:]
+// UnmarshalText reads "30s", which is for every type, or "pattern=30s".
+func (r *DebounceRule) UnmarshalText(rule []byte) (err error) {
+	types, window := "*", string(rule)
+	if at := strings.LastIndexByte(window, '='); at >= 0 {
+		types, window = window[:at], window[at+1:]
 	}
-	window, err := time.ParseDuration(strings.TrimSpace(text))
-	if err != nil || window < 0 {
-		return DebounceRule{}, fmt.Errorf("debounce rule %q: write it as 30s or type=30s", rule)
+	r.Types = strings.TrimSpace(types)
+	if r.Window, err = time.ParseDuration(strings.TrimSpace(window)); err != nil || r.Window < 0 {
+		return fmt.Errorf("%q is not a rule: write it as 30s, or type=30s, in units up to h", rule)
 	}
-	return DebounceRule{Types: types, Window: window}, nil
+	return nil
 }
 
 // Folds reports whether e, whose type has the given name, should be left out

@@ -25,8 +25,10 @@ type Files struct {
 	Stdin   io.Reader
 	// SkipBad counts and skips the rows that would stop the reading.
 	SkipBad bool
-	// Progress, if not nil, is written the files' bytes as they are read.
-	Progress io.Writer
+	// MaxEvents, unless 0, makes Log keep a sample of users that has at most so many events.
+	MaxEvents int
+	// Progress, if not nil, is told the share of the work that is done.
+	Progress func(share float64)
 }
 
 // Position is where an event was read.
@@ -45,7 +47,11 @@ type Summary struct {
 	// Skipped counts the rows left out on purpose.
 	Skipped map[Skip]int
 	// Bad counts the rows that SkipBad skipped.
-	Bad     int
+	Bad int
+	// FirstBad is the position and cause of the first of them.
+	FirstBad error
+	// Sampled is the share of users that Log kept, or 0 if it kept all.
+	Sampled float64
 	Undated bool
 }
 
@@ -75,9 +81,6 @@ func (f *Files) read(ctx context.Context, path string, summary *Summary, visit f
 		defer file.Close()
 		source = file
 	}
-	if f.Progress != nil {
-		source = io.TeeReader(source, f.Progress)
-	}
 	in := bufio.NewReader(source)
 	if start, _ := in.Peek(2); string(start) == "\x1f\x8b" {
 		unzipped, err := gzip.NewReader(in)
@@ -90,6 +93,7 @@ func (f *Files) read(ctx context.Context, path string, summary *Summary, visit f
 		at := Position{path, line}
 		if err != nil && f.SkipBad {
 			summary.Bad++
+			summary.FirstBad = cmp.Or(summary.FirstBad, fmt.Errorf("%s: %w", at, err))
 			return nil
 		} else if err != nil {
 			return fmt.Errorf("%s: %w", at, err)

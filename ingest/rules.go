@@ -22,14 +22,14 @@ type Rules struct {
 // Rename gives the name To to the types that match the pattern From.
 type Rename struct{ From, To string }
 
-// ParseRename reads a rule written as "pattern=name".
-func ParseRename(rule string) (Rename, error) {
-	from, to, _ := strings.Cut(rule, "=")
-	rename := Rename{From: strings.TrimSpace(from), To: strings.TrimSpace(to)}
-	if rename.From == "" || rename.To == "" {
-		return Rename{}, fmt.Errorf("rename rule %q: write it as old=new", rule)
+// UnmarshalText reads a rule written as "pattern=name".
+func (r *Rename) UnmarshalText(rule []byte) error {
+	from, to, _ := strings.Cut(string(rule), "=")
+	r.From, r.To = strings.TrimSpace(from), strings.TrimSpace(to)
+	if r.From == "" || r.To == "" {
+		return fmt.Errorf("%q is not a rule: write it as old=new", rule)
 	}
-	return rename, nil
+	return nil
 }
 
 // validate makes sure that applying the rules twice, as to a replayed file, changes nothing more.

@@ -1,8 +1,121 @@
 package config
 
-// Input says how records become events.
-type Input struct{}
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	_ "time/tzdata" // zone names must work on Windows and in an empty container
 
-func (*Input) declare() []Setting { return nil }
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/ingest"
+)
 
-func (*Input) check() error { return nil }
+// Input says how records become events. Its keys are under input, or under files
+// if they mean nothing for a topic.
+type Input struct {
+	// Options is what every decoder is given.
+	Options ingest.Options
+	// Tick is the resolution of recorded times, or 0 to detect it.
+	Tick time.Duration
+
+	SkipBad   bool
+	MaxEvents int
+
+	unit, zone, observedUntil string
+}
+
+func (in *Input) declare() []Setting {
+	o := &in.Options
+	return []Setting{
+		key("input.preset", &o.Preset, "", "The envelope, if its field names do not give it away: "+strings.Join(ingest.Presets(), ", ")+".").flag("preset"),
+		key("input.user_field", &o.Fields.User, "", "Where the user is: a name, a path (a.b), fall-backs (a,b), parts (a+b), a list (a[].b), @key or @header.NAME.").flag("user-field"),
+		key("input.type_field", &o.Fields.Type, "", "Where the event's type is.").flag("type-field"),
+		key("input.time_field", &o.Fields.Time, "", "Where the event's time is. A record without one has its own timestamp.").flag("time-field"),
+		key("input.id_field", &o.Fields.ID, "", "Where the event's id is, by which repeats are dropped; or none.").flag("id-field"),
+		key("input.anonymous_field", &o.Fields.Anonymous, "", "Where the id from before logging in is, which gets linked to the user; or none.").flag("anonymous-field"),
+		key("input.time_unit", &in.unit, "", "The unit of numeric times: ns, us, ms, s, m, h or d. By default an epoch time's size tells it, and small numbers are seconds.").flag("time-unit"),
+		key("input.undated", &o.Undated, false, "Numeric times count from an arbitrary start, even those as large as epoch times.").flag("undated"),
+		key("input.time_zone", &in.zone, "UTC", "The zone of times that name none, such as Europe/Paris or +05:30.").flag("time-zone"),
+		key("input.date_order", &o.DateOrder, "", "How to read 01/02/2027: dmy or mdy. By default a file's other dates settle it.").flag("date-order"),
+		key("input.tick", &in.Tick, 0, "The resolution of recorded times, such as 1s. 0 detects it.").flag("tick"),
+		key("input.rename", &o.Types.Rename, nil, "Rules old=new that rename types, before they are filtered. * matches any text.").flag("rename"),
+		key("input.include", &o.Types.Include, nil, "The only types to keep. * matches any text.").flag("include"),
+		key("input.exclude", &o.Types.Exclude, nil, "Types to leave out. * matches any text.").flag("exclude"),
+		key("input.debounce", &o.Debounce, nil, "Fold a type's repeats within a window into one: 30s for every type, or type=30s.").flag("debounce"),
+		key("input.registry.url", &o.Registry.URL, "", "The schema registry, for Avro, Protobuf and JSON Schema records."),
+		key("input.registry.username", &o.Registry.Username, "", "The user name or API key for the schema registry."),
+		key("input.registry.password", &o.Registry.Password, "", "The password or API secret for the schema registry."),
+		key("files.skip_bad", &in.SkipBad, false, "Count and skip the rows that cannot be read, rather than stop at the first.").flag("skip-bad"),
+		key("files.max_events", &in.MaxEvents, 5_000_000, "Past this many events, train and evaluate keep a sample of whole users. 0 keeps all.").flag("max-events"),
+		key("files.observed_until", &in.observedUntil, "", "When observation ended, or none. By default a dated file's last event, and none for undated times.").flag("observed-until"),
+	}
+}
+
+var timeUnits = map[string]time.Duration{
+	"": 0, "auto": 0,
+	"ns": time.Nanosecond, "nanoseconds": time.Nanosecond,
+	"us": time.Microsecond, "µs": time.Microsecond, "microseconds": time.Microsecond,
+	"ms": time.Millisecond, "milliseconds": time.Millisecond,
+	"s": time.Second, "seconds": time.Second,
+	"m": time.Minute, "min": time.Minute, "minutes": time.Minute,
+	"h": time.Hour, "hours": time.Hour,
+	"d": day, "days": day,
+}
+
+// check also completes Options with the settings that are kept as text.
+func (in *Input) check() (err error) {
+	var known bool
+	if in.Options.TimeUnit, known = timeUnits[strings.ToLower(in.unit)]; !known {
+		if in.Options.TimeUnit, err = ParseDuration(in.unit); err != nil {
+			return fmt.Errorf("input.time_unit is %q: choose from ns, us, ms, s, m, h and d, or give a duration such as 100ms", in.unit)
+		}
+	}
+	if in.Options.TimeZone, err = parseZone(in.zone); err != nil {
+		return err
+	}
+	if in.MaxEvents < 0 {
+		return errors.New("files.max_events must not be negative")
+	}
+	if _, err := ingest.NewDecoder(in.Options); err != nil {
+		return fmt.Errorf("input: %w", err)
+	}
+	if in.observedUntil != "" && in.observedUntil != "none" {
+		if _, _, err := ingest.ParseTime(in.observedUntil, in.Options); err != nil {
+			return fmt.Errorf("files.observed_until: %w", err)
+		}
+	}
+	return nil
+}
+
+func parseZone(name string) (*time.Location, error) {
+	if t, err := time.Parse("-07:00", name); err == nil {
+		_, offset := t.Zone()
+		return time.FixedZone(name, offset), nil
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		return nil, fmt.Errorf("input.time_zone is %q: give a name such as Europe/Paris, or an offset such as +05:30", name)
+	}
+	return zone, nil
+}
+
+// ObservedUntil returns when the observation of some logs ended, or nil if that is unknown.
+func (in *Input) ObservedUntil(logs ...*event.Log) (until *event.Time, err error) {
+	switch in.observedUntil {
+	case "none":
+		return nil, nil
+	case "":
+		for _, log := range logs {
+			if end, ok := log.End(); ok && !log.Undated && (until == nil || end > *until) {
+				until = &end
+			}
+		}
+		return until, nil
+	}
+	end, undated, err := ingest.ParseTime(in.observedUntil, in.Options)
+	if err == nil && undated != logs[0].Undated {
+		err = fmt.Errorf("--observed-until %q and the events' times must both be dates, or both be plain numbers", in.observedUntil)
+	}
+	return &end, err
+}

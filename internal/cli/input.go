@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/config"
+	"github.com/nextwhen/nextwhen/internal/display"
+	"github.com/nextwhen/nextwhen/model"
+)
+
+// offerInput gives a command the flags for reading files of events.
+func offerInput(cmd *cobra.Command) { config.AddFlags(cmd.Flags(), "input", "files") }
+
+// visitor takes the events of files, one at a time. It must expect some that are LinkOnly.
+type visitor = func(ingest.Event, ingest.Position) error
+
+// readEvents visits the events of files in file order.
+func (a *app) readEvents(ctx context.Context, paths []string, visit visitor) (ingest.Summary, error) {
+	return a.read(paths, "Reading", func(files *ingest.Files) (ingest.Summary, error) { return files.Each(ctx, visit) })
+}
+
+// readInTimeOrder visits the events of files in time order. The label names the visitor's work.
+func (a *app) readInTimeOrder(ctx context.Context, paths []string, label string, visit visitor) (ingest.Summary, error) {
+	return a.read(paths, label, func(files *ingest.Files) (ingest.Summary, error) { return files.InTimeOrder(ctx, visit) })
+}
+
+// readLog reads files into a log that names its types in the given table.
+func (a *app) readLog(ctx context.Context, paths []string, types *event.Types) (log *event.Log, err error) {
+	_, err = a.read(paths, "Reading", func(files *ingest.Files) (summary ingest.Summary, err error) {
+		log, summary, err = files.Log(ctx, types)
+		return summary, err
+	})
+	return log, err
+}
+
+// read runs one way of reading with a progress bar, says what it left out, and fails if it found no event.
+func (a *app) read(paths []string, label string, how func(*ingest.Files) (ingest.Summary, error)) (ingest.Summary, error) {
+	bar := a.progress(label)
+	files := a.files(paths)
+	files.Progress = bar.set
+	summary, err := how(files)
+	bar.done()
+	if err != nil {
+		return summary, err
+	}
+	for _, skip := range slices.Sorted(maps.Keys(summary.Skipped)) {
+		a.notef("Left out as %s: %s.", skip, display.Count(summary.Skipped[skip]))
+	}
+	if summary.Bad > 0 {
+		a.notef("Bad rows skipped: %s. The first: %s", display.Count(summary.Bad), display.Text(summary.FirstBad.Error()))
+	}
+	if summary.Sampled > 0 {
+		a.notef("Read %s events, which is over --max-events: kept a sample of %s of the users.", display.Count(summary.Events), display.Percent(summary.Sampled))
+	}
+	if summary.Events == 0 {
+		return summary, fmt.Errorf("no events in %s", strings.Join(paths, ", "))
+	}
+	return summary, nil
+}
+
+func (a *app) files(paths []string) *ingest.Files {
+	in := &a.config.Input
+	return &ingest.Files{Paths: paths, Options: in.Options, Stdin: a.stdin, SkipBad: in.SkipBad, MaxEvents: in.MaxEvents}
+}
+
+// observation says how logs were recorded, by --tick and --observed-until or
+// else by the logs themselves. The first one gives the tick.
+func (a *app) observation(limits event.Limits, logs ...*event.Log) (model.Observation, error) {
+	o := model.Observation{Limits: limits, Tick: a.config.Input.Tick.Seconds()}
+	if o.Tick == 0 {
+		o.Tick = model.DetectTick(logs[0])
+	}
+	var err error
+	if o.Until, err = a.config.Input.ObservedUntil(logs...); err != nil {
+		return o, usageError{err}
+	}
+	return o, nil
+}
