@@ -11,3 +11,12 @@ func (s *Store) modelKey(name string) string { return s.namespace + ":{model}:" 
 func (s *Store) partitionKey(partition int, name string) string {
 	return s.namespace + ":{" + strconv.Itoa(partition) + "}:" + name
 }
+
+// The names of a partition's keys, apart from its training log.
+const (
+	ownerKey     = "owner"     // a string: the owner's token, a colon, and the number of changes so far
+	stateKey     = "meta"      // a string: PartitionState as JSON
+	typesKey     = "types"     // a list of type names, which only grows
+	forgottenKey = "forgotten" // a hash: the requests to forget, by a digest of the user
+	userPrefix   = "user:"     // strings: packed Users, which expire
+)

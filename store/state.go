@@ -1,0 +1,164 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/nextwhen/nextwhen/event"
+)
+
+const stateVersion = 1
+
+// PartitionState says how far a home partition has come. It changes in one step with the histories.
+type PartitionState struct {
+	Version int `json:"version"`
+	// Homes is the number of home partitions that users are spread over.
+	Homes int `json:"homes"`
+	// Cursors hold the place in each log that this home reads, by topic/partition.
+	Cursors map[string]Cursor `json:"cursors"`
+	// Marks hold the last thing taken from each sender on the internal topic.
+	Marks  map[string]Mark `json:"marks"`
+	Counts Counts          `json:"counts"`
+	// First is the earliest time among the first events of its input logs.
+	First *event.Time `json:"first,omitempty"`
+	// Types is the size of the type table, and Unnamed the latest type that did not fit in it.
+	Types   int    `json:"types"`
+	Unnamed string `json:"unnamed,omitempty"`
+
+	// Watermark is the least running median of event times among the logs with a
+	// backlog, or else the newest. It is 0 before any event.
+	Watermark event.Time `json:"watermark"`
+	Backlog   bool       `json:"backlog"`
+	// Rate is the recent number of predictions per second, by Processor with version Model.
+	Rate      float64 `json:"rate"`
+	Processor string  `json:"processor"`
+	Model     int     `json:"model"`
+	// Updated is by the owner's clock. An owner that is at work renews it every second.
+	Updated time.Time `json:"updated"`
+}
+
+// Cursor is a place in one partition of a topic.
+type Cursor struct {
+	// Epoch counts the times that the topic was deleted and made again.
+	Epoch int `json:"epoch"`
+	// Start is the offset at which reading began in this epoch, and Next the one to read now.
+	Start int64 `json:"start"`
+	Next  int64 `json:"next"`
+	// Sum, unless 0, is the checksum of the record at offset Last. It tells this log from a new one of the same name.
+	Last int64  `json:"last"`
+	Sum  uint32 `json:"sum"`
+}
+
+// Mark returns the place of the first thing not yet read.
+func (c Cursor) Mark() Mark { return Mark{Epoch: c.Epoch, Offset: c.Next} }
+
+// Mark is the place of one event in a log: a record may hold several.
+type Mark struct {
+	Epoch  int   `json:"epoch"`
+	Offset int64 `json:"offset"`
+	Index  int   `json:"index"`
+}
+
+// Before reports whether m comes earlier than other.
+func (m Mark) Before(other Mark) bool {
+	return cmp.Or(cmp.Compare(m.Epoch, other.Epoch), cmp.Compare(m.Offset, other.Offset), cmp.Compare(m.Index, other.Index)) < 0
+}
+
+// Counts account for every record that was read.
+type Counts struct {
+	// Records were read from input topics, and Rejected of them could not be used.
+	Records  int64 `json:"records"`
+	Rejected int64 `json:"rejected"`
+	// Predicted events entered a history and got a prediction; Late of them were out of order.
+	Predicted int64 `json:"predicted"`
+	Late      int64 `json:"late"`
+	// Skipped counts what was left out on purpose, by reason.
+	Skipped map[string]int64 `json:"skipped"`
+	// Forwarded events went on through the internal topic.
+	Forwarded  int64 `json:"forwarded"`
+	Backfilled int64 `json:"backfilled"`
+	// Pooled events had a type that did not fit in the type table.
+	Pooled int64 `json:"pooled"`
+	// Expired counts offsets that Kafka deleted before they were read.
+	Expired int64 `json:"expired"`
+	// Damaged counts stored histories that could not be read, and started afresh.
+	Damaged int64 `json:"damaged"`
+}
+
+// Skip counts n things as left out for a reason.
+func (c *Counts) Skip(reason string, n int64) {
+	if c.Skipped == nil {
+		c.Skipped = map[string]int64{}
+	}
+	c.Skipped[reason] += n
+}
+
+// Add adds other to c.
+func (c *Counts) Add(other Counts) {
+	c.Records += other.Records
+	c.Rejected += other.Rejected
+	c.Predicted += other.Predicted
+	c.Late += other.Late
+	c.Forwarded += other.Forwarded
+	c.Backfilled += other.Backfilled
+	c.Pooled += other.Pooled
+	c.Expired += other.Expired
+	c.Damaged += other.Damaged
+	for reason, n := range other.Skipped {
+		c.Skip(reason, n)
+	}
+}
+
+// decodeState takes the empty string as a partition with no past.
+func decodeState(partition int, stored string) (PartitionState, error) {
+	state := PartitionState{Version: stateVersion, Cursors: map[string]Cursor{}, Marks: map[string]Mark{}}
+	if stored == "" {
+		return state, nil
+	}
+	err := json.Unmarshal([]byte(stored), &state)
+	if state.Version > stateVersion {
+		err = ErrTooNew
+	}
+	if err != nil {
+		return state, fmt.Errorf("the state of partition %d: %w", partition, err)
+	}
+	return state, nil
+}
+
+// Partition returns the state of one home partition. Its Homes is 0 if Redis holds none.
+func (s *Store) Partition(ctx context.Context, partition int) (PartitionState, error) {
+	stored, err := s.client.Get(ctx, s.partitionKey(partition, stateKey)).Result()
+	if err != nil && !errors.Is(err, redis.Nil) {
+		return PartitionState{}, fmt.Errorf("read the state of partition %d: %w", partition, err)
+	}
+	return decodeState(partition, stored)
+}
+
+// Partitions returns the state of every home partition, and none before the first has had an owner.
+func (s *Store) Partitions(ctx context.Context) ([]PartitionState, error) {
+	first, err := s.Partition(ctx, 0)
+	if err != nil || first.Homes <= 0 {
+		return nil, err
+	}
+	pipe, replies := s.client.Pipeline(), make([]*redis.SliceCmd, first.Homes)
+	for p := range replies {
+		replies[p] = pipe.MGet(ctx, s.partitionKey(p, stateKey)) // unlike GET, it takes a missing key calmly
+	}
+	if _, err := pipe.Exec(ctx); err != nil {
+		return nil, fmt.Errorf("read the state of the partitions: %w", err)
+	}
+	states := make([]PartitionState, len(replies))
+	for p, reply := range replies {
+		stored, _ := reply.Val()[0].(string)
+		if states[p], err = decodeState(p, stored); err != nil {
+			return nil, err
+		}
+	}
+	return states, nil
+}

@@ -1,0 +1,177 @@
+package store
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/store/wire"
+)
+
+// User is all that is stored under one id.
+type User struct {
+	event.History
+	// Undated marks times with no calendar.
+	Undated bool
+	// LinkedTo, if set, is the user that this anonymous id turned out to be.
+	LinkedTo string
+	// Aliases are the anonymous ids that are linked to this user, oldest first.
+	Aliases []string
+}
+
+// A packed user is, in varints unless a size is given:
+//
+//	version (1 byte), flags (1 byte)
+//	if linked: LinkedTo, the number of aliases, each alias (strings start with their length)
+//	the number of entries, and if there are any:
+//	    Dropped, the oldest time (8 bytes), and if Dropped > 0 the gap before it
+//	    for each entry: its gap in units, its type, and if any has one its id (4 bytes)
+//
+// The two low flags choose the unit, so that whole seconds take few bytes.
+const (
+	userVersion = 1
+
+	unitMask    = 3
+	flagUndated = 1 << 2
+	flagIDs     = 1 << 3
+	flagLinked  = 1 << 4
+)
+
+var units = [...]uint64{1, 1e3, 1e6, 1e9}
+
+var (
+	// ErrDamaged is a stored user that cannot be read.
+	ErrDamaged = errors.New("the stored history is damaged")
+	// ErrTooNew is state that a later release wrote.
+	ErrTooNew = errors.New("a newer nextwhen wrote this: upgrade")
+)
+
+// Pack appends the stored form of u.
+func (u *User) Pack(dst []byte) []byte {
+	flags := entryFlags(u.Entries)
+	if u.Undated {
+		flags |= flagUndated
+	}
+	if u.LinkedTo != "" || len(u.Aliases) > 0 {
+		flags |= flagLinked
+	}
+	dst = append(dst, userVersion, flags)
+	if flags&flagLinked != 0 {
+		dst = binary.AppendUvarint(wire.AppendString(dst, u.LinkedTo), uint64(len(u.Aliases)))
+		for _, alias := range u.Aliases {
+			dst = wire.AppendString(dst, alias)
+		}
+	}
+	dst = binary.AppendUvarint(dst, uint64(len(u.Entries)))
+	if len(u.Entries) == 0 {
+		return dst
+	}
+	previous, unit := u.Entries[0].Time, units[flags&unitMask]
+	dst = binary.LittleEndian.AppendUint64(binary.AppendUvarint(dst, u.Dropped), uint64(previous))
+	if u.Dropped > 0 {
+		dst = binary.AppendUvarint(dst, uint64(previous-u.Before))
+	}
+	for _, e := range u.Entries {
+		dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(e.Time-previous)/unit), uint64(e.Type))
+		if flags&flagIDs != 0 {
+			dst = binary.LittleEndian.AppendUint32(dst, e.ID)
+		}
+		previous = e.Time
+	}
+	return dst
+}
+
+// entryFlags returns the largest unit that divides every gap, and whether any entry has an id.
+func entryFlags(entries []event.Entry) byte {
+	unit, ids := byte(unitMask), uint32(0)
+	for i, e := range entries {
+		ids |= e.ID
+		for unit > 0 && i > 0 && uint64(e.Time-entries[i-1].Time)%units[unit] != 0 {
+			unit--
+		}
+	}
+	if ids != 0 {
+		return unit | flagIDs
+	}
+	return unit
+}
+
+// Unpack overwrites u, reusing its memory. Types must be positions in a table of
+// the given size. No data is a user never seen, as is u after an error.
+func (u *User) Unpack(data []byte, types int) error {
+	*u = User{History: event.History{Entries: u.Entries[:0]}}
+	if len(data) == 0 {
+		return nil
+	}
+	r := wire.NewReader(data)
+	version, flags := r.Byte(), r.Byte()
+	// Text that someone else stored here starts with a larger byte than any version.
+	if version > userVersion && version < ' ' {
+		return fmt.Errorf("a history has format %d: %w", version, ErrTooNew)
+	}
+	u.Undated = flags&flagUndated != 0
+	if flags&flagLinked != 0 {
+		u.LinkedTo = r.String()
+		for range r.Count() {
+			u.Aliases = append(u.Aliases, r.String())
+		}
+	}
+	if sound := u.unpackEntries(&r, flags, types); !sound || version != userVersion || r.Failed() || r.More() {
+		*u = User{History: event.History{Entries: u.Entries[:0]}}
+		return ErrDamaged
+	}
+	return nil
+}
+
+func (u *User) unpackEntries(r *wire.Reader, flags byte, types int) bool {
+	count := r.Count()
+	if count == 0 {
+		return true
+	}
+	u.Dropped = r.Uvarint()
+	at, unit := event.Time(r.Uint64()), units[flags&unitMask]
+	if u.Dropped > 0 {
+		u.Before = at - event.Time(r.Uvarint())
+	}
+	for range count {
+		e := event.Entry{Time: at + event.Time(r.Uvarint()*unit)}
+		position := r.Uvarint()
+		if e.Time < at || position >= uint64(types) {
+			return false
+		}
+		if flags&flagIDs != 0 {
+			e.ID = r.Uint32()
+		}
+		e.Type, at = event.Type(position), e.Time
+		u.Entries = append(u.Entries, e)
+	}
+	return true
+}
+
+// User reads what a partition holds under an id, and the table that names its types.
+func (s *Store) User(ctx context.Context, partition int, id string) (*User, *event.Types, error) {
+	data, err := s.client.Get(ctx, s.partitionKey(partition, userPrefix+id)).Bytes()
+	if err != nil && !errors.Is(err, redis.Nil) {
+		return nil, nil, fmt.Errorf("read a history: %w", err)
+	}
+	// The table only grows, so one read later names every type.
+	types, err := s.Types(ctx, partition)
+	if err != nil {
+		return nil, nil, err
+	}
+	u := &User{}
+	return u, types, u.Unpack(data, types.Len())
+}
+
+// Types returns the table that names the types of a partition's histories.
+func (s *Store) Types(ctx context.Context, partition int) (*event.Types, error) {
+	names, err := s.client.LRange(ctx, s.partitionKey(partition, typesKey), 0, -1).Result()
+	if err != nil {
+		return nil, fmt.Errorf("read the names of types: %w", err)
+	}
+	return event.NewTypes(names...), nil
+}

@@ -1,0 +1,80 @@
+// Package wire reads the packed binary formats. A short or malformed input
+// gives zeros and sets one flag, so that a decoder checks once, at its end.
+package wire
+
+import "encoding/binary"
+
+// AppendString appends a string after its length.
+func AppendString(dst []byte, s string) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(s))), s...)
+}
+
+// Reader consumes a byte slice.
+type Reader struct {
+	data   []byte
+	at     int
+	failed bool
+}
+
+// NewReader returns a reader at the start of data.
+func NewReader(data []byte) Reader { return Reader{data: data} }
+
+// Failed reports whether any read went past the end or met a malformed number.
+func (r *Reader) Failed() bool { return r.failed }
+
+// More reports whether bytes remain.
+func (r *Reader) More() bool { return r.at < len(r.data) }
+
+func (r *Reader) fail() { r.at, r.failed = len(r.data), true }
+
+var zeros [8]byte
+
+// fixed returns the next n bytes, of at most 8.
+func (r *Reader) fixed(n int) []byte {
+	if len(r.data)-r.at < n {
+		r.fail()
+		return zeros[:n]
+	}
+	r.at += n
+	return r.data[r.at-n : r.at]
+}
+
+// Byte reads one byte.
+func (r *Reader) Byte() byte { return r.fixed(1)[0] }
+
+// Uint32 reads four bytes, least significant first.
+func (r *Reader) Uint32() uint32 { return binary.LittleEndian.Uint32(r.fixed(4)) }
+
+// Uint64 reads eight bytes, least significant first.
+func (r *Reader) Uint64() uint64 { return binary.LittleEndian.Uint64(r.fixed(8)) }
+
+// Uvarint reads what binary.AppendUvarint wrote.
+func (r *Reader) Uvarint() uint64 {
+	value, n := binary.Uvarint(r.data[r.at:])
+	if n <= 0 {
+		r.fail()
+		return 0
+	}
+	r.at += n
+	return value
+}
+
+// Count reads a number of things that take a byte or more each, so it never exceeds what remains.
+func (r *Reader) Count() int {
+	n := r.Uvarint()
+	if n > uint64(len(r.data)-r.at) {
+		r.fail()
+		return 0
+	}
+	return int(n)
+}
+
+// Bytes reads what AppendString wrote, without copying it.
+func (r *Reader) Bytes() []byte {
+	n := r.Count()
+	r.at += n
+	return r.data[r.at-n : r.at]
+}
+
+// String reads what AppendString wrote.
+func (r *Reader) String() string { return string(r.Bytes()) }

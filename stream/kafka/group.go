@@ -1,0 +1,138 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	kafkago "github.com/segmentio/kafka-go"
+)
+
+// ErrStale is a generation that the group has left behind.
+var ErrStale = errors.New("the consumer group has moved on")
+
+// Group is a membership of a consumer group that shares out one topic.
+type Group struct {
+	client *Client
+	topic  string
+	name   string
+	group  *kafkago.ConsumerGroup
+}
+
+// Join starts to take part in a group. A member that is silent for timeout loses its partitions.
+func (c *Client) Join(name, topic string, timeout time.Duration) (*Group, error) {
+	group, err := kafkago.NewConsumerGroup(kafkago.ConsumerGroupConfig{
+		ID: name, Brokers: c.brokers, Dialer: c.dialer, Topics: []string{topic},
+		SessionTimeout: timeout, HeartbeatInterval: min(time.Second, timeout/4), JoinGroupBackoff: time.Second,
+	})
+	return &Group{client: c, topic: topic, name: name, group: group}, err
+}
+
+// Leave ends the membership, so that the others need not wait for its timeout.
+func (g *Group) Leave() { _ = g.group.Close() } // it never fails
+
+// Generation is one division of the topic among the group's members.
+type Generation struct {
+	// Partitions are this member's share.
+	Partitions []int
+	client     *Client
+	generation *kafkago.Generation
+}
+
+// Serve waits for the next generation and calls work, with a context that ends
+// with the generation or with ctx. The group waits for work to return.
+func (g *Group) Serve(ctx context.Context, work func(context.Context, *Generation)) error {
+	next, err := g.group.Next(ctx)
+	if err != nil {
+		return explain(err, "Read", "group "+g.name)
+	}
+	generation := &Generation{client: g.client, generation: next}
+	for _, assigned := range next.Assignments[g.topic] {
+		generation.Partitions = append(generation.Partitions, assigned.ID)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	done := make(chan struct{})
+	defer close(done)
+	next.Start(func(current context.Context) {
+		select {
+		case <-current.Done():
+			cancel()
+			<-done
+		case <-done:
+		}
+	})
+	work(ctx, generation)
+	return nil
+}
+
+// Confirm returns ErrStale unless the coordinator still takes this generation as current.
+func (g *Generation) Confirm(ctx context.Context) error {
+	return g.client.heartbeat(ctx, g.generation.GroupID, g.generation.MemberID, int(g.generation.ID))
+}
+
+// MayJoin returns an error that wraps ErrDenied if this client has no right to a group.
+func (c *Client) MayJoin(ctx context.Context, group string) error {
+	// A coordinator checks the right before it looks for the member.
+	if err := c.heartbeat(ctx, group, clientID, 0); errors.Is(err, ErrDenied) {
+		return err
+	}
+	return nil
+}
+
+func (c *Client) heartbeat(ctx context.Context, group, member string, generation int) error {
+	response, err := c.api.Heartbeat(ctx, &kafkago.HeartbeatRequest{GroupID: group, MemberID: member, GenerationID: int32(generation)})
+	if err == nil {
+		err = response.Error
+	}
+	return groupError(err, group)
+}
+
+func groupError(err error, group string) error {
+	if errors.Is(err, kafkago.IllegalGeneration) || errors.Is(err, kafkago.UnknownMemberId) || errors.Is(err, kafkago.RebalanceInProgress) {
+		return ErrStale
+	}
+	return explain(err, "Read", "group "+group)
+}
+
+// Commit is a group's offset in one log, with a note of at most 4 KB.
+type Commit struct {
+	Offset int64
+	Note   string
+}
+
+// Commit stores offsets for the group, if this generation is current.
+func (g *Generation) Commit(ctx context.Context, commits map[Log]Commit) error {
+	request := &kafkago.OffsetCommitRequest{
+		GroupID: g.generation.GroupID, MemberID: g.generation.MemberID, GenerationID: int(g.generation.ID),
+		Topics: map[string][]kafkago.OffsetCommit{},
+	}
+	for log, commit := range commits {
+		request.Topics[log.Topic] = append(request.Topics[log.Topic], kafkago.OffsetCommit{Partition: log.Partition, Offset: commit.Offset, Metadata: commit.Note})
+	}
+	response, err := g.client.api.OffsetCommit(ctx, request)
+	if err == nil {
+		for _, partitions := range response.Topics {
+			for _, p := range partitions {
+				err = cmp.Or(err, p.Error)
+			}
+		}
+	}
+	return groupError(err, request.GroupID)
+}
+
+// Note returns the note of a group's commit in a log, which is empty if there is none.
+func (c *Client) Note(ctx context.Context, group string, log Log) (note string, err error) {
+	response, err := c.api.OffsetFetch(ctx, &kafkago.OffsetFetchRequest{GroupID: group, Topics: map[string][]int{log.Topic: {log.Partition}}})
+	if err == nil {
+		err = response.Error
+		for _, p := range response.Topics[log.Topic] {
+			note, err = p.Metadata, cmp.Or(err, p.Error)
+		}
+	}
+	if errors.Is(err, kafkago.GroupIdNotFound) {
+		return "", nil
+	}
+	return note, groupError(err, group)
+}

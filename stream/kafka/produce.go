@@ -1,0 +1,158 @@
+package kafka
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	kafkago "github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/protocol"
+	"github.com/segmentio/kafka-go/protocol/produce"
+)
+
+// MaxMessageBytes bounds one request, and so a message, to what a broker takes by default.
+const MaxMessageBytes = 900 << 10
+
+// Message is a record to write. It goes to the partition of its key, or to Partition if it has none.
+type Message struct {
+	Key, Value []byte
+	Partition  int
+}
+
+// Partitioner spreads keys over partitions as Java's producer does. Its length is their number.
+type Partitioner []int
+
+// NewPartitioner returns a partitioner over n partitions.
+func NewPartitioner(n int) Partitioner {
+	p := make(Partitioner, n)
+	for i := range p {
+		p[i] = i
+	}
+	return p
+}
+
+// Of returns murmur2(key) modulo the number of partitions.
+func (p Partitioner) Of(key []byte) int {
+	return kafkago.Murmur2Balancer{Consistent: true}.Balance(kafkago.Message{Key: key}, p...)
+}
+
+// Produce writes messages, in order within each partition, and waits for every
+// in-sync replica. With an error it returns those to send again, of which some
+// may be written already or later: their memory must then never be reused.
+func (c *Client) Produce(ctx context.Context, topic string, messages []Message) (unsent []Message, err error) {
+	if len(messages) == 0 {
+		return nil, nil
+	}
+	logs, err := c.Logs(ctx, topic)
+	if err != nil {
+		return messages, err
+	}
+	partitioner, queues := NewPartitioner(len(logs)), map[int][]Message{}
+	for rest := messages; len(rest) > 0; {
+		partition, run := rest[0].destination(partitioner), 1
+		for run < len(rest) && rest[run].destination(partitioner) == partition {
+			run++
+		}
+		if queues[partition] == nil { // often the only run, which then needs no copy
+			queues[partition] = rest[:run:run]
+		} else {
+			queues[partition] = append(queues[partition], rest[:run]...)
+		}
+		rest = rest[run:]
+	}
+	var mu sync.Mutex
+	var group sync.WaitGroup
+	for partition, queue := range queues {
+		group.Go(func() {
+			left, failure := c.drain(ctx, Log{Topic: topic, Partition: partition}, queue)
+			mu.Lock()
+			defer mu.Unlock()
+			unsent, err = append(unsent, left...), cmp.Or(err, failure)
+		})
+	}
+	group.Wait()
+	return unsent, explain(err, "Write", "topic "+topic)
+}
+
+func (m *Message) destination(p Partitioner) int {
+	if m.Key == nil {
+		return m.Partition
+	}
+	return p.Of(m.Key)
+}
+
+// drain keeps one request unacknowledged at a time, so that no message lands before an earlier one has.
+func (c *Client) drain(ctx context.Context, log Log, queue []Message) ([]Message, error) {
+	const framing = 16
+	for limit := MaxMessageBytes; len(queue) > 0; {
+		size := 0
+		count := slices.IndexFunc(queue, func(m Message) bool {
+			size += len(m.Key) + len(m.Value) + framing
+			return size > limit
+		})
+		if count < 0 {
+			count = len(queue)
+		}
+		count = max(1, count)
+		switch err := c.send(ctx, log, queue[:count]); {
+		case err == nil:
+			queue = queue[count:]
+		case count > 1 && (errors.Is(err, kafkago.MessageSizeTooLarge) || errors.Is(err, kafkago.RecordListTooLarge)):
+			limit = min(limit, size) / 2
+		default:
+			return queue, err
+		}
+	}
+	return nil, nil
+}
+
+func (c *Client) send(ctx context.Context, log Log, messages []Message) error {
+	response, err := roundTrip[*produce.Response](ctx, c, &produce.Request{
+		Acks: int16(kafkago.RequireAll), Timeout: int32(requestTimeout.Milliseconds()),
+		Topics: []produce.RequestTopic{{Topic: log.Topic, Partitions: []produce.RequestPartition{{
+			Partition: int32(log.Partition),
+			RecordSet: protocol.RecordSet{Attributes: protocol.Attributes(c.compression), Records: &messageReader{rest: messages, now: time.Now()}},
+		}}}},
+	})
+	if err != nil {
+		return err
+	}
+	if len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
+		return errors.New("the broker's answer names no partition")
+	}
+	return codeError(response.Topics[0].Partitions[0].ErrorCode)
+}
+
+// messageReader hands messages to the library's encoder without allocating for each.
+type messageReader struct {
+	rest       []Message
+	now        time.Time
+	record     protocol.Record
+	key, value field
+}
+
+type field struct{ bytes.Reader }
+
+func (*field) Close() error { return nil }
+
+func (r *messageReader) ReadRecord() (*protocol.Record, error) {
+	if len(r.rest) == 0 {
+		return nil, io.EOF
+	}
+	m := &r.rest[0]
+	r.rest, r.record = r.rest[1:], protocol.Record{Time: r.now}
+	if m.Key != nil {
+		r.key.Reset(m.Key)
+		r.record.Key = &r.key
+	}
+	if m.Value != nil {
+		r.value.Reset(m.Value)
+		r.record.Value = &r.value
+	}
+	return &r.record, nil
+}
