@@ -1,0 +1,125 @@
+package store
+
+import (
+	"encoding/binary"
+
+	"github.com/nextwhen/nextwhen/event"
+)
+
+// A chunk of the training log stands alone. Numbers are varints, and text has its length first.
+//
+//	chunk    = version undated count name… record…
+//	record   = 'e' user earlier entry                         one more event, after that many earlier ones
+//	         | 's' user partial dropped before count entry…   the user's whole sequence so far
+//	         | 'f' user                                       the user is forgotten
+//	entry    = type time                                      a position among the names; the change since the last time
+const (
+	logVersion = 1
+
+	eventRecord    = 'e'
+	sequenceRecord = 's'
+	forgetRecord   = 'f'
+)
+
+// LogChunk gathers what one batch adds to its partition's training log. All its
+// calls must use one type table. The zero value is empty and ready.
+type LogChunk struct {
+	// Undated marks times with no calendar.
+	Undated bool
+
+	names     []byte
+	positions map[event.Type]uint64
+	forgets   bool
+	state     LogMark
+}
+
+// LogMark is a state of a chunk, to return to.
+type LogMark struct {
+	records []byte
+	entries int
+	time    event.Time
+}
+
+// Add logs an event, if the rule keeps it. before is the user's history without
+// the event: it is logged too if the log lacks it, as the event's context.
+func (c *LogChunk) Add(rule LogRule, user string, before *event.History, e event.Entry, types *event.Types) LogMark {
+	mark := c.state
+	from, kept := rule.from(user)
+	logged := len(before.Entries) > 0 && before.Last().Time >= from
+	if !kept || !logged && e.Time < from {
+		return mark
+	}
+	if !logged && len(before.Entries) > 0 {
+		c.sequence(user, before, false, types)
+	}
+	c.begin(eventRecord, user)
+	c.number(before.Count())
+	c.entry(e, types)
+	return mark
+}
+
+// Undo takes back the last Add, whose event turned out to be a repeat.
+func (c *LogChunk) Undo(mark LogMark) { c.state = mark }
+
+// Forget drops all that the log holds of a user so far. No reader sees it from
+// then on, and the next rewrite of the log erases it.
+func (c *LogChunk) Forget(user string) {
+	c.begin(forgetRecord, user)
+	c.forgets = true
+}
+
+func (c *LogChunk) sequence(user string, h *event.History, partial bool, types *event.Types) {
+	c.begin(sequenceRecord, user)
+	c.number(bit(partial))
+	c.number(h.Dropped)
+	c.instant(h.Before)
+	c.number(uint64(len(h.Entries)))
+	for _, e := range h.Entries {
+		c.entry(e, types)
+	}
+}
+
+func (c *LogChunk) begin(kind byte, user string) {
+	c.state.records = appendLogText(append(c.state.records, kind), user)
+}
+
+func (c *LogChunk) number(n uint64) { c.state.records = binary.AppendUvarint(c.state.records, n) }
+
+func (c *LogChunk) instant(t event.Time) {
+	c.state.records, c.state.time = binary.AppendVarint(c.state.records, int64(t-c.state.time)), t
+}
+
+func (c *LogChunk) entry(e event.Entry, types *event.Types) {
+	position, named := c.positions[e.Type]
+	if !named {
+		if c.positions == nil {
+			c.positions = map[event.Type]uint64{}
+		}
+		position = uint64(len(c.positions))
+		c.positions[e.Type], c.names = position, appendLogText(c.names, types.Name(e.Type))
+	}
+	c.number(position)
+	c.instant(e.Time)
+	c.state.entries++
+}
+
+// encode returns nothing for a chunk without records.
+func (c *LogChunk) encode() []byte {
+	if len(c.state.records) == 0 {
+		return []byte{}
+	}
+	chunk := make([]byte, 0, 2+binary.MaxVarintLen64+len(c.names)+len(c.state.records))
+	chunk = binary.AppendUvarint(append(chunk, logVersion, byte(bit(c.Undated))), uint64(len(c.positions)))
+	return append(append(chunk, c.names...), c.state.records...)
+}
+
+func appendLogText(dst []byte, text string) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
+}
+
+func bit(set bool) uint64 {
+	if set {
+		return 1
+	}
+	return 0
+}
