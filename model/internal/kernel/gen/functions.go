@@ -1,0 +1,120 @@
+package main
+
+import (
+	"math"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+const mantissaBits = operand.U8(23)
+
+// polynomial returns Σ coefficients[i]·xⁱ, by Horner's rule.
+func (s isa) polynomial(x reg.VecVirtual, coefficients []reg.VecVirtual) reg.VecVirtual {
+	sum := s.vec()
+	build.VMOVAPS(coefficients[len(coefficients)-1], sum)
+	for i := len(coefficients) - 2; i >= 0; i-- {
+		build.VFMADD213PS(coefficients[i], x, sum)
+	}
+	return sum
+}
+
+// exponential holds the constants of exp(sign·x), with x clamped to ±limit.
+type exponential struct {
+	isa
+	low, high, scale reg.VecVirtual
+	series           []reg.VecVirtual
+}
+
+func (s isa) newExponential(limit reg.VecVirtual, sign float64) exponential {
+	e := exponential{isa: s, low: s.zero(), high: limit, scale: s.constant(sign * math.Log2E)}
+	build.VSUBPS(limit, e.low, e.low)
+	// Taylor's series for 2^f, which is within 2e-7 for |f| ≤ ½.
+	for i, term := 0, 1.0; i <= 6; i++ {
+		e.series = append(e.series, s.constant(term))
+		term *= math.Ln2 / float64(i+1)
+	}
+	return e
+}
+
+// of splits the power of two into a whole part, added to the exponent bits, and a fraction.
+func (e exponential) of(x operand.Op) reg.VecVirtual {
+	fraction, whole, rounded := e.vec(), e.vec(), e.vec()
+	build.VMINPS(x, e.high, fraction) // in this order, NaN stays NaN
+	build.VMAXPS(fraction, e.low, fraction)
+	build.VMULPS(e.scale, fraction, fraction)
+	build.VCVTPS2DQ(fraction, whole)
+	build.VCVTDQ2PS(whole, rounded)
+	build.VSUBPS(rounded, fraction, fraction)
+	y := e.polynomial(fraction, e.series)
+	build.VPSLLD(mantissaBits, whole, whole)
+	build.VPADDD(whole, y, y)
+	return y
+}
+
+func (s isa) exp() {
+	s.function("exp", "func(dst, x *float32, n int, limit float32)")
+	dst, x, e := load("dst"), load("x"), s.newExponential(s.scalar("limit"), 1)
+	s.eachVector("n", func(at func(reg.Register) operand.Mem) { build.VMOVUPS(e.of(at(x)), at(dst)) })
+	leave()
+}
+
+// silu writes y = x·σ(x) and its slope σ + y·(1 − σ).
+func (s isa) silu() {
+	s.function("silu", "func(dst, slope, x *float32, n int, limit float32)")
+	dst, slope, x, e := load("dst"), load("slope"), load("x"), s.newExponential(s.scalar("limit"), -1)
+	one := e.series[0]
+	s.eachVector("n", func(at func(reg.Register) operand.Mem) {
+		sigma, y, rest := e.of(at(x)), s.vec(), s.vec()
+		build.VADDPS(one, sigma, sigma)
+		build.VDIVPS(sigma, one, sigma)
+		build.VMULPS(at(x), sigma, y)
+		build.VSUBPS(sigma, one, rest)
+		build.VFMADD231PS(y, rest, sigma)
+		build.VMOVUPS(sigma, at(slope))
+		build.VMOVUPS(y, at(dst))
+	})
+	leave()
+}
+
+// log splits x into 2^e·m with m in [√½, √2), and sums ln m = 2·atanh((m−1)/(m+1)).
+func (s isa) log() {
+	s.function("log", "func(dst, x *float32, n int)")
+	dst, x := load("dst"), load("x")
+	least, one, ln2 := s.constant(math.Sqrt2/2), s.constant(1), s.constant(math.Ln2)
+	var series []reg.VecVirtual
+	for i := range 4 {
+		series = append(series, s.constant(2/float64(2*i+1)))
+	}
+	s.eachVector("n", func(at func(reg.Register) operand.Mem) {
+		m, e, t := s.vec(), s.vec(), s.vec()
+		build.VMOVUPS(at(x), m)
+		build.VPSUBD(least, m, e)
+		build.VPSRAD(mantissaBits, e, e)
+		build.VPSLLD(mantissaBits, e, t)
+		build.VPSUBD(t, m, m)
+		build.VADDPS(one, m, t)
+		build.VSUBPS(one, m, m)
+		build.VDIVPS(t, m, m)
+		build.VMULPS(m, m, t)
+		y := s.polynomial(t, series)
+		build.VMULPS(m, y, y)
+		build.VCVTDQ2PS(e, e)
+		build.VFMADD231PS(ln2, e, y)
+		build.VMOVUPS(y, at(dst))
+	})
+	leave()
+}
+
+func (s isa) axpy() {
+	s.function("axpy", "func(dst, x *float32, n int, scale float32)")
+	dst, x, scale := load("dst"), load("x"), s.scalar("scale")
+	s.eachVector("n", func(at func(reg.Register) operand.Mem) {
+		v := s.vec()
+		build.VMOVUPS(at(dst), v)
+		build.VFMADD231PS(at(x), scale, v)
+		build.VMOVUPS(v, at(dst))
+	})
+	leave()
+}

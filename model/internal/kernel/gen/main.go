@@ -1,0 +1,126 @@
+// Command gen writes the AVX2 and AVX-512 kernels. Each is described once, for
+// both vector widths. Strides are in bytes, and sizes are at least 1.
+package main
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// isa is a vector instruction set.
+type isa struct {
+	name  string
+	lanes int
+	vec   func() reg.VecVirtual
+}
+
+func main() {
+	build.ConstraintExpr("!purego")
+	avx2, avx512 := isa{"AVX2", 8, build.YMM}, isa{"AVX512", 16, build.ZMM}
+	// A tile has enough sums to hide the multiply-add's latency, and fits the registers.
+	avx2.product(16, 6)
+	avx512.product(16, 12)
+	avx512.product(32, 8)
+	avx512.product(64, 6)
+	for _, set := range []isa{avx2, avx512} {
+		set.pairwise("add", func(a operand.Op, b reg.VecVirtual) { build.VADDPS(a, b, b) })
+		set.pairwise("mul", func(a operand.Op, b reg.VecVirtual) { build.VMULPS(a, b, b) })
+		set.dots()
+		set.exp()
+		set.silu()
+		set.log()
+		set.axpy()
+		set.peak()
+		for _, cols := range []int{16, 32} {
+			set.gather(cols)
+			set.scatter(cols)
+		}
+	}
+	build.Generate()
+}
+
+func (s isa) function(name, signature string) {
+	build.TEXT(name+s.name, build.NOSPLIT, signature)
+	build.Pragma("noescape")
+}
+
+func (s isa) bytes() int { return 4 * s.lanes }
+
+// vector addresses the i-th vector at a pointer.
+func (s isa) vector(pointer reg.Register, i int) operand.Mem {
+	return operand.Mem{Base: pointer, Disp: i * s.bytes()}
+}
+
+func (s isa) vecs(n int) []reg.VecVirtual {
+	vecs := make([]reg.VecVirtual, n)
+	for i := range vecs {
+		vecs[i] = s.vec()
+	}
+	return vecs
+}
+
+func (s isa) zero() reg.VecVirtual {
+	v := s.vec()
+	build.VXORPS(v, v, v)
+	return v
+}
+
+var constants = map[uint32]operand.Mem{}
+
+func (s isa) constant(x float64) reg.VecVirtual {
+	bits := math.Float32bits(float32(x))
+	if _, ok := constants[bits]; !ok {
+		constants[bits] = build.ConstData(fmt.Sprintf("f%08x", bits), operand.U32(bits))
+	}
+	v := s.vec()
+	build.VBROADCASTSS(constants[bits], v)
+	return v
+}
+
+func (s isa) scalar(name string) reg.VecVirtual {
+	v := s.vec()
+	build.VBROADCASTSS(onStack(name), v)
+	return v
+}
+
+func load(name string) reg.Register { return build.Load(build.Param(name), build.GP64()) }
+
+// onStack addresses an argument where it lies, to spare a register.
+func onStack(name string) operand.Mem {
+	resolved, err := build.Param(name).Resolve()
+	if err != nil {
+		panic(err)
+	}
+	return resolved.Addr
+}
+
+func clone(r reg.Register) reg.Register {
+	copied := build.GP64()
+	build.MOVQ(r, copied)
+	return copied
+}
+
+var labels int
+
+func newLabel(name string) string {
+	labels++
+	return fmt.Sprintf("%s%d", name, labels)
+}
+
+// repeat runs body until count, lowered by step each time, is used up.
+func repeat(count reg.Register, step int, body func()) {
+	top := newLabel("loop")
+	build.Label(top)
+	body()
+	build.SUBQ(operand.U8(step), count)
+	build.JG(operand.LabelRef(top))
+}
+
+func leave() {
+	build.VZEROUPPER()
+	build.RET()
+}
