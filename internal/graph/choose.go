@@ -1,0 +1,73 @@
+package graph
+
+import (
+	"slices"
+)
+
+// between returns the active edges that join two different types, strongest first.
+func (g *Graph) between() []Edge {
+	return slices.DeleteFunc(g.Strongest(), func(e Edge) bool { return e.Cause == e.Effect })
+}
+
+// choose returns every type if there are at most limit, and otherwise the ends of the strongest edges.
+func (g *Graph) choose(limit int) []string {
+	if len(g.Types) <= limit {
+		return g.Types
+	}
+	var names []string
+	add := func(name string) {
+		if len(names) < limit && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	for _, e := range slices.Concat(g.between(), g.Strongest()) {
+		add(e.Cause)
+		add(e.Effect)
+	}
+	for _, name := range g.Types {
+		add(name)
+	}
+	return names
+}
+
+// chain orders names so that the ends of strong edges are neighbours, the cause
+// first: it joins them into paths greedily, and then lists the paths.
+func chain(names []string, strongestFirst []Edge) []string {
+	paths := make(map[string]*[]string, len(names))
+	for _, name := range names {
+		paths[name] = &[]string{name}
+	}
+	for _, e := range strongestFirst {
+		from, to := paths[e.Cause], paths[e.Effect]
+		if from != nil && to != nil && from != to {
+			*from = append(*from, *to...)
+			for _, name := range *to {
+				paths[name] = from
+			}
+		}
+	}
+	var ordered []string
+	for _, name := range names {
+		if path := *paths[name]; path[0] == name {
+			ordered = append(ordered, path...)
+		}
+	}
+	return ordered
+}
+
+func positions(names []string) map[string]int {
+	at := make(map[string]int, len(names))
+	for i, name := range names {
+		at[name] = i
+	}
+	return at
+}
+
+// among returns the edges with both ends in at.
+func among(edges []Edge, at map[string]int) []Edge {
+	return slices.DeleteFunc(slices.Clone(edges), func(e Edge) bool {
+		_, cause := at[e.Cause]
+		_, effect := at[e.Effect]
+		return !cause || !effect
+	})
+}

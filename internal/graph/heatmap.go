@@ -1,0 +1,65 @@
+package graph
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/nextwhen/nextwhen/internal/display"
+	"github.com/nextwhen/nextwhen/model"
+)
+
+// heatMapTypes is the most rows whose labels can still be read.
+const heatMapTypes = 80
+
+// HeatMap returns an SVG element with a cell for each cause and effect.
+func (g *Graph) HeatMap() string { return g.drawHeatMap().svg("Heat map of causes and effects") }
+
+func (g *Graph) drawHeatMap() *canvas {
+	names := chain(g.choose(heatMapTypes), g.between())
+	at, count := positions(names), float64(len(names))
+	cell := min(44, max(13, math.Floor(460/count)))
+	start := math.Ceil(widestLabel(names)) + 2*margin + lineHeight
+	c := &canvas{width: start + cell*count + margin, height: start + cell*count + margin}
+
+	middle := start + cell*count/2
+	c.add(`<text x="%.0f" y="%d" text-anchor="middle" font-weight="600">effect (later)</text>`, middle, lineHeight)
+	c.add(`<text transform="translate(%d %.0f) rotate(-90)" text-anchor="middle" font-weight="600">cause (earlier)</text>`, lineHeight, middle)
+	c.add(`<rect x="%.0f" y="%.0[1]f" width="%.0f" height="%.0[2]f" fill="%s"/>`, start, cell*count, emptyColor)
+	for i, name := range names {
+		centre := start + cell*(float64(i)+0.5)
+		c.add(`<text x="%.0f" y="%.1f" text-anchor="end" dy=".35em">%s</text>`, start-6, centre, label(name))
+		c.add(`<text transform="translate(%.1f %.0f) rotate(-90)" dy=".35em">%s</text>`, centre, start-6, label(name))
+	}
+
+	edges := among(g.Edges, at)
+	shade, scale := g.shading(edges)
+	for _, e := range edges {
+		x, y, depth := start+cell*float64(at[e.Effect]), start+cell*float64(at[e.Cause]), shade(e.Theta)
+		c.add(`<rect x="%.1f" y="%.1f" width="%.0f" height="%.0[3]f" fill="%s" fill-opacity="%.2f">%s</rect>`, x+0.5, y+0.5, cell-1, color(e), depth, g.tooltip(e))
+		if cell >= 34 && e.Active {
+			ink := inkColor
+			if depth > 0.7 {
+				ink = "#fff"
+			}
+			c.add(`<text x="%.1f" y="%.1f" text-anchor="middle" dy=".35em" fill="%s" pointer-events="none">%.2f</text>`, x+cell/2, y+cell/2, ink, e.Theta)
+		}
+	}
+	c.caption(scale, g.Meaning())
+	if len(names) < len(g.Types) {
+		c.caption(fmt.Sprintf("Shown: the %d types with the strongest edges, of %s.", len(names), display.Count(len(g.Types))))
+	}
+	return c
+}
+
+// shading returns the opacity of each θ, and the words for that scale.
+func (g *Graph) shading(edges []Edge) (shade func(theta float64) float64, scale string) {
+	if g.Kind != model.Offspring {
+		return func(theta float64) float64 { return theta }, "Darker is a higher θ, from 0 to 1."
+	}
+	// Offspring spans decades, so a root keeps the weak edges visible.
+	most := math.SmallestNonzeroFloat64
+	for _, e := range edges {
+		most = max(most, e.Theta)
+	}
+	return func(theta float64) float64 { return math.Sqrt(theta / most) }, fmt.Sprintf("Darker is more offspring, up to %.2f, on a square-root scale.", most)
+}

@@ -1,0 +1,109 @@
+package graph
+
+import (
+	"fmt"
+	"math"
+	"math/cmplx"
+	"slices"
+
+	"github.com/nextwhen/nextwhen/internal/display"
+)
+
+// More types or arrows than these make a tangle.
+const (
+	ringTypes  = 80
+	ringArrows = 90
+	// Up to uprightTypes, labels have room to stay horizontal.
+	uprightTypes = 24
+	nodeRadius   = 5
+)
+
+// Nodes returns an SVG element with the types on a ring, and an arrow from each cause to its effect.
+func (g *Graph) Nodes() string { return g.drawNodes().svg("Arrows from causes to effects") }
+
+// Points are complex numbers here, so that turning is multiplying.
+func (g *Graph) drawNodes() *canvas {
+	all := g.between()
+	names := chain(g.choose(ringTypes), all)
+	at, count := positions(names), float64(len(names))
+	edges := among(all, at)
+	edges = edges[:min(len(edges), ringArrows)]
+
+	radius, labels := max(150, min(11*count, 220), 2.8*count), widestLabel(names)+3*margin
+	centre := complex(radius+labels, radius+labels)
+	if len(names) <= uprightTypes {
+		centre = complex(radius+labels, radius+4*margin)
+	}
+	c := &canvas{width: 2 * real(centre), height: 2 * imag(centre)}
+	outward := func(name string) complex128 { return cmplx.Rect(1, math.Pi+2*math.Pi*float64(at[name])/count) }
+	place := func(name string) complex128 { return centre + outward(name)*complex(radius, 0) }
+
+	for _, e := range slices.Backward(edges) {
+		g.drawArrow(c, e, place(e.Cause), place(e.Effect), centre, weight(e, edges[0]))
+	}
+	byEnds := g.byEnds()
+	for _, name := range names {
+		fill := "#fff"
+		if byEnds[ends{name, name}].Active {
+			fill = inkColor
+		}
+		c.add(`<circle cx="%.1f" cy="%.1f" r="%d" fill="%s" stroke="%s" stroke-width="1.5"/>`, real(place(name)), imag(place(name)), nodeRadius, fill, inkColor)
+		drawLabel(c, name, place(name), outward(name), len(names) <= uprightTypes)
+	}
+
+	c.caption("An arrow runs from cause to effect: the thicker, the more it matters.", "A filled dot is a type that depends on its own past.")
+	if slices.ContainsFunc(edges, Edge.Inhibits) {
+		c.caption("Blue raises the effect's rate, and dashed orange lowers it.")
+	}
+	if len(edges) < len(all) || len(names) < len(g.Types) {
+		c.caption(fmt.Sprintf("Shown: the strongest %d of %s edges, and %d of %s types.", len(edges), display.Count(len(all)), len(names), display.Count(len(g.Types))))
+	}
+	return c
+}
+
+// weight is an edge's importance beside the strongest, from 0 to 1.
+func weight(e, strongest Edge) float64 {
+	if strongest.Gain > 0 {
+		return math.Sqrt(max(0, e.Gain) / strongest.Gain)
+	}
+	return math.Sqrt(min(1, e.Theta/max(strongest.Theta, math.SmallestNonzeroFloat64)))
+}
+
+func (g *Graph) drawArrow(c *canvas, e Edge, from, to, centre complex128, weight float64) {
+	// The curve bends inward, and to one side, which parts it from the opposite edge.
+	middle := (from + to) / 2
+	inward := min(0.6, cmplx.Abs(to-from)/cmplx.Abs(from-centre)/2+0.12)
+	control := middle + (centre-middle)*complex(inward, 0) + (to-from)*0.08i
+	leaving, arriving := unit(control-from), unit(to-control)
+	width := 0.8 + 3.2*weight
+	head := complex(6+1.6*width, 0)
+	tail, tip := from+leaving*(nodeRadius+1), to-arriving*(nodeRadius+2)
+	neck := tip - arriving*head
+	dashes := ""
+	if e.Inhibits() {
+		dashes = ` stroke-dasharray="6 3"`
+	}
+	c.add(`<g opacity="%.2f">%s<path d="M%s Q%s %s" fill="none" stroke="%s" stroke-width="%.1f"%s/><path d="M%s L%s %s Z" fill="%[6]s"/></g>`,
+		0.35+0.6*weight, g.tooltip(e), xy(tail), xy(control), xy(neck), color(e), width, dashes,
+		xy(tip), xy(neck+arriving*head*0.45i), xy(neck-arriving*head*0.45i))
+}
+
+func drawLabel(c *canvas, name string, node, outward complex128, upright bool) {
+	at, anchor, degrees := node+outward*(nodeRadius+7), "start", cmplx.Phase(outward)*180/math.Pi
+	if real(outward) < 0 {
+		anchor, degrees = "end", degrees+180
+	}
+	if upright {
+		degrees = 0
+		// Near the poles neighbours sit side by side, so labels rise the more, the nearer they are.
+		at += complex(0, 14*math.Pow(imag(outward), 31))
+		if math.Abs(real(outward)) < 0.01 {
+			anchor = "middle"
+		}
+	}
+	c.add(`<text transform="translate(%s) rotate(%.1f)" text-anchor="%s" dy=".35em">%s</text>`, xy(at), degrees, anchor, label(name))
+}
+
+func unit(z complex128) complex128 { return z / complex(cmplx.Abs(z), 0) }
+
+func xy(z complex128) string { return fmt.Sprintf("%.1f %.1f", real(z), imag(z)) }
