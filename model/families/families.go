@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/attention"
+	"github.com/nextwhen/nextwhen/model/bilevel"
 	"github.com/nextwhen/nextwhen/model/markov"
 	"github.com/nextwhen/nextwhen/model/poisson"
 )
@@ -18,6 +20,8 @@ const Auto = "auto"
 type Options struct {
 	// Family is one of Names; empty means Auto.
 	Family string
+	// Graph shapes the mask of the families that have one.
+	Graph bilevel.Options
 }
 
 type family struct {
@@ -27,6 +31,13 @@ type family struct {
 }
 
 var registry = []family{
+	{
+		name: attention.Family,
+		fit: func(ctx context.Context, job model.Job, o Options) (model.Model, error) {
+			return attention.Fit(ctx, job, o.Graph)
+		},
+		decode: func(data []byte) (model.Model, error) { return attention.Decode(data) },
+	},
 	{
 		name:   markov.Family,
 		fit:    func(ctx context.Context, job model.Job, _ Options) (model.Model, error) { return markov.Fit(ctx, job) },

@@ -6,7 +6,6 @@ package clock
 import (
 	"errors"
 	"math"
-	"slices"
 
 	"github.com/nextwhen/nextwhen/event"
 )
@@ -21,12 +20,14 @@ type Clock struct {
 	Power float64 `json:"power"`
 	// Bins holds the z at which each bin starts. The first is 0 and the last has no end.
 	Bins []float64 `json:"bins"`
+	// Cycle, if not nil, turns gaps into busy time first.
+	Cycle *Cycle `json:"cycle,omitempty"`
 }
 
 // Validate checks a clock that was read from a file.
 func (c *Clock) Validate() error {
 	if c == nil || len(c.Gaps) < 2 || len(c.Z) != len(c.Gaps) || c.Power <= 0 ||
-		!risesFromZero(c.Gaps) || !risesFromZero(c.Z) || !risesFromZero(c.Bins) {
+		!risesFromZero(c.Gaps) || !risesFromZero(c.Z) || !risesFromZero(c.Bins) || !c.Cycle.valid() {
 		return errors.New("the model's clock does not run forwards")
 	}
 	return nil
@@ -42,22 +43,29 @@ func risesFromZero(x []float64) bool {
 }
 
 // At returns z and its slope, gap seconds after an event at start.
-func (c *Clock) At(_ event.Time, gap float64) (z, rate float64) {
-	i, last := segment(c.Gaps, gap), len(c.Gaps)-1
-	if i == last {
-		return c.Z[last] + c.Power*math.Log(gap/c.Gaps[last]), c.Power / gap
+func (c *Clock) At(start event.Time, gap float64) (z, rate float64) {
+	gap, speed := c.Cycle.busy(start, gap)
+	if last := len(c.Gaps) - 1; gap >= c.Gaps[last] {
+		return c.Z[last] + c.Power*math.Log(gap/c.Gaps[last]), speed * c.Power / gap
 	}
-	rate = (c.Z[i+1] - c.Z[i]) / (c.Gaps[i+1] - c.Gaps[i])
-	return c.Z[i] + rate*(gap-c.Gaps[i]), rate
+	z, rate = interpolate(c.Gaps, c.Z, gap)
+	return z, speed * rate
 }
 
 // Gap inverts At.
-func (c *Clock) Gap(_ event.Time, z float64) float64 {
-	i, last := segment(c.Z, z), len(c.Z)-1
-	if i == last {
-		return c.Gaps[last] * math.Exp((z-c.Z[last])/c.Power)
+func (c *Clock) Gap(start event.Time, z float64) float64 {
+	if last := len(c.Z) - 1; z >= c.Z[last] {
+		return c.Cycle.wall(start, c.Gaps[last]*math.Exp((z-c.Z[last])/c.Power))
 	}
-	return c.Gaps[i] + (z-c.Z[i])*(c.Gaps[i+1]-c.Gaps[i])/(c.Z[i+1]-c.Z[i])
+	gap, _ := interpolate(c.Z, c.Gaps, z)
+	return c.Cycle.wall(start, gap)
+}
+
+// interpolate returns the value and slope, at x, of the line through the knots.
+func interpolate(xs, ys []float64, x float64) (y, slope float64) {
+	i := segment(xs[:len(xs)-1], x)
+	slope = (ys[i+1] - ys[i]) / (xs[i+1] - xs[i])
+	return ys[i] + slope*(x-xs[i]), slope
 }
 
 // Bin returns the bin that z falls in.
@@ -73,9 +81,13 @@ func (c *Clock) Exposure(bin int, z float64) float64 {
 
 // segment returns the last position of rising knots that is not past x, or 0.
 func segment(knots []float64, x float64) int {
-	at, found := slices.BinarySearch(knots, x)
-	if found {
-		return at
+	at := 0
+	for n := len(knots); n > 1; n -= n / 2 {
+		var step int // a conditional move: gaps are unpredictable, so a branch would stall
+		if knots[at+n/2] <= x {
+			step = 1
+		}
+		at += -step & (n / 2)
 	}
-	return max(0, at-1)
+	return at
 }

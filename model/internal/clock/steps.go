@@ -1,6 +1,10 @@
 package clock
 
-import "github.com/nextwhen/nextwhen/event"
+import (
+	"math"
+
+	"github.com/nextwhen/nextwhen/event"
+)
 
 // Steps is a total hazard that is constant in each bin of a clock:
 // Σ_u λ_u(τ) = Rates[bin of z(τ)]·z′(τ). It answers a forecast's questions about time.
@@ -48,4 +52,30 @@ func (s *Steps) Hazard(gap float64) float64 {
 func (s *Steps) Gap(hazard float64) float64 {
 	bin := segment(s.spent, hazard)
 	return s.Clock.Gap(s.start, s.Clock.Bins[bin]+(hazard-s.spent[bin])/s.Rates[bin])
+}
+
+// Waiting sets dst so that Σ_bin rate[bin]·dst[bin] is the chance that the next
+// event comes from a part of the hazard with those rates, given that it comes
+// between the gaps from and until. Past until, only the rates at from count.
+func (s *Steps) Waiting(dst []float32, from, until float64) {
+	clear(dst)
+	first, z, _ := s.Locate(from)
+	last, end, _ := s.Locate(until)
+	if end <= z {
+		dst[first] = float32(1 / s.Rates[first])
+		return
+	}
+	survival, total := 1.0, 0.0
+	for bin := first; bin <= last && survival > 1e-12; bin++ {
+		next := end
+		if bin < last {
+			next = s.Clock.Bins[bin+1]
+		}
+		mass := -survival * math.Expm1(-s.Rates[bin]*(next-z))
+		dst[bin] = float32(mass / s.Rates[bin])
+		survival, total, z = survival-mass, total+mass, next
+	}
+	for bin := first; bin <= last; bin++ {
+		dst[bin] *= float32(1 / total)
+	}
 }

@@ -129,6 +129,21 @@ func AddScaled(dst []float32, scale float32, x []float32) {
 	use.axpy(&dst[0], &x[0], len(x), scale)
 }
 
+// AdamStep holds the constants of one step of Adam.
+type AdamStep struct{ Mean, Square, Rate, Floor float32 }
+
+// adamNoise is added to each gradient, to keep idle moments from the subnormal numbers, which are slow.
+const adamNoise = 1e-15
+
+// Adam moves mean and square the given shares of the way to the gradient and its
+// square, and then subtracts Rate·mean/(√square + Floor) from the parameters.
+func Adam(parameters, mean, square, gradient []float32, step AdamStep) {
+	checkVectors(parameters, gradient)
+	checkVectors(mean, gradient)
+	checkVectors(square, gradient)
+	use.adam(&parameters[0], &mean[0], &square[0], &gradient[0], len(gradient), step.Mean, step.Square, step.Rate, step.Floor, adamNoise)
+}
+
 func checkVectors(dst, x []float32) { checkShape(len(dst)-len(x)+1, len(x)) }
 
 func checkShape(rows, cols int) {

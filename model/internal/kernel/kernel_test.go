@@ -57,6 +57,13 @@ func TestEveryKernelMatchesItsTwin(t *testing.T) {
 		"Scatter": func(s shapes, dst kernel.Matrix) {
 			kernel.Scatter(dst, s.matrix(s.rows, s.cols), s.terms(s.rows), s.depth, s.cols)
 		},
+		"Adam": func(s shapes, dst kernel.Matrix) {
+			mean, square := s.matrix(1, s.cols).Data, make([]float32, s.cols)
+			for range 3 {
+				step := kernel.AdamStep{Mean: 0.1, Square: 0.2, Rate: 0.5, Floor: 0.3}
+				kernel.Adam(dst.Data, mean, square, s.matrix(1, s.cols).Data[:s.cols], step)
+			}
+		},
 		"AddScaled": func(s shapes, dst kernel.Matrix) { kernel.AddScaled(dst.Data, 0.3, s.matrix(1, s.cols).Data[:s.cols]) },
 	}
 	for name, run := range kernels {

@@ -11,7 +11,7 @@ var portable = set{
 	strips: []strip{{Lanes, productGo}},
 	add:    addGo, mul: mulGo, dots: dotsGo,
 	gather: sparseGo(gatherRow), scatter: sparseGo(scatterRow),
-	exp: expGo, silu: siluGo, log: logGo, axpy: axpyGo,
+	exp: expGo, silu: siluGo, log: logGo, axpy: axpyGo, adam: adamGo,
 }
 
 // span returns n values that start some bytes past p.
@@ -125,5 +125,15 @@ func axpyGo(dst, x *float32, n int, scale float32) {
 	out := span(dst, 0, n)
 	for i, v := range span(x, 0, n) {
 		out[i] += scale * v
+	}
+}
+
+func adamGo(parameters, mean, square, gradient *float32, n int, meanPull, squarePull, rate, floor, noise float32) {
+	p, m, s := span(parameters, 0, n), span(mean, 0, n), span(square, 0, n)
+	for i, g := range span(gradient, 0, n) {
+		g += noise
+		m[i] += meanPull * (g - m[i])
+		s[i] += squarePull * (g*g - s[i])
+		p[i] -= rate * m[i] / (float32(math.Sqrt(float64(s[i]))) + floor)
 	}
 }

@@ -12,6 +12,7 @@ type set struct {
 	silu            func(dst, slope, x *float32, n int, limit float32)
 	log             func(dst, x *float32, n int)
 	axpy            func(dst, x *float32, n int, scale float32)
+	adam            func(parameters, mean, square, gradient *float32, n int, meanPull, squarePull, rate, floor, noise float32)
 	// peak does peakWidth multiply-adds a round and nothing else, as a yardstick.
 	peak      func(rounds int)
 	peakWidth int

@@ -38,6 +38,9 @@ func logAVX2(dst *float32, x *float32, n int)
 func axpyAVX2(dst *float32, x *float32, n int, scale float32)
 
 //go:noescape
+func adamAVX2(parameters *float32, mean *float32, square *float32, gradient *float32, n int, meanPull float32, squarePull float32, rate float32, floor float32, noise float32)
+
+//go:noescape
 func peakAVX2(rounds int)
 
 //go:noescape
@@ -72,6 +75,9 @@ func logAVX512(dst *float32, x *float32, n int)
 
 //go:noescape
 func axpyAVX512(dst *float32, x *float32, n int, scale float32)
+
+//go:noescape
+func adamAVX512(parameters *float32, mean *float32, square *float32, gradient *float32, n int, meanPull float32, squarePull float32, rate float32, floor float32, noise float32)
 
 //go:noescape
 func peakAVX512(rounds int)

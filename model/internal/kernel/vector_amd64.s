@@ -2185,6 +2185,42 @@ loop106:
 	VZEROUPPER
 	RET
 
+// func adamAVX2(parameters *float32, mean *float32, square *float32, gradient *float32, n int, meanPull float32, squarePull float32, rate float32, floor float32, noise float32)
+// Requires: AVX, FMA3
+TEXT ·adamAVX2(SB), NOSPLIT, $0-60
+	MOVQ         parameters+0(FP), AX
+	MOVQ         mean+8(FP), CX
+	MOVQ         square+16(FP), DX
+	MOVQ         gradient+24(FP), BX
+	VBROADCASTSS meanPull+40(FP), Y0
+	VBROADCASTSS squarePull+44(FP), Y1
+	VBROADCASTSS rate+48(FP), Y2
+	VBROADCASTSS floor+52(FP), Y3
+	VBROADCASTSS noise+56(FP), Y4
+	XORQ         SI, SI
+	MOVQ         n+32(FP), DI
+
+loop107:
+	VADDPS       (BX)(SI*1), Y4, Y5
+	VMULPS       Y5, Y5, Y6
+	VSUBPS       (CX)(SI*1), Y5, Y5
+	VFMADD213PS  (CX)(SI*1), Y0, Y5
+	VMOVUPS      Y5, (CX)(SI*1)
+	VSUBPS       (DX)(SI*1), Y6, Y6
+	VFMADD213PS  (DX)(SI*1), Y1, Y6
+	VMOVUPS      Y6, (DX)(SI*1)
+	VSQRTPS      Y6, Y6
+	VADDPS       Y3, Y6, Y6
+	VDIVPS       Y6, Y5, Y5
+	VMOVUPS      (AX)(SI*1), Y6
+	VFNMADD231PS Y2, Y5, Y6
+	VMOVUPS      Y6, (AX)(SI*1)
+	ADDQ         $0x20, SI
+	SUBQ         $0x08, DI
+	JG           loop107
+	VZEROUPPER
+	RET
+
 // func peakAVX2(rounds int)
 // Requires: AVX, FMA3
 TEXT ·peakAVX2(SB), NOSPLIT, $0-8
@@ -2203,7 +2239,7 @@ TEXT ·peakAVX2(SB), NOSPLIT, $0-8
 	VXORPS Y12, Y12, Y12
 	MOVQ   rounds+0(FP), AX
 
-loop107:
+loop108:
 	VFMADD231PS Y0, Y0, Y1
 	VFMADD231PS Y0, Y0, Y2
 	VFMADD231PS Y0, Y0, Y3
@@ -2217,7 +2253,7 @@ loop107:
 	VFMADD231PS Y0, Y0, Y11
 	VFMADD231PS Y0, Y0, Y12
 	SUBQ        $0x01, AX
-	JG          loop107
+	JG          loop108
 	VZEROUPPER
 	RET
 
@@ -2232,15 +2268,15 @@ TEXT ·gather16AVX2(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop109:
+loop110:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   perRow+56(FP), R9
 
-loop110:
+loop111:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done108
+	JAE          done109
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Y2
@@ -2248,15 +2284,15 @@ loop110:
 	VFMADD231PS  32(R10), Y2, Y1
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop110
+	JG           loop111
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop109
+	JG           loop110
 	MOVB         $0x01, DI
 
-done108:
+done109:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -2272,15 +2308,15 @@ TEXT ·scatter16AVX2(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop112:
+loop113:
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	MOVQ    perRow+56(FP), R9
 
-loop113:
+loop114:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done111
+	JAE          done112
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Y2
@@ -2292,13 +2328,13 @@ loop113:
 	VMOVUPS      Y3, 32(R10)
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop113
+	JG           loop114
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop112
+	JG           loop113
 	MOVB         $0x01, DI
 
-done111:
+done112:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -2314,17 +2350,17 @@ TEXT ·gather32AVX2(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop115:
+loop116:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   perRow+56(FP), R9
 
-loop116:
+loop117:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done114
+	JAE          done115
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Y4
@@ -2334,17 +2370,17 @@ loop116:
 	VFMADD231PS  96(R10), Y4, Y3
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop116
+	JG           loop117
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	VMOVUPS      Y2, 64(AX)
 	VMOVUPS      Y3, 96(AX)
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop115
+	JG           loop116
 	MOVB         $0x01, DI
 
-done114:
+done115:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -2360,17 +2396,17 @@ TEXT ·scatter32AVX2(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop118:
+loop119:
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 64(AX), Y2
 	VMOVUPS 96(AX), Y3
 	MOVQ    perRow+56(FP), R9
 
-loop119:
+loop120:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done117
+	JAE          done118
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Y4
@@ -2388,13 +2424,13 @@ loop119:
 	VMOVUPS      Y5, 96(R10)
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop119
+	JG           loop120
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop118
+	JG           loop119
 	MOVB         $0x01, DI
 
-done117:
+done118:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -2407,22 +2443,22 @@ TEXT ·addAVX512(SB), NOSPLIT, $0-64
 	MOVQ b+16(FP), DX
 	MOVQ rows+48(FP), BX
 
-loop120:
+loop121:
 	XORQ SI, SI
 	MOVQ cols+56(FP), DI
 
-loop121:
+loop122:
 	VMOVUPS (DX)(SI*1), Z0
 	VADDPS  (CX)(SI*1), Z0, Z0
 	VMOVUPS Z0, (AX)(SI*1)
 	ADDQ    $0x40, SI
 	SUBQ    $0x10, DI
-	JG      loop121
+	JG      loop122
 	ADDQ    dstStride+24(FP), AX
 	ADDQ    aStride+32(FP), CX
 	ADDQ    bStride+40(FP), DX
 	SUBQ    $0x01, BX
-	JG      loop120
+	JG      loop121
 	VZEROUPPER
 	RET
 
@@ -2434,22 +2470,22 @@ TEXT ·mulAVX512(SB), NOSPLIT, $0-64
 	MOVQ b+16(FP), DX
 	MOVQ rows+48(FP), BX
 
-loop122:
+loop123:
 	XORQ SI, SI
 	MOVQ cols+56(FP), DI
 
-loop123:
+loop124:
 	VMOVUPS (DX)(SI*1), Z0
 	VMULPS  (CX)(SI*1), Z0, Z0
 	VMOVUPS Z0, (AX)(SI*1)
 	ADDQ    $0x40, SI
 	SUBQ    $0x10, DI
-	JG      loop123
+	JG      loop124
 	ADDQ    dstStride+24(FP), AX
 	ADDQ    aStride+32(FP), CX
 	ADDQ    bStride+40(FP), DX
 	SUBQ    $0x01, BX
-	JG      loop122
+	JG      loop123
 	VZEROUPPER
 	RET
 
@@ -2461,17 +2497,17 @@ TEXT ·dotsAVX512(SB), NOSPLIT, $0-56
 	MOVQ b+16(FP), DX
 	MOVQ rows+40(FP), BX
 
-loop124:
+loop125:
 	VXORPS Z0, Z0, Z0
 	XORQ   SI, SI
 	MOVQ   cols+48(FP), DI
 
-loop125:
+loop126:
 	VMOVUPS       (DX)(SI*1), Z1
 	VFMADD231PS   (CX)(SI*1), Z1, Z0
 	ADDQ          $0x40, SI
 	SUBQ          $0x10, DI
-	JG            loop125
+	JG            loop126
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPS        Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
@@ -2485,7 +2521,7 @@ loop125:
 	ADDQ          aStride+24(FP), CX
 	ADDQ          bStride+32(FP), DX
 	SUBQ          $0x01, BX
-	JG            loop124
+	JG            loop125
 	VZEROUPPER
 	RET
 
@@ -2508,7 +2544,7 @@ TEXT ·expAVX512(SB), NOSPLIT, $0-28
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop126:
+loop127:
 	VMINPS      (CX)(DX*1), Z0, Z10
 	VMAXPS      Z10, Z1, Z10
 	VMULPS      Z2, Z10, Z10
@@ -2527,7 +2563,7 @@ loop126:
 	VMOVUPS     Z12, (AX)(DX*1)
 	ADDQ        $0x40, DX
 	SUBQ        $0x10, BX
-	JG          loop126
+	JG          loop127
 	VZEROUPPER
 	RET
 
@@ -2551,7 +2587,7 @@ TEXT ·siluAVX512(SB), NOSPLIT, $0-36
 	XORQ         BX, BX
 	MOVQ         n+24(FP), SI
 
-loop127:
+loop128:
 	VMINPS      (DX)(BX*1), Z0, Z10
 	VMAXPS      Z10, Z1, Z10
 	VMULPS      Z2, Z10, Z10
@@ -2576,7 +2612,7 @@ loop127:
 	VMOVUPS     Z10, (AX)(BX*1)
 	ADDQ        $0x40, BX
 	SUBQ        $0x10, SI
-	JG          loop127
+	JG          loop128
 	VZEROUPPER
 	RET
 
@@ -2595,7 +2631,7 @@ TEXT ·logAVX512(SB), NOSPLIT, $0-24
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop128:
+loop129:
 	VMOVUPS     (CX)(DX*1), Z7
 	VPSUBD      Z0, Z7, Z8
 	VPSRAD      $0x17, Z8, Z8
@@ -2615,7 +2651,7 @@ loop128:
 	VMOVUPS     Z10, (AX)(DX*1)
 	ADDQ        $0x40, DX
 	SUBQ        $0x10, BX
-	JG          loop128
+	JG          loop129
 	VZEROUPPER
 	RET
 
@@ -2628,13 +2664,49 @@ TEXT ·axpyAVX512(SB), NOSPLIT, $0-28
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop129:
+loop130:
 	VMOVUPS     (AX)(DX*1), Z1
 	VFMADD231PS (CX)(DX*1), Z0, Z1
 	VMOVUPS     Z1, (AX)(DX*1)
 	ADDQ        $0x40, DX
 	SUBQ        $0x10, BX
-	JG          loop129
+	JG          loop130
+	VZEROUPPER
+	RET
+
+// func adamAVX512(parameters *float32, mean *float32, square *float32, gradient *float32, n int, meanPull float32, squarePull float32, rate float32, floor float32, noise float32)
+// Requires: AVX, AVX512F
+TEXT ·adamAVX512(SB), NOSPLIT, $0-60
+	MOVQ         parameters+0(FP), AX
+	MOVQ         mean+8(FP), CX
+	MOVQ         square+16(FP), DX
+	MOVQ         gradient+24(FP), BX
+	VBROADCASTSS meanPull+40(FP), Z0
+	VBROADCASTSS squarePull+44(FP), Z1
+	VBROADCASTSS rate+48(FP), Z2
+	VBROADCASTSS floor+52(FP), Z3
+	VBROADCASTSS noise+56(FP), Z4
+	XORQ         SI, SI
+	MOVQ         n+32(FP), DI
+
+loop131:
+	VADDPS       (BX)(SI*1), Z4, Z5
+	VMULPS       Z5, Z5, Z6
+	VSUBPS       (CX)(SI*1), Z5, Z5
+	VFMADD213PS  (CX)(SI*1), Z0, Z5
+	VMOVUPS      Z5, (CX)(SI*1)
+	VSUBPS       (DX)(SI*1), Z6, Z6
+	VFMADD213PS  (DX)(SI*1), Z1, Z6
+	VMOVUPS      Z6, (DX)(SI*1)
+	VSQRTPS      Z6, Z6
+	VADDPS       Z3, Z6, Z6
+	VDIVPS       Z6, Z5, Z5
+	VMOVUPS      (AX)(SI*1), Z6
+	VFNMADD231PS Z2, Z5, Z6
+	VMOVUPS      Z6, (AX)(SI*1)
+	ADDQ         $0x40, SI
+	SUBQ         $0x10, DI
+	JG           loop131
 	VZEROUPPER
 	RET
 
@@ -2656,7 +2728,7 @@ TEXT ·peakAVX512(SB), NOSPLIT, $0-8
 	VXORPS Z12, Z12, Z12
 	MOVQ   rounds+0(FP), AX
 
-loop130:
+loop132:
 	VFMADD231PS Z0, Z0, Z1
 	VFMADD231PS Z0, Z0, Z2
 	VFMADD231PS Z0, Z0, Z3
@@ -2670,7 +2742,7 @@ loop130:
 	VFMADD231PS Z0, Z0, Z11
 	VFMADD231PS Z0, Z0, Z12
 	SUBQ        $0x01, AX
-	JG          loop130
+	JG          loop132
 	VZEROUPPER
 	RET
 
@@ -2685,28 +2757,28 @@ TEXT ·gather16AVX512(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop132:
+loop134:
 	VXORPS Z0, Z0, Z0
 	MOVQ   perRow+56(FP), R9
 
-loop133:
+loop135:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done131
+	JAE          done133
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Z1
 	VFMADD231PS  (R10), Z1, Z0
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop133
+	JG           loop135
 	VMOVUPS      Z0, (AX)
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop132
+	JG           loop134
 	MOVB         $0x01, DI
 
-done131:
+done133:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -2722,14 +2794,14 @@ TEXT ·scatter16AVX512(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop135:
+loop137:
 	VMOVUPS (AX), Z0
 	MOVQ    perRow+56(FP), R9
 
-loop136:
+loop138:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done134
+	JAE          done136
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Z1
@@ -2738,13 +2810,13 @@ loop136:
 	VMOVUPS      Z2, (R10)
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop136
+	JG           loop138
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop135
+	JG           loop137
 	MOVB         $0x01, DI
 
-done134:
+done136:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -2760,15 +2832,15 @@ TEXT ·gather32AVX512(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop138:
+loop140:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   perRow+56(FP), R9
 
-loop139:
+loop141:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done137
+	JAE          done139
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Z2
@@ -2776,15 +2848,15 @@ loop139:
 	VFMADD231PS  64(R10), Z2, Z1
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop139
+	JG           loop141
 	VMOVUPS      Z0, (AX)
 	VMOVUPS      Z1, 64(AX)
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop138
+	JG           loop140
 	MOVB         $0x01, DI
 
-done137:
+done139:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -2800,15 +2872,15 @@ TEXT ·scatter32AVX512(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop141:
+loop143:
 	VMOVUPS (AX), Z0
 	VMOVUPS 64(AX), Z1
 	MOVQ    perRow+56(FP), R9
 
-loop142:
+loop144:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done140
+	JAE          done142
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Z2
@@ -2820,13 +2892,13 @@ loop142:
 	VMOVUPS      Z3, 64(R10)
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop142
+	JG           loop144
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop141
+	JG           loop143
 	MOVB         $0x01, DI
 
-done140:
+done142:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET

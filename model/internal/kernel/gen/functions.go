@@ -118,3 +118,28 @@ func (s isa) axpy() {
 	})
 	leave()
 }
+
+func (s isa) adam() {
+	s.function("adam", "func(parameters, mean, square, gradient *float32, n int, meanPull, squarePull, rate, floor, noise float32)")
+	parameters, mean, square, gradient := load("parameters"), load("mean"), load("square"), load("gradient")
+	meanPull, squarePull, rate, floor, noise := s.scalar("meanPull"), s.scalar("squarePull"), s.scalar("rate"), s.scalar("floor"), s.scalar("noise")
+	s.eachVector("n", func(at func(reg.Register) operand.Mem) {
+		m, v, p := s.vec(), s.vec(), s.vec()
+		pull := func(moment operand.Mem, target, share reg.VecVirtual) {
+			build.VSUBPS(moment, target, target)
+			build.VFMADD213PS(moment, share, target)
+			build.VMOVUPS(target, moment)
+		}
+		build.VADDPS(at(gradient), noise, m)
+		build.VMULPS(m, m, v)
+		pull(at(mean), m, meanPull)
+		pull(at(square), v, squarePull)
+		build.VSQRTPS(v, v)
+		build.VADDPS(floor, v, v)
+		build.VDIVPS(v, m, m)
+		build.VMOVUPS(at(parameters), p)
+		build.VFNMADD231PS(rate, m, p)
+		build.VMOVUPS(p, at(parameters))
+	})
+	leave()
+}

@@ -34,6 +34,7 @@ func main() {
 		set.silu()
 		set.log()
 		set.axpy()
+		set.adam()
 		set.peak()
 		for _, cols := range []int{16, 32} {
 			set.gather(cols)

@@ -1,0 +1,99 @@
+// Package ruler turns a duration into a position among knots, quickly enough
+// to do it for every event of a history.
+package ruler
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/nextwhen/nextwhen/model/internal/kernel"
+)
+
+// Ruler places durations among knots, linearly in ln(1 + duration/Unit) between them.
+type Ruler struct {
+	// Unit is in seconds.
+	Unit float64 `json:"unit"`
+	// Knots are values of ln(1 + duration/Unit). They start at 0 and rise.
+	Knots []float64 `json:"knots"`
+
+	perNanosecond float32
+	table         []float32
+}
+
+const (
+	// The table has an entry for each value of a float32's exponent and first cellBits of mantissa.
+	cellBits  = 4
+	restBits  = 23 - cellBits
+	firstCell = 127 << cellBits // that of 1
+	octaves   = 64
+)
+
+var evenShare = 0.5
+
+// Fit spreads knots over some durations: half by their quantiles, so that the
+// common ones are told apart, and half evenly, so that the rare ones are too.
+func Fit(durations []float64, knots int) *Ruler {
+	durations = slices.DeleteFunc(durations, func(d float64) bool { return d <= 0 })
+	if len(durations) == 0 {
+		durations = []float64{1}
+	}
+	slices.Sort(durations)
+	r := &Ruler{Unit: durations[len(durations)/50], Knots: make([]float64, knots)}
+	top := math.Log1p(durations[len(durations)-1-len(durations)/1000] / r.Unit)
+	for k := 1; k < knots; k++ {
+		low, high := r.Knots[k-1], top
+		for range 40 {
+			x := (low + high) / 2
+			below, _ := slices.BinarySearch(durations, r.Unit*math.Expm1(x))
+			if evenShare*x/top+(1-evenShare)*float64(below)/float64(len(durations)) < float64(k)/float64(knots-1) {
+				low = x
+			} else {
+				high = x
+			}
+		}
+		r.Knots[k] = max(high, r.Knots[k-1]+minSpacing)
+	}
+	r.tabulate()
+	return r
+}
+
+// minSpacing keeps knots apart where many durations are equal.
+const minSpacing = 0.05
+
+// Prepare checks a ruler that was read from a file, and makes it ready for use.
+func (r *Ruler) Prepare(knots int) error {
+	if r == nil || len(r.Knots) != knots || r.Unit < 1e-9 || r.Knots[0] != 0 ||
+		!slices.IsSorted(r.Knots) || len(slices.Compact(slices.Clone(r.Knots))) != knots {
+		return errors.New("the model's scale of durations does not rise")
+	}
+	r.tabulate()
+	return nil
+}
+
+func (r *Ruler) tabulate() {
+	r.perNanosecond = float32(1e-9 / r.Unit)
+	r.table = make([]float32, octaves<<cellBits+2)
+	last := len(r.Knots) - 1
+	for cell := range r.table {
+		x := math.Log(float64(math.Float32frombits(uint32(firstCell+cell) << restBits)))
+		above, _ := slices.BinarySearch(r.Knots, x)
+		k := min(max(above, 1), last) - 1
+		// Just short of the last knot, so that the knot after a position always exists.
+		r.table[cell] = float32(min(float64(k)+(x-r.Knots[k])/(r.Knots[k+1]-r.Knots[k]), float64(last)-1e-3))
+	}
+}
+
+// Position returns the place of a duration, from 0 to just under the last knot's number.
+func (r *Ruler) Position(nanoseconds uint64) float32 {
+	bits := math.Float32bits(1 + float32(int64(nanoseconds&math.MaxInt64))*r.perNanosecond)
+	cell := r.table[bits>>restBits-firstCell:][:2]
+	return cell[0] + (cell[1]-cell[0])*float32(int32(bits&(1<<restBits-1)))*(1.0/(1<<restBits))
+}
+
+// Hats spreads a position over its two neighbouring knots, whose table rows start at first.
+func Hats(first int32, position float32) (below, above kernel.Term) {
+	knot := int32(position)
+	part := position - float32(knot)
+	return kernel.Term{Row: first + knot, Weight: 1 - part}, kernel.Term{Row: first + knot + 1, Weight: part}
+}
