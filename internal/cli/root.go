@@ -95,7 +95,7 @@ Start with 'nextwhen demo', which needs no servers and no data.`,
 	}
 	add("On the stream", append(a.serviceCommands(), a.inputCommands()...)...)
 	add("Learning on the stream", a.learnerCommands()...)
-	add("On files", append(a.fileCommands(), a.simulationCommands()...)...)
+	add("On files", append([]*cobra.Command{a.trainCommand(), a.evaluateCommand()}, a.simulationCommands()...)...)
 	root.AddCommand(a.versionCommand())
 	return root
 }

@@ -33,7 +33,7 @@ type Change struct {
 func Diff(before, after *Graph) *Changes {
 	c := &Changes{
 		From: before.Version, To: after.Version, Opened: []Change{}, Closed: []Change{},
-		measures: [2]string{measure(before.Kind), measure(after.Kind)},
+		measures: [2]string{before.Measure(), after.Measure()},
 	}
 	was, is := before.byEnds(), after.byEnds()
 	for _, e := range after.Strongest() {

@@ -78,9 +78,9 @@ func (g *Graph) Meaning() string {
 	return "θ is the probability that the model looks at the cause to predict the effect."
 }
 
-// measure is the short name of θ.
-func measure(kind model.GraphKind) string {
-	if kind == model.Offspring {
+// Measure is the short name of what the graph's θ measures.
+func (g *Graph) Measure() string {
+	if g.Kind == model.Offspring {
 		return "offspring"
 	}
 	return "θ"

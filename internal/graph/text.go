@@ -27,7 +27,7 @@ func (g *Graph) writeTable(w io.Writer) error {
 		notes[1] += fmt.Sprintf(" These are the strongest %d: --format csv has them all.", tableRows)
 	}
 	notes = append(notes, g.Meaning())
-	rows := [][]string{{"cause", "effect", measure(g.Kind)}}
+	rows := [][]string{{"cause", "effect", g.Measure()}}
 	if slices.ContainsFunc(edges, func(e Edge) bool { return e.Measured }) {
 		rows[0] = append(rows[0], "lift", "gain")
 		notes = append(notes,
