@@ -76,10 +76,25 @@ func (s Setting) decode(v *viper.Viper) error {
 	if decodeErr, ok := errors.AsType[*mapstructure.DecodeError](err); ok {
 		err = decodeErr.Unwrap()
 	}
+	if _, ok := errors.AsType[*mapstructure.ParseError](err); ok {
+		err = fmt.Errorf("%q is not %s", v.GetString(s.Key), s.expects())
+	}
 	if s.Flag != "" {
 		return fmt.Errorf("%s (--%s): %w", s.Key, s.Flag, err)
 	}
 	return fmt.Errorf("%s: %w", s.Key, err)
+}
+
+func (s Setting) expects() string {
+	switch {
+	case s.field.Kind() == reflect.Bool:
+		return "true or false"
+	case s.field.CanInt():
+		return "a whole number"
+	case s.field.CanUint():
+		return "a whole number of 0 or more"
+	}
+	return "a number"
 }
 
 // fromText reads a scalar from its text, whatever type YAML gave it, so that a

@@ -1,0 +1,136 @@
+package graph_test
+
+import (
+	"encoding/json"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/nextwhen/nextwhen/internal/graph"
+	"github.com/nextwhen/nextwhen/model"
+)
+
+func shop() *graph.Graph {
+	return &graph.Graph{Version: 3, Kind: model.Probability, Types: []string{"buy", "cart", "view"}, Edges: []graph.Edge{
+		{Cause: "view", Effect: "buy", Theta: 0.03},
+		{Cause: "buy", Effect: "view", Theta: 0.99, Active: true, Lift: 0.5, Gain: 0.01, Measured: true},
+		{Cause: "cart", Effect: "buy", Theta: 0.98, Active: true, Lift: 7.25, Gain: 0.2, Measured: true},
+	}}
+}
+
+// ring has an edge from each type to the next, the first ones the strongest.
+func ring(kind model.GraphKind, names ...string) *graph.Graph {
+	g := &graph.Graph{Kind: kind, Types: names}
+	for i, name := range names {
+		g.Edges = append(g.Edges, graph.Edge{Cause: name, Effect: names[(i+1)%len(names)], Theta: 1 / float64(i+1), Active: true})
+	}
+	return g
+}
+
+type writer interface {
+	Write(w io.Writer, format string) error
+}
+
+func written(t *testing.T, what writer, format string) string {
+	t.Helper()
+	var out strings.Builder
+	if err := what.Write(&out, format); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+// texts returns the character data of an SVG file, which must be well formed and hold only shapes and text.
+func texts(t *testing.T, svg string) (texts []string) {
+	t.Helper()
+	if strings.Contains(svg, "NaN") || strings.Contains(svg, "%!") {
+		t.Errorf("a figure is broken in\n%s", svg)
+	}
+	for decoder := xml.NewDecoder(strings.NewReader(svg)); ; {
+		token, err := decoder.Token()
+		if errors.Is(err, io.EOF) {
+			return texts
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		switch token := token.(type) {
+		case xml.CharData:
+			texts = append(texts, string(token))
+		case xml.StartElement:
+			if !slices.Contains([]string{"svg", "g", "rect", "circle", "path", "text", "title"}, token.Name.Local) {
+				t.Errorf("unexpected element <%s>", token.Name.Local)
+			}
+		}
+	}
+}
+
+func TestCSVHoldsEveryEdge(t *testing.T) {
+	const want = "cause,effect,theta,active,lift,gain\nbuy,view,0.99,true,0.5,0.01\ncart,buy,0.98,true,7.25,0.2\nview,buy,0.03,false,,\n"
+	if got := written(t, shop(), "csv"); got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
+	}
+}
+
+func TestJSONHasNullForWhatIsNotMeasured(t *testing.T) {
+	got, err := json.Marshal(shop())
+	if want := `{"cause":"view","effect":"buy","theta":0.03,"active":false,"lift":null,"gain":null}`; err != nil || !strings.Contains(string(got), want) {
+		t.Errorf("got %s, %v; want it to hold %s", got, err, want)
+	}
+}
+
+func TestTableListsActiveEdgesByGain(t *testing.T) {
+	const want = "cause  effect  θ      lift   gain\ncart   buy     0.980  ×7.25  0.2000\nbuy    view    0.990  ×0.50  0.0100\n\n"
+	if got := written(t, shop(), "table"); !strings.HasPrefix(got, want) {
+		t.Errorf("got\n%swant it to start\n%s", got, want)
+	}
+}
+
+func TestFormatsForPeopleSayWhatTheGraphIs(t *testing.T) {
+	for _, format := range []string{"table", "json", "dot", "svg"} {
+		got := written(t, ring(model.Offspring, "a", "b"), format)
+		if !strings.Contains(got, "not causation") || !strings.Contains(got, "Offspring is") || strings.Contains(got, "probability") {
+			t.Errorf("%s lacks the caveat, or mislabels offspring:\n%s", format, got)
+		}
+	}
+}
+
+func TestNamesStayText(t *testing.T) {
+	g := ring(model.Probability, "<script>x</script>", `say "hi"\`, "=1+1", "a\x1b[2J\uffff", "%s&amp;")
+	if got := texts(t, written(t, g, "svg")); !slices.Contains(got, "<script>x</script>") || !slices.Contains(got, "%s&amp;") {
+		t.Errorf("the drawing's texts are %q", got)
+	}
+	for format, want := range map[string]string{"dot": `"say \"hi\"\\" -> "=1+1"`, "csv": "\n'=1+1,", "table": `a\x1b[2J`} {
+		if got := written(t, g, format); !strings.Contains(got, want) {
+			t.Errorf("%s lacks %s:\n%s", format, want, got)
+		}
+	}
+}
+
+func TestDrawingsOfAnySizeKeepTheStrongestEdges(t *testing.T) {
+	for _, count := range []int{1, 2, 5, 75, 1000} {
+		names := make([]string, count)
+		for i := range names {
+			names[i] = fmt.Sprint("type", count-i)
+		}
+		got := texts(t, written(t, ring(model.Offspring, names...), "svg"))
+		saysSo := slices.ContainsFunc(got, func(text string) bool { return strings.HasPrefix(text, "Shown:") })
+		if !slices.Contains(got, names[0]) || slices.Contains(got, "type1") == (count == 1000) || saysSo != (count == 1000) {
+			t.Errorf("with %d types, the texts are %q", count, got)
+		}
+	}
+}
+
+func TestDiff(t *testing.T) {
+	after := shop()
+	after.Version, after.Edges = 4, after.Edges[:2]
+	after.Edges[0].Theta, after.Edges[0].Active = 0.9, true
+	changes := graph.Diff(shop(), after)
+	const want = "change,cause,effect,before,after\nopened,view,buy,0.03,0.9\nclosed,cart,buy,0.98,0\n"
+	if got := written(t, changes, "csv"); got != want || changes.Kept != 1 || changes.From != 3 || changes.To != 4 {
+		t.Errorf("got %+v as\n%swant\n%s", changes, got, want)
+	}
+}
