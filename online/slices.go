@@ -38,8 +38,6 @@ type Era struct {
 // sliced is data dealt into slices.
 type sliced struct {
 	lower, upper, gate *model.Data
-	// cells names the user, or user and block, of each gate sample. Errors within a cell are not independent.
-	cells []uint64
 }
 
 func start(s *model.Sample) event.Time { return s.History.Last().Time }
@@ -92,7 +90,7 @@ func blockIndex(t event.Time, block time.Duration) uint64 {
 	return uint64(t) / uint64(block)
 }
 
-// cell returns a uniform hash of the cell that holds a user's interval.
+// cell returns a uniform hash of the user, or user and block, that an interval is dealt with.
 func (s Slicing) cell(user string, t event.Time) uint64 {
 	era := len(s.Eras) - 1
 	for era > 0 && s.Eras[era].From > t {
@@ -114,7 +112,7 @@ func (s Slicing) deal(log *event.Log, data *model.Data) sliced {
 		case place < lowerShare:
 			part = parts.lower
 		case place >= 1-gateShare:
-			part, parts.cells = parts.gate, append(parts.cells, cell)
+			part = parts.gate
 		}
 		part.Samples = append(part.Samples, *sample)
 	}

@@ -10,7 +10,8 @@ import (
 	"github.com/nextwhen/nextwhen/event"
 )
 
-var errDamagedLog = errors.New("a chunk of the training log is damaged")
+// ErrDamagedLog says that the training log holds something that cannot be read.
+var ErrDamagedLog = errors.New("the training log is damaged or too new")
 
 // loggedUser is a user's sequence while a log is being read.
 type loggedUser struct {
@@ -81,7 +82,7 @@ func (r *chunkReader) entry() event.Entry {
 func (f *logFolder) fold(chunk []byte) error {
 	r := &chunkReader{rest: chunk}
 	if version := r.number(); version != logVersion {
-		return fmt.Errorf("the training log has format %d, and this nextwhen reads format %d", version, logVersion)
+		return fmt.Errorf("%w: it has format %d, and this nextwhen reads format %d", ErrDamagedLog, version, logVersion)
 	}
 	f.undated = r.number() != 0 || f.undated
 	r.types = make([]event.Type, r.count())
@@ -109,7 +110,7 @@ func (f *logFolder) fold(chunk []byte) error {
 		}
 	}
 	if r.failed {
-		return errDamagedLog
+		return ErrDamagedLog
 	}
 	return nil
 }

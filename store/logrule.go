@@ -98,7 +98,7 @@ func (s *Store) LogRule(ctx context.Context, partition int) (LogRule, error) {
 func parseLogRule(stored string) (rule LogRule, err error) {
 	if stored != "" {
 		if err := json.Unmarshal([]byte(stored), &rule); err != nil {
-			return rule, fmt.Errorf("the training log's rule is damaged: %w", err)
+			return rule, fmt.Errorf("%w: its rule: %w", ErrDamagedLog, err)
 		}
 	}
 	return rule, nil

@@ -20,8 +20,11 @@ const (
 	registryFormat = 1
 )
 
-// ErrNoVersion says that a version was never stored, or is no longer kept.
-var ErrNoVersion = errors.New("no such version")
+// The ways in which a version cannot be had.
+var (
+	ErrNoVersion      = errors.New("no such version is kept")
+	ErrDamagedVersion = errors.New("cannot use version")
+)
 
 // Registry is the state of the model registry.
 type Registry struct {
@@ -106,7 +109,7 @@ func (s *Store) version(ctx context.Context, client redis.Cmdable, number int) (
 	}
 	v := &Version{Number: number, File: []byte(file), Info: json.RawMessage(info)}
 	if err := json.Unmarshal([]byte(graph), &v.Graph); err != nil {
-		return nil, fmt.Errorf("the graph of version %d is damaged: %w", number, err)
+		return nil, fmt.Errorf("%w %d: its graph is damaged: %w", ErrDamagedVersion, number, err)
 	}
 	return v, nil
 }

@@ -1,0 +1,109 @@
+package eval
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model"
+)
+
+// The names of the sums that a Watch keeps. They are stored, so they must never change.
+const (
+	SumEvents        = "events"
+	SumLogLikelihood = "log_likelihood"
+	// SumHits counts events of the likeliest type, and SumConfidence adds the chances that were given to it.
+	SumHits       = "hits"
+	SumConfidence = "confidence"
+	// SumCovered counts waits between the predicted 10% and 90% quantiles.
+	SumCovered = "covered"
+	// OfBaseline goes before each of the four above, for the baseline's sum.
+	OfBaseline = "baseline_"
+	// SumSquares and SumGainSquares add the squares of the log-likelihood, and of its lead over the baseline's.
+	SumSquares     = "squares"
+	SumGainSquares = "gain_squares"
+)
+
+// Between two drains a Watch scores the first watchAll events, and then one in watchEvery.
+const watchAll, watchEvery = 16, 64
+
+// Watch scores a sample of arriving events against the forecasts that a model
+// and its baseline made before them. It belongs to one goroutine.
+type Watch struct {
+	types           *event.Types
+	limits          event.Limits
+	model, baseline watched
+	spread          *rand.Rand
+	seen            int
+	sums            map[string]float64
+}
+
+type watched struct {
+	model     model.Model
+	predictor model.Predictor
+	judge     *Judge
+	top       []model.Candidate
+}
+
+type marks struct{ logLikelihood, hit, confidence, covered float64 }
+
+// NewWatch returns a watch for histories whose types are positions in the given
+// table. limits are those that the model learned with.
+func NewWatch(m, baseline model.Model, limits event.Limits, types *event.Types) *Watch {
+	return &Watch{
+		types: types, limits: limits, spread: rand.New(rand.NewPCG(0, 0)), sums: map[string]float64{},
+		model:    watched{model: m, predictor: m.NewPredictor(types)},
+		baseline: watched{model: baseline, predictor: baseline.NewPredictor(types)},
+	}
+}
+
+// Observe takes an event, and its user's history without it. First and late events are not scored.
+func (w *Watch) Observe(before *event.History, e event.Entry) {
+	if len(before.Entries) == 0 || e.Time < before.Last().Time || e.ID != 0 && e == before.Last() {
+		return
+	}
+	if w.seen++; w.seen > watchAll && w.seen%watchEvery != 0 {
+		return
+	}
+	s := model.Sample{History: before.Newest(w.limits.Events), Next: e.Type}
+	s.Gap = e.Time.Since(before.Last().Time) + w.model.model.Domain().Tick*w.spread.Float64()
+	ours, theirs := w.model.mark(&s, w.types), w.baseline.mark(&s, w.types)
+	gain := ours.logLikelihood - theirs.logLikelihood
+	if math.IsNaN(gain) || math.IsInf(gain, 0) {
+		return
+	}
+	w.sums[SumEvents]++
+	w.sums[SumSquares] += ours.logLikelihood * ours.logLikelihood
+	w.sums[SumGainSquares] += gain * gain
+	w.add("", ours)
+	w.add(OfBaseline, theirs)
+}
+
+func (w *Watch) add(prefix string, m marks) {
+	w.sums[prefix+SumLogLikelihood] += m.logLikelihood
+	w.sums[prefix+SumHits] += m.hit
+	w.sums[prefix+SumConfidence] += m.confidence
+	w.sums[prefix+SumCovered] += m.covered
+}
+
+func (w *watched) mark(s *model.Sample, types *event.Types) (m marks) {
+	if w.judge == nil || int(s.Next) >= len(w.judge.rows) {
+		w.judge = NewJudge(w.model, &model.Data{Types: types})
+	}
+	f := w.predictor.Forecast(&s.History)
+	m.logLikelihood = w.judge.LogLikelihood(f, s)
+	if w.top = model.Likeliest(w.top, f.Next(0)[:w.judge.other], 1); len(w.top) > 0 {
+		m.confidence, m.hit = w.top[0].P, float64(1+w.judge.Rank(w.top, s))
+	}
+	if silent := math.Exp(-f.Hazard(s.Gap)); 0.1 <= silent && silent <= 0.9 {
+		m.covered = 1
+	}
+	return m
+}
+
+// Drain returns the sums since the last call, by name. It is meant to be called about once a second.
+func (w *Watch) Drain() map[string]float64 {
+	sums := w.sums
+	w.sums, w.seen = map[string]float64{}, 0
+	return sums
+}

@@ -1,0 +1,166 @@
+package online
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/families"
+	"github.com/nextwhen/nextwhen/model/markov"
+)
+
+// seenShare is the share of the gate's events, found in an imported model's training data, that chance does not explain.
+const seenShare = 0.02
+
+// Incumbent is the live model, which a candidate starts from and must match.
+type Incumbent struct {
+	Version  int
+	Snapshot *families.Snapshot
+	// Imported is when it was imported, if it was: it may have learned from any event before then.
+	Imported time.Time
+}
+
+// Attempt is the part of a run that does no I/O: from a log to a judged candidate.
+type Attempt struct {
+	Config Config
+	Log    *event.Log
+	// Lagging, if not nil, is the time past which the log may lack events.
+	Lagging *event.Time
+	// Slicing is that of the last candidate that was kept.
+	Slicing Slicing
+	// Live is nil until a model serves.
+	Live        *Incumbent
+	FromScratch bool
+	// Progress, if not nil, is told the share of the work that is done.
+	Progress func(done float64)
+}
+
+// Outcome is what came of an Attempt.
+type Outcome struct {
+	Findings
+	// Candidate and its File are set if the verdict is Passed. Its descendants must be given Slicing.
+	Candidate *families.Snapshot
+	File      []byte
+	Slicing   Slicing
+}
+
+// Run fits and judges a candidate. Every way to fail is a verdict.
+func (a Attempt) Run(ctx context.Context) (out Outcome) {
+	defer func() {
+		// The learner may share its process with predictions, which must go on.
+		if cause := recover(); cause != nil {
+			out.Verdict, out.Reason = Failed, fmt.Sprint("training panicked: ", cause)
+		}
+	}()
+	if err := a.run(ctx, &out); errors.Is(err, model.ErrTooLittleData) {
+		out.Verdict, out.Reason = TooLittleData, err.Error()
+	} else if err != nil {
+		out.Verdict, out.Reason = Failed, err.Error()
+	}
+	return out
+}
+
+func (a Attempt) run(ctx context.Context, out *Outcome) error {
+	parts := a.slice(out)
+	gate := trial{data: parts.gate, workers: a.Config.Workers, cell: func(s *model.Sample) uint64 {
+		return out.Slicing.cell(a.Log.Sequences[s.User].User, start(s))
+	}}
+	if !parts.fittable() || !gate.enough() {
+		return fmt.Errorf("%w: %d events follow an earlier one of the same user, and %d of them are held out for the gate, which needs %d from %d users or periods",
+			model.ErrTooLittleData, out.Window.Events, parts.gate.Events(), minGateEvents, minGateCells)
+	}
+	jobs := []model.Job{{Lower: parts.lower, Upper: parts.upper, Seed: a.Config.Seed, Workers: max(1, a.Config.Workers)}}
+	recent := trial{data: parts.upper, cell: gate.cell, workers: gate.workers}
+	change, changed := lastChange(ctx, parts)
+	if changed {
+		after := func(s *model.Sample) bool { return start(s) >= change }
+		if changed = gate.keeping(after).enough() && recent.keeping(after).enough(); changed {
+			gate, recent, jobs = gate.keeping(after), recent.keeping(after), append(jobs, jobs[0])
+			jobs[1].Lower, jobs[1].Upper = since(parts.lower, change), since(parts.upper, change)
+		}
+	}
+	unseen, warm := gate, a.Live != nil && !a.FromScratch
+	if a.Live != nil && !a.Live.Imported.IsZero() && a.Live.Snapshot.Origin.Overlap(gate.data) > seenShare {
+		warm, unseen = false, gate.keeping(func(s *model.Sample) bool { return start(s) > event.FromTime(a.Live.Imported) })
+		if !unseen.enough() {
+			return fmt.Errorf("%w: imported version %d learned from the events held out for the gate, and too few have come since", model.ErrTooLittleData, a.Live.Version)
+		}
+	}
+	if warm {
+		out.WarmFrom = a.Live.Version
+	}
+	candidates, err := a.fit(ctx, jobs, warm)
+	if err != nil {
+		return err
+	}
+	chosen := 0
+	if changed {
+		if c := recent.compare(candidates[1].Model, candidates[0].Model, a.Config.Limits.Events); c != nil && c.Gain > 0 {
+			chosen, out.Window.Change = 1, new(change.UTC())
+		}
+	}
+	return a.admit(ctx, candidates[chosen], jobs[chosen], gate, unseen, out)
+}
+
+// slice cuts the log's window into weighted samples, and deals them.
+func (a Attempt) slice(out *Outcome) sliced {
+	times := timelineOf(a.Log)
+	first, last := times.window(a.Lagging)
+	tick := a.Config.Tick
+	if tick == 0 {
+		tick = model.DetectTick(a.Log)
+	}
+	data := model.NewData(a.Log, model.Observation{Limits: a.Config.Limits, Tick: tick, Until: &last})
+	data.Samples = slices.DeleteFunc(data.Samples, func(s model.Sample) bool { return start(&s) < first })
+	seen := times.through(last)
+	favourRecent(data, seen)
+	out.Window = Window{From: first.UTC(), Until: last.UTC(), Events: data.Events(), Users: countCells(data, 0), Ahead: len(times) - len(seen)}
+	out.Slicing = a.Slicing.extend(data)
+	return out.Slicing.deal(a.Log, data)
+}
+
+func (a Attempt) fit(ctx context.Context, jobs []model.Job, warm bool) ([]*families.Snapshot, error) {
+	fit := a.Config.Fit
+	if fit == nil {
+		fit = families.Fit
+	}
+	candidates := make([]*families.Snapshot, len(jobs))
+	for i, job := range jobs {
+		if warm {
+			job.Warm = a.Live.Snapshot.Model
+		}
+		if a.Progress != nil {
+			job.Progress = func(done float64) { a.Progress((float64(i) + done) / float64(len(jobs))) }
+		}
+		var err error
+		if candidates[i], err = fit(ctx, job, a.Config.Options); err != nil {
+			return nil, err
+		}
+	}
+	return candidates, nil
+}
+
+// admit puts a candidate through the gate as processors would meet it: read back from its file.
+func (a Attempt) admit(ctx context.Context, candidate *families.Snapshot, job model.Job, gate, unseen trial, out *Outcome) error {
+	out.Family = candidate.Model.Family()
+	baseline, err := markov.Fit(ctx, job)
+	if err != nil {
+		return err
+	}
+	file, err := candidate.Encode()
+	if err == nil {
+		candidate, err = families.Decode(file)
+	}
+	if err != nil {
+		out.Verdict, out.Reason = Refused, "the candidate cannot be stored and read back: "+err.Error()
+		return nil
+	}
+	if out.Gate, out.Verdict, out.Reason = gate.judge(candidate.Model, baseline, a.Live, unseen); out.Verdict == Passed {
+		out.Candidate, out.File = candidate, file
+	}
+	return nil
+}

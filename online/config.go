@@ -1,0 +1,43 @@
+package online
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/families"
+)
+
+// Settings say when the learner runs, and on how much.
+type Settings struct {
+	// Every is the time between runs, while new events come.
+	Every time.Duration
+	// The training log keeps the last Window of event time or the newest
+	// WindowEvents, whichever is more, but never more than MaxEvents.
+	Window       time.Duration
+	WindowEvents int
+	MaxEvents    int
+}
+
+// DefaultSettings retrains every ten minutes, on 30 days or 200,000 events, and at most 2 million.
+func DefaultSettings() Settings {
+	return Settings{Every: 10 * time.Minute, Window: 30 * 24 * time.Hour, WindowEvents: 200_000, MaxEvents: 2_000_000}
+}
+
+// Config is all that a learner is given.
+type Config struct {
+	Settings Settings
+	// Limits are those of the histories that processors keep.
+	Limits event.Limits
+	// Tick is the resolution of event times, in seconds; 0 is detected.
+	Tick    float64
+	Options families.Options
+	Seed    uint64
+	// Workers is the number of goroutines to compute on.
+	Workers int
+	// Fit, if not nil, takes the place of families.Fit. Its models still face the gate.
+	Fit    func(context.Context, model.Job, families.Options) (*families.Snapshot, error)
+	Logger *slog.Logger
+}

@@ -1,0 +1,50 @@
+package online
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nextwhen/nextwhen/store"
+)
+
+const (
+	// eraseEvery spaces the rewrites that erase forgotten users: every login forgets an anonymous one.
+	eraseEvery = time.Minute
+	// ageEvery spaces those that only drop what has left the window.
+	ageEvery = time.Hour
+)
+
+// upkeep keeps the training log within its bounds, also while a run is under way.
+type upkeep struct {
+	store  *store.Store
+	config Config
+	last   time.Time
+}
+
+func (u *upkeep) step(ctx context.Context) error {
+	partitions, err := u.store.Partitions(ctx)
+	if err != nil {
+		return err
+	}
+	size, err := u.store.LogSize(ctx, len(partitions))
+	if err != nil {
+		return err
+	}
+	settings, idle := u.config.Settings, time.Since(u.last)
+	full := float64(size.Entries) > fullShare*float64(settings.MaxEvents) && (size.Fresh > 0 || idle > eraseEvery)
+	grown := size.Entries > settings.WindowEvents && (size.Fresh > size.Entries/4 || size.Fresh > 0 && idle > ageEvery)
+	if due := full || grown || size.Crowded || size.Forgotten && idle > eraseEvery; !due {
+		return nil
+	}
+	log, err := u.store.ReadLog(ctx, len(partitions), u.config.Limits)
+	if err != nil {
+		return err
+	}
+	u.last = time.Now()
+	if err = u.store.RewriteLog(ctx, log, settings.bound(log, laggingAt(partitions), u.config.Limits)); errors.Is(err, store.ErrLogChanged) {
+		u.last = time.Time{}
+		return nil
+	}
+	return err
+}
