@@ -3,9 +3,6 @@ package ingest
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"math/bits"
-	"strconv"
 	"strings"
 	"time"
 
@@ -16,18 +13,41 @@ import (
 type clock struct {
 	unit    time.Duration
 	undated bool
+	days    DayNumbers
 	zone    *time.Location
 	order   DateOrder
+
+	// file, if not nil, lets one file's times inform each other.
+	file *fileTimes
+
+	// lastUnit and lastOrder are what the last time turned out to have.
+	lastUnit  time.Duration
+	lastOrder DateOrder
+}
+
+// fileTimes is what a file has shown of its times so far.
+type fileTimes struct {
+	// doubtful is the first date that could be day-first or month-first, until another settles it.
+	doubtful string
+	// settledBy is the date that settled the order.
+	settledBy string
+	// decimalComma is set for a table that is separated by semicolons, and spreadsheet for any table.
+	decimalComma, spreadsheet bool
+	// numbers counts numeric times; serial and compact count those that could be such DayNumbers.
+	numbers, serial, compact int
+	undated                  bool
 }
 
 // reading is a time as it was read.
 type reading struct {
 	time    event.Time
 	undated bool
+	// monthFirst, unless 0, is the other reading of a date whose order is in doubt.
+	monthFirst event.Time
 }
 
 func newClock(o Options) clock {
-	return clock{unit: o.TimeUnit, undated: o.Undated, zone: cmp.Or(o.TimeZone, time.UTC), order: o.DateOrder}
+	return clock{unit: o.TimeUnit, undated: o.Undated, days: o.DayNumbers, zone: cmp.Or(o.TimeZone, time.UTC), order: o.DateOrder}
 }
 
 // ParseTime reads one time as it would be read in a record, and reports whether it is undated.
@@ -38,14 +58,31 @@ func ParseTime(text string, options Options) (t event.Time, undated bool, err er
 }
 
 func (c *clock) parse(text string) (reading, error) {
-	if n, ok := parseDecimal(text); ok {
-		return c.fromNumber(n, text)
+	n, ok := parseDecimal(text)
+	if !ok && c.file != nil && c.file.decimalComma {
+		n, ok = parseDecimal(strings.Replace(text, ",", ".", 1))
 	}
-	return c.fromDate(text)
+	switch {
+	case !ok, c.days == Compact, c.isCompactDateTime(text):
+		c.lastUnit = 0
+		return c.fromDate(text)
+	case c.days == Spreadsheet:
+		return c.fromSerial(n, text)
+	}
+	return c.fromNumber(n, text)
 }
 
-// leastEpoch is the least Unix time, in March 1973, that a number is taken for.
-const leastEpoch = 1e8 * time.Second
+// isCompactDateTime tells 20270102101500 from epoch milliseconds, which end before 9.3e12.
+func (c *clock) isCompactDateTime(text string) bool {
+	return len(text) == 14 && c.unit == 0 && !c.undated && text[0] <= '2' && !strings.ContainsAny(text, ".,+-eE")
+}
+
+const (
+	// leastEpoch, in March 1973, is the least Unix time that a number is taken for.
+	leastEpoch = event.Time(1e8 * time.Second)
+	// mostUndated is how far a file that began undated may count: 31 years.
+	mostUndated = event.Time(1e9 * time.Second)
+)
 
 func (c *clock) fromNumber(n decimal, text string) (reading, error) {
 	unit := c.unit
@@ -60,74 +97,68 @@ func (c *clock) fromNumber(n decimal, text string) (reading, error) {
 	if !ok {
 		return reading{}, fmt.Errorf("time %s is out of range in units of %s; check --time-unit", quote(text), unit)
 	}
-	return reading{time: t, undated: c.undated || unit > time.Second || t < event.Time(leastEpoch)}, nil
-}
-
-// decimal is the number ±digits × 10^exponent.
-type decimal struct {
-	negative bool
-	digits   uint64
-	exponent int
-}
-
-// parseDecimal reads a number's first 19 digits exactly, which is all that nanoseconds can hold.
-func parseDecimal(text string) (n decimal, ok bool) {
-	if text != "" && (text[0] == '-' || text[0] == '+') {
-		n.negative, text = text[0] == '-', text[1:]
-	}
-	fraction := false
-	for i := range len(text) {
-		switch c := text[i]; {
-		case isDigit(c):
-			ok = true
-			if n.digits < 1e18 {
-				n.digits = n.digits*10 + uint64(c-'0')
-			} else {
-				n.exponent++
-			}
-			if fraction {
-				n.exponent--
-			}
-		case c == '.' && !fraction:
-			fraction = true
-		case ok && (c == 'e' || c == 'E'):
-			exponent, err := strconv.ParseInt(text[i+1:], 10, 16)
-			n.exponent += int(exponent)
-			return n, err == nil
-		default:
-			return n, false
+	c.lastUnit = unit
+	read := reading{time: t, undated: c.undated || unit > time.Second || t < leastEpoch}
+	if f := c.file; f != nil {
+		if read.undated = read.undated || f.undated && t < mostUndated; !read.undated && f.spreadsheet && isRounded(text) {
+			return reading{}, fmt.Errorf("time %s %w", quote(text), errRounded)
+		}
+		if c.unit == 0 && !c.undated {
+			f.count(t, text)
 		}
 	}
-	return n, ok
+	return read, nil
 }
 
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
-
-func (n decimal) wholeDigits() int {
-	count := n.exponent
-	for rest := n.digits; rest > 0; rest /= 10 {
-		count++
+// count notes whether a number could be a day of the years 2000 to 2039.
+func (f *fileTimes) count(t event.Time, text string) {
+	if f.numbers++; f.numbers > 1+max(f.serial, f.compact) {
+		return
 	}
-	return count
+	if seconds := t.Seconds(); 36526 <= seconds && seconds < 51136 {
+		f.serial++
+	} else if day, err := time.Parse("20060102", text); err == nil && day.Year()/40 == 2000/40 {
+		f.compact++
+	}
 }
 
-// times returns n units, rounded to the nearest nanosecond, in 128-bit arithmetic.
-func (n decimal) times(unit time.Duration) (event.Time, bool) {
-	high, low := bits.Mul64(n.digits, uint64(unit))
-	for e := n.exponent; e > 0 && high == 0 && low != 0; e-- {
-		high, low = bits.Mul64(low, 10)
+// check refuses, at its end, a file whose times could mean two things.
+func (f *fileTimes) check() error {
+	const advice = "every time could be a date %s: give --time-unit %s if they are, or --time-unit s if they are seconds"
+	switch {
+	case f.doubtful != "":
+		return errDateOrder(f.doubtful)
+	case f.numbers > 0 && f.serial == f.numbers:
+		return fmt.Errorf(advice, "as spreadsheets number them", Spreadsheet)
+	case f.numbers > 0 && f.compact == f.numbers:
+		return fmt.Errorf(advice, "such as 20270131", Compact)
 	}
-	var dropped uint64
-	for e := max(n.exponent, -40); e < 0; e++ {
-		low, dropped = bits.Div64(high%10, low, 10)
-		high /= 10
+	return nil
+}
+
+// fromSerial reads a spreadsheet's day number, whose fraction is good to about a millisecond.
+func (c *clock) fromSerial(n decimal, text string) (reading, error) {
+	since, ok := n.times(24 * time.Hour)
+	if !ok {
+		return reading{}, fmt.Errorf("time %s is out of range for a spreadsheet's date", quote(text))
 	}
-	if high != 0 || low > math.MaxInt64-dropped/5 {
-		return 0, false
+	wall := time.Date(1899, 12, 30, 0, 0, 0, 0, time.UTC).Add(time.Duration(since)).Round(serialPrecision(n))
+	hour, minute, second := wall.Clock()
+	return onCalendar(time.Date(wall.Year(), wall.Month(), wall.Day(), hour, minute, second, wall.Nanosecond(), c.zone), text)
+}
+
+func serialPrecision(n decimal) time.Duration {
+	if n.exponent > -9 {
+		return time.Second
 	}
-	t := event.Time(low + dropped/5)
-	if n.negative {
-		t = -t
+	return time.Millisecond
+}
+
+// onCalendar refuses the years that nanoseconds cannot reach, such as the placeholders 0001 and 9999.
+func onCalendar(t time.Time, text string) (reading, error) {
+	const most = (1<<63-1)/int64(time.Second) - 1
+	if seconds := t.Unix(); seconds < -most || seconds > most {
+		return reading{}, fmt.Errorf("time %s is outside the years 1678 to 2261", quote(text))
 	}
-	return t, true
+	return reading{time: event.FromTime(t)}, nil
 }

@@ -1,34 +1,39 @@
 package ingest
 
 import (
-	"context"
+	"cmp"
+	"errors"
 	"fmt"
-	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
+	"time"
 
 	"github.com/nextwhen/nextwhen/event"
 )
 
 // Decoder turns records into events. It is for one goroutine at a time.
 type Decoder struct {
-	options Options
-	preset  *preset // nil if each record shows its own
-	clock   clock
+	options  Options
+	preset   *preset // nil if each record shows its own
+	clock    clock
+	registry registry
 	// inFile is set when records have no timestamp to fall back on.
 	inFile bool
-	// guess lets names that are only possible count.
-	guess bool
 
+	// bindings are kept by the signature of their names, and cached counts those bytes.
 	bindings  map[string]*binding
+	cached    int
 	signature []byte
+	// last is the binding of the last event, and timed whether that had a time of its own.
+	last  *binding
+	timed bool
 
-	// The record in hand.
-	record *Record
+	// The record in hand, and what it has given so far.
+	record envelope
 	row    row
 	events []Event
 	skip   Skip
+	// monthFirst has each event's time if its date were month-first, in a file that has not settled that.
+	monthFirst []event.Time
 }
 
 // NewDecoder checks the options and returns a decoder that follows them.
@@ -36,54 +41,66 @@ func NewDecoder(options Options) (*Decoder, error) {
 	for _, expression := range options.Fields.all() {
 		*expression = otherEachMarks.Replace(*expression)
 	}
-	if _, err := options.Fields.listPath(); err != nil {
+	d := &Decoder{options: options, clock: newClock(options), bindings: map[string]*binding{}}
+	var listErr, presetErr, orderErr, registryErr error
+	_, listErr = options.Fields.listPath()
+	d.preset, presetErr = presetNamed(options.Preset)
+	if order := options.DateOrder; order != "" && order != DayFirst && order != MonthFirst {
+		orderErr = fmt.Errorf("the date order is %q: choose %s or %s", order, DayFirst, MonthFirst)
+	}
+	d.registry, registryErr = newRegistry(options.Registry)
+	if err := errors.Join(listErr, presetErr, orderErr, registryErr, options.Types.validate()); err != nil {
 		return nil, err
 	}
-	d := &Decoder{options: options, clock: newClock(options), bindings: map[string]*binding{}}
-	if options.Preset != "" {
-		var err error
-		if d.preset, err = presetNamed(options.Preset); err != nil {
-			return nil, err
+	return d, nil
+}
+
+// Layout says where and how events were found.
+type Layout struct {
+	// Preset is the envelope, or empty if there was none.
+	Preset string
+	// Fields has the expressions that applied. Time is empty for a record's own timestamp.
+	Fields Fields
+	// TimeUnit is the unit of numeric times, or 0 for dates.
+	TimeUnit time.Duration
+	// DateOrder is empty unless dates ended with their year.
+	DateOrder DateOrder
+}
+
+// Layout describes the last event that was decoded.
+func (d *Decoder) Layout() Layout {
+	if d.last == nil {
+		return Layout{}
+	}
+	layout := Layout{Preset: d.last.preset.name, TimeUnit: d.clock.lastUnit, DateOrder: d.clock.lastOrder}
+	for i := range d.last.fields {
+		if f := &d.last.fields[i]; f.bound() && (i != timeRole || d.timed) {
+			*layout.Fields.all()[i] = f.expression
 		}
 	}
-	return d, options.Types.validate()
+	return layout
 }
 
-// Decode returns a record's events, in a slice that the next call reuses. A
-// record that gives none, or only links, comes with its kind of Skip. An error
-// that is not ErrUnavailable is the reason to reject the whole record.
-func (d *Decoder) Decode(_ context.Context, record Record) ([]Event, Skip, error) {
-	if len(record.Value) > MaxRecordBytes {
-		return nil, "", errTooLarge
-	}
-	if len(record.Value) == 0 {
-		return nil, Tombstone, nil
-	}
-	d.begin()
-	d.record = &record
-	return d.finish(d.readJSON(string(record.Value)))
+// begin forgets the last record. One that turns out to hold nothing is an empty batch.
+func (d *Decoder) begin() {
+	d.events, d.monthFirst, d.skip = d.events[:0], d.monthFirst[:0], Bookkeeping
+	d.row.truncate(0)
 }
 
-func (d *Decoder) begin() { d.events, d.skip = d.events[:0], Bookkeeping }
-
-func (d *Decoder) finish(err error) ([]Event, Skip, error) {
+func (d *Decoder) readJSON(source string) error {
+	value, err := parseJSON(source)
 	if err != nil {
-		return nil, "", err
-	}
-	return d.events, d.skip, nil
-}
-
-// readJSON reads an object, or a list of them.
-func (d *Decoder) readJSON(json string) error {
-	if err := checkJSON(json); err != nil {
 		return err
 	}
-	value := gjson.Parse(json)
-	whole := cellOf(&value)
-	if whole.kind == list {
-		return eachElement(whole.text, d.readObject)
+	return d.readValue(value)
+}
+
+// readValue reads an object, or a list of them.
+func (d *Decoder) readValue(value cell) error {
+	if value.kind == list {
+		return eachElement(value.text, d.readObject)
 	}
-	return d.readObject(whole)
+	return d.readObject(value)
 }
 
 func (d *Decoder) readObject(value cell) error {
@@ -97,71 +114,161 @@ func (d *Decoder) readObject(value cell) error {
 		if err != nil {
 			return err
 		}
-		return d.accept(e)
+		d.last, d.timed, d.clock.lastUnit = plainBinding, true, 0
+		return d.accept(e, e.Time)
 	}
-	b := d.bindingFor(d.preset)
-	if !b.list.bound() {
-		return d.readEvent(b, d.row.cells)
+	if !unwrapConnect(&d.row) {
+		d.leaveOut(Tombstone)
+		return nil
 	}
-	at := b.list.alternatives[0][0]
-	events := d.row.cells[at.column].at(at.path)
-	outer := len(d.row.names)
-	return eachElement(events.text, func(element cell) error {
-		d.row.truncate(outer)
-		d.row.addMembers(b.prefix, element.text)
-		return d.readEvent(d.bindingFor(d.preset), d.row.cells)
+	return d.readRow(&d.row, d.preset)
+}
+
+// readRow reads the event of a row, or the events of the list that it holds.
+func (d *Decoder) readRow(r *row, p *preset) error {
+	b, err := d.prepare(r, p)
+	if b == nil {
+		return err
+	}
+	source, prefix, ok := b.elements(r)
+	if !ok {
+		return d.readEvent(b, r.cells)
+	}
+	if b.preset != noPreset {
+		p = b.preset
+	}
+	outer, inner := len(r.names), &row{}
+	if outer > maxOuterFields {
+		return fmt.Errorf("a record with a list of events is limited to %d other fields", maxOuterFields)
+	}
+	return eachElement(source, func(element cell) error {
+		if element.kind != object {
+			return errNotObject
+		}
+		if b.batch {
+			inner.truncate(0)
+			inner.addMembers("", element.text)
+			if whole, err := d.prepare(inner, p); whole == nil {
+				return err
+			} else if whole.err == nil && whole.guessed.User == "" {
+				return d.readEvent(whole, inner.cells)
+			}
+		}
+		r.truncate(outer)
+		r.addMembers(prefix, element.text)
+		part, err := d.prepare(r, cmp.Or(p, noPreset))
+		if part == nil {
+			return err
+		}
+		return d.readEvent(part, r.cells)
 	})
 }
 
-// bindingFor returns the binding of the row in hand.
-func (d *Decoder) bindingFor(p *preset) *binding {
+// maxOuterFields bounds the work that each element of a list costs.
+const maxOuterFields = 1000
+
+// prepare completes a row with what its envelope adds, and returns its binding.
+// That is nil if the row holds no action, or on an error.
+func (d *Decoder) prepare(r *row, p *preset) (*binding, error) {
+	if len(r.names) > MaxFields {
+		return nil, errTooManyFields
+	}
+	b, width := d.bindingFor(r, p), len(r.names)
+	if b.preset.reshape != nil && !b.preset.reshape(r) {
+		return nil, nil
+	}
+	if err := d.addKeyAndHeaders(r, b); err != nil {
+		return nil, err
+	}
+	if len(r.names) > width {
+		b = d.bindingFor(r, b.preset)
+	}
+	return b, nil
+}
+
+// maxCachedNames bounds the memory of bindings, in bytes of names.
+const maxCachedNames = 256 << 10
+
+func (d *Decoder) bindingFor(r *row, p *preset) *binding {
 	d.signature = d.signature[:0]
-	for _, name := range d.row.names {
-		d.signature = append(append(d.signature, name...), 0xff)
+	if p != nil {
+		d.signature = append(append(d.signature, p.name...), 0xfe)
 	}
-	b := d.bindings[string(d.signature)]
-	if b == nil {
-		b = d.bind(slices.Clone(d.row.names), p)
-		d.bindings[string(d.signature)] = b
+	for _, name := range r.names {
+		d.signature = append(append(d.signature, name...), 0xff) // a byte that text never holds
 	}
+	if b := d.bindings[string(d.signature)]; b != nil {
+		return b
+	}
+	if d.cached += len(d.signature) + 64; d.cached > maxCachedNames {
+		d.cached = len(d.signature)
+		clear(d.bindings)
+	}
+	names := make([]string, len(r.names))
+	for i, name := range r.names {
+		names[i] = strings.Clone(name)
+	}
+	b := d.bind(names, p)
+	d.bindings[string(d.signature)] = b
 	return b
 }
 
 func (d *Decoder) readEvent(b *binding, cells []cell) error {
-	e, time, err := b.event(cells)
+	e, written, err := b.event(cells)
 	if err != nil {
 		return err
 	}
+	var read reading
 	switch {
-	case time != "":
-		read, err := d.clock.parse(time)
-		if err != nil {
-			return err
-		}
-		e.Time, e.Undated = read.time, read.undated
-	case d.record != nil && !d.record.Time.IsZero():
-		e.Time = event.FromTime(d.record.Time)
+	case written != "":
+		read, err = d.clock.parse(written)
+	case d.record.Time.Unix() > 0:
+		read, err = onCalendar(d.record.Time, "of the record")
 	default:
-		return fmt.Errorf("no time: %s is empty", quote(strings.TrimSpace(b.time.expression)))
+		err = fmt.Errorf("no time: %s is empty", quote(cmp.Or(b.fields[timeRole].expression, "time")))
 	}
-	if b.isBookkeeping(e) {
+	if err != nil {
+		return err
+	}
+	if e.Time, e.Undated = read.time, read.undated; b.isBookkeeping(&e) {
 		e.Type = ""
 	}
-	return d.accept(e)
+	if d.last, d.timed = b, written != ""; d.options.Guess {
+		d.keepGuesses(b)
+	}
+	return d.accept(e, cmp.Or(read.monthFirst, read.time))
+}
+
+// keepGuesses holds later records to the first one's guesses. Otherwise one that
+// lacks its user would be filed under some other field.
+func (d *Decoder) keepGuesses(b *binding) {
+	for i, own := range d.options.Fields.all() {
+		*own = cmp.Or(*own, *b.guessed.all()[i])
+	}
+	d.options.Guess = false
+	clear(d.bindings)
 }
 
 // accept applies the rules on types, and keeps what is left of an event.
-func (d *Decoder) accept(e Event) error {
+func (d *Decoder) accept(e Event, monthFirst event.Time) error {
 	if !e.LinkOnly() {
 		if e.Type = d.options.Types.rename(e.Type); d.options.Types.keeps(e.Type) {
 			d.skip = ""
-		} else if e.Type = ""; d.skip != "" {
-			d.skip = Filtered
+		} else {
+			e.Type = ""
+			d.leaveOut(Filtered)
 		}
 	}
 	if e.LinkOnly() && e.Anonymous == "" {
 		return nil
 	}
-	d.events = append(d.events, e)
+	d.events, d.monthFirst = append(d.events, e), append(d.monthFirst, monthFirst)
 	return checkNames(&e)
+}
+
+// leaveOut gives the record its kind of skip, unless it has an event already.
+func (d *Decoder) leaveOut(kind Skip) {
+	if d.skip != "" {
+		d.skip = kind
+	}
 }

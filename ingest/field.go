@@ -3,8 +3,8 @@ package ingest
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/tidwall/gjson"
 )
@@ -14,6 +14,9 @@ const (
 	keyName      = "@key"
 	headerPrefix = "@header."
 )
+
+// none is the expression that turns a field off.
+const none = "none"
 
 // eachMark follows the name of a list whose elements are events.
 const eachMark = "[]."
@@ -34,52 +37,11 @@ type reference struct {
 	path   string
 }
 
-// header finds columns by name.
-type header struct {
-	names []string
-	// loose has each name as loosen gives it.
-	loose []string
-}
-
-func newHeader(names []string) *header {
-	h := &header{names: names, loose: make([]string, len(names))}
-	for i, name := range names {
-		h.loose[i] = loosen(name)
-	}
-	return h
-}
-
-// loosen drops case and punctuation, so that "User ID", user_id and userId are one name.
-func loosen(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '@' {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, name)
-}
-
-// column returns the position of a name, or -1.
-func (h *header) column(name string) int {
-	if at := slices.Index(h.names, name); at >= 0 {
-		return at
-	}
-	if loose := loosen(name); loose != "" {
-		return slices.Index(h.loose, loose)
-	}
-	return -1
-}
-
-// has reports whether every path starts at some column.
-func (h *header) has(paths ...string) bool {
-	return !slices.ContainsFunc(paths, func(path string) bool { return h.locate(path).column < 0 })
-}
-
 // bind resolves an expression, leaving out the paths that start at no column.
 // A column whose own name looks like an expression is just that column.
 func (h *header) bind(expression string) field {
 	f := field{expression: expression}
-	if expression == "" {
+	if expression == "" || expression == none {
 		return f
 	}
 	if at := slices.Index(h.names, expression); at >= 0 {
@@ -130,12 +92,12 @@ func (f *field) value(cells []cell) (string, error) {
 		joined := ""
 		for _, part := range parts {
 			found := cells[part.column].at(part.path)
-			if found.kind >= object {
-				return "", fmt.Errorf("%s holds %s, not a single value: give a path into it, such as a.b, or a[].b for a list", quote(f.expression), quote(found.text))
+			if found.kind > boolean || found.kind == boolean && len(parts) == 1 {
+				return "", f.unfit(found)
 			}
 			value := strings.TrimSpace(found.text)
 			if found.kind == number {
-				value = withoutZeroFraction(value)
+				value = plainNumber(value)
 			}
 			if joined == "" {
 				joined = value
@@ -150,9 +112,30 @@ func (f *field) value(cells []cell) (string, error) {
 	return "", nil
 }
 
-// withoutZeroFraction makes 17.0 the same id as 17: data frames write whole
-// numbers that way once a column has a gap.
-func withoutZeroFraction(number string) string { return strings.TrimSuffix(number, ".0") }
+func (f *field) unfit(found cell) error {
+	switch found.kind {
+	case unreadable:
+		return fmt.Errorf("%s: %s", quote(f.expression), found.text)
+	case boolean:
+		return fmt.Errorf("%s is %s, not a text or a number", quote(f.expression), found.text)
+	}
+	return fmt.Errorf("%s holds %s, not a single value: give a path into it, such as a.b, or a[].b for a list", quote(f.expression), quote(found.text))
+}
+
+// plainNumber writes a whole number such as 1.7e1 as its digits, so that it is the same id as 17.
+func plainNumber(number string) string {
+	if !strings.ContainsAny(number, ".eE") {
+		return number
+	}
+	n, ok := parseDecimal(number)
+	for n.exponent < 0 && n.digits%10 == 0 {
+		n.digits, n.exponent = n.digits/10, n.exponent+1
+	}
+	if whole, fits := n.times(1); ok && fits && n.exponent >= 0 {
+		return strconv.FormatInt(int64(whole), 10)
+	}
+	return number
+}
 
 // listPath returns the list that the fields take their events from, if any.
 func (f Fields) listPath() (string, error) {
@@ -176,16 +159,7 @@ func (f *Fields) all() [5]*string {
 	return [...]*string{&f.User, &f.Type, &f.Time, &f.ID, &f.Anonymous}
 }
 
-// or fills the fields that f leaves open from defaults.
-func (f Fields) or(defaults Fields) Fields {
-	for i, expression := range f.all() {
-		if *expression == "" {
-			*expression = *defaults.all()[i]
-		}
-	}
-	return f
-}
-
+// mention reports whether any field's expression holds the text.
 func (f Fields) mention(text string) bool {
 	return strings.Contains(f.User+f.Type+f.Time+f.ID+f.Anonymous, text)
 }

@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -37,7 +36,7 @@ func (l Links) Resolve(id string) string {
 // Merge moves the events of an anonymous history into its user's, within
 // limits. Among ties, the anonymous events come first.
 func Merge(into *event.History, from event.History, limits event.Limits) {
-	entries := mergeEntries(into.Entries, from.Entries)
+	entries := mergeEntries(slices.Clone(into.Entries), from.Entries)
 	merged := event.History{Entries: into.Entries[:0]}
 	for _, part := range []event.History{*into, from} {
 		if part.Dropped > 0 && (merged.Dropped == 0 || part.Before > merged.Before) {
@@ -51,8 +50,18 @@ func Merge(into *event.History, from event.History, limits event.Limits) {
 	*into = merged
 }
 
+// mergeEntries merges two sorted lists. It reuses known's memory, and touches only the part that anonymous overlaps.
 func mergeEntries(known, anonymous []event.Entry) []event.Entry {
-	entries := slices.Concat(anonymous, known)
-	slices.SortStableFunc(entries, func(x, y event.Entry) int { return cmp.Compare(x.Time, y.Time) })
-	return entries
+	k, a := len(known), len(anonymous)
+	merged := append(known, anonymous...) //nolint:gocritic // known is given up
+	for a > 0 {
+		if k > 0 && merged[k-1].Time >= anonymous[a-1].Time {
+			merged[k+a-1] = merged[k-1]
+			k--
+		} else {
+			merged[k+a-1] = anonymous[a-1]
+			a--
+		}
+	}
+	return merged
 }

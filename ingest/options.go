@@ -8,11 +8,17 @@ type Options struct {
 	Preset string
 	// Fields override the preset and the usual names.
 	Fields Fields
+	// Guess also takes a field by a name that is only plausible, such as device_id, if
+	// the first record has just one. Files always do; a topic's reading must not
+	// depend on where it starts.
+	Guess bool
 
 	// TimeUnit is the unit of numeric times. If 0, epoch times show theirs by size, and others are seconds.
 	TimeUnit time.Duration
 	// Undated reads every numeric time as counted from an arbitrary start, however large.
 	Undated bool
+	// DayNumbers, unless empty, reads numeric times as days of the calendar.
+	DayNumbers DayNumbers
 	// TimeZone is the zone of times that name none. Nil is UTC.
 	TimeZone *time.Location
 	// DateOrder settles dates such as 01/02/2027.
@@ -40,6 +46,27 @@ type Fields struct {
 	// and is linked to a present one. "none" turns that off.
 	Anonymous string
 }
+
+// DayNumbers is a way to write a calendar date as a number.
+type DayNumbers string
+
+// The values of DayNumbers.
+const (
+	// Spreadsheet counts days from 30 December 1899.
+	Spreadsheet DayNumbers = "excel"
+	// Compact runs year, month and day together.
+	Compact DayNumbers = "yyyymmdd"
+)
+
+// DateOrder says which comes first in a date that ends with its year. If it is
+// empty, a file must settle the order itself.
+type DateOrder string
+
+// The values of DateOrder.
+const (
+	DayFirst   DateOrder = "dmy"
+	MonthFirst DateOrder = "mdy"
+)
 
 // Registry locates a Confluent-style schema registry.
 type Registry struct {

@@ -73,8 +73,12 @@ func plainEvent(r *row) (e Event, err error) {
 		}
 		e.ID = uint32(id)
 	}
-	clock := clock{undated: true, zone: time.UTC}
-	read, err := clock.parse(r.get("time").text)
-	e.Time, e.Undated = read.time, read.undated
+	e.Time, e.Undated, err = ParseTime(r.get("time").text, Options{Undated: true})
 	return e, err
 }
+
+// plainBinding describes the rows that AppendRecord writes, for Layout.
+var plainBinding = func() *binding {
+	d := Decoder{}
+	return d.bind([]string{"user", "type", "time"}, nil)
+}()

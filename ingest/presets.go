@@ -1,60 +1,73 @@
 package ingest
 
 import (
-	"encoding/base64"
 	"fmt"
 	"slices"
 	"strings"
 )
 
-// preset describes an envelope.
+// preset describes an envelope. A field that it leaves open, or that a record
+// lacks, is found by its usual name.
 type preset struct {
 	name   string
 	fields Fields
-	// signs are sets of field names, any one of which gives the envelope away.
-	signs [][]string
+	// matches reports whether a row's names give the envelope away. It may be nil.
+	matches func(*header) bool
 	// bookkeeping types are no actions, though they may link ids.
 	bookkeeping []string
-	// reshape, if not nil, prepares a record's row for the fields.
-	reshape func(*row) (Skip, error)
+	// lifecycle is where a process log says whether an activity starts or completes.
+	lifecycle string
+	// reshape, if not nil, prepares a row for the fields, or reports that it holds no action.
+	reshape func(*row) (action bool)
 }
 
-var segmentFields = Fields{
-	User: "userId", Anonymous: "previousId,anonymousId", Type: "event,type+name",
-	Time: "timestamp,originalTimestamp", ID: "messageId",
-}
+var (
+	// noPreset finds every field by its usual name.
+	noPreset = &preset{}
 
-// presets are in the order in which their signs are tried.
-var presets = []*preset{
-	{
+	segmentFields = Fields{
+		User: "userId", Anonymous: "previousId,anonymousId", Type: "event,type+name",
+		Time: "timestamp,originalTimestamp", ID: "messageId",
+	}
+	cloudEvents = &preset{
 		name:    "cloudevents",
-		fields:  Fields{User: "subject,data.user,data.user_id,data.userId,@key", Type: "type", Time: "time", ID: "source+id"},
-		signs:   [][]string{{"specversion", "type"}},
+		fields:  Fields{User: "subject,data.user_id,data.userId,data.user,@key", Type: "type", Time: "time", ID: "source+id"},
+		matches: named("specversion type"),
 		reshape: unpackCloudEventData,
-	},
+	}
+	snowplow = &preset{
+		name:    "snowplow",
+		fields:  Fields{User: "user_id", Anonymous: "domain_userid", Type: "event_name", Time: "derived_tstamp,collector_tstamp", ID: "event_id"},
+		matches: named("derived_tstamp", "domain_userid"),
+	}
+)
+
+// presets are in the order in which they are matched.
+var presets = []*preset{
+	cloudEvents,
 	{
-		name:    "debezium",
-		fields:  Fields{Type: "source.table+op", Time: "source.ts_ms", ID: "@key+source.lsn+source.file+source.pos+source.row+source.change_lsn+source.scn+source.ord+op"},
-		signs:   [][]string{{"op", "source", "after"}, {"op", "source", "before"}, {"schema", "payload"}},
+		name: "debezium",
+		fields: Fields{
+			Type: "source.table+op", Time: "source.ts_ms",
+			ID: "@key+op+source.lsn+source.file+source.pos+source.row+source.change_lsn+source.scn+source.ord",
+		},
+		matches: named("op source after", "op source before"),
 		reshape: unpackChange,
 	},
 	{
 		name: "alertmanager",
 		fields: Fields{
 			User: "alerts[].labels.instance", Type: "alerts[].labels.alertname+alerts[].status",
-			Time: "alerts[].startsAt", ID: "alerts[].fingerprint+alerts[].startsAt+alerts[].status",
+			Time: alertResolvedAt + ",alerts[].startsAt", ID: "alerts[].fingerprint+alerts[].startsAt+alerts[].status",
 		},
-		signs: [][]string{{"alerts", "receiver"}, {"alerts", "groupKey"}},
+		matches: named("alerts receiver", "alerts groupKey"),
+		reshape: dateResolvedAlert,
 	},
+	snowplow,
 	{
-		name:   "snowplow",
-		fields: Fields{User: "user_id", Anonymous: "domain_userid", Type: "event_name", Time: "derived_tstamp,collector_tstamp", ID: "event_id"},
-		signs:  [][]string{{"derived_tstamp"}, {"domain_userid"}},
-	},
-	{
-		name:   "ga4",
-		fields: Fields{User: "user_id", Anonymous: "user_pseudo_id", Type: "event_name", Time: "event_timestamp"},
-		signs:  [][]string{{"user_pseudo_id", "event_name"}},
+		name:    "ga4",
+		fields:  Fields{User: "user_id", Anonymous: "user_pseudo_id", Type: "event_name", Time: "event_timestamp", ID: none},
+		matches: named("user_pseudo_id event_name"),
 	},
 	{
 		name: "amplitude",
@@ -62,37 +75,51 @@ var presets = []*preset{
 			User: "user_id", Anonymous: "device_id,amplitude_id", Type: "event_type",
 			Time: "event_time,time", ID: "insert_id,uuid",
 		},
-		signs:       [][]string{{"event_type", "amplitude_id"}, {"event_type", "insert_id"}, {"event_type", "api_key"}},
+		matches:     named("event_type amplitude_id", "event_type insert_id", "event_type $insert_id", "api_key events"),
 		bookkeeping: []string{"$identify", "$groupidentify"},
 	},
 	{
-		name:   "segment",
-		fields: segmentFields,
-		signs: [][]string{
-			{"type", "anonymousId", "timestamp"}, {"type", "anonymousId", "originalTimestamp"},
-			{"type", "messageId", "userId"}, {"type", "messageId", "anonymousId"},
-		},
+		name: "segment", fields: segmentFields,
+		matches: named("type anonymousId", "type messageId userId", "type userId event timestamp"),
 	},
 	{name: "rudderstack", fields: segmentFields},
 	{
 		name: "posthog",
 		fields: Fields{
-			User: "distinct_id,properties.distinct_id", Anonymous: "properties.$anon_distinct_id,properties.alias",
+			User: "distinct_id,properties.distinct_id", Anonymous: "@alias,properties.$anon_distinct_id",
 			Type: "event", Time: "timestamp", ID: "uuid",
 		},
-		signs:       [][]string{{"event", "distinct_id", "timestamp"}, {"event", "distinct_id", "properties"}},
+		matches:     named("event distinct_id timestamp", "event distinct_id properties"),
 		bookkeeping: []string{"$identify", "$create_alias", "$groupidentify", "$set", "$merge_dangerously"},
+		reshape:     findAlias,
 	},
 	{
 		name: "mixpanel",
 		fields: Fields{
-			User:      "properties.$identified_id,properties.distinct_id",
-			Anonymous: "properties.$anon_id,properties.$anon_distinct_id",
-			Type:      "event", Time: "properties.time", ID: "event+properties.$insert_id",
+			User:      "properties.$identified_id,properties.$user_id,@device,properties.distinct_id",
+			Anonymous: "@alias,properties.$anon_id,properties.$anon_distinct_id,properties.$device_id",
+			Type:      "event", Time: "properties.time", ID: "properties.$insert_id",
 		},
+		matches:     func(h *header) bool { return len(h.names) == 2 && named("event properties")(h) },
 		bookkeeping: []string{"$identify", "$create_alias", "$merge"},
+		reshape:     findMixpanelIDs,
 	},
-	{name: "xes", fields: Fields{User: "case:concept:name", Type: "concept:name", Time: "time:timestamp"}},
+	{name: "plain", fields: Fields{User: "user", Type: "type", Time: "time"}, matches: named("user type time")},
+	{
+		name: "xes", fields: Fields{User: "case:concept:name,case_id,case"}, lifecycle: "lifecycle:transition,lifecycle",
+		matches: func(h *header) bool {
+			return h.column("case:concept:name") >= 0 || h.column("activity") >= 0 && max(h.column("case_id"), h.column("case")) >= 0
+		},
+	},
+}
+
+// named matches a header that has every name of any one of the sets, spelled exactly.
+func named(sets ...string) func(*header) bool {
+	return func(h *header) bool {
+		return slices.ContainsFunc(sets, func(set string) bool {
+			return !slices.ContainsFunc(strings.Fields(set), func(name string) bool { return !slices.Contains(h.names, name) })
+		})
+	}
 }
 
 // Presets returns the names that Options.Preset takes.
@@ -105,7 +132,11 @@ func Presets() []string {
 	return names
 }
 
+// presetNamed returns nil for the empty name.
 func presetNamed(name string) (*preset, error) {
+	if name == "" {
+		return nil, nil
+	}
 	for _, p := range presets {
 		if strings.EqualFold(p.name, name) {
 			return p, nil
@@ -114,31 +145,12 @@ func presetNamed(name string) (*preset, error) {
 	return nil, fmt.Errorf("unknown preset %q: the presets are %s", name, strings.Join(Presets(), ", "))
 }
 
-// noPreset finds every field by its usual name.
-var noPreset = &preset{}
-
 // recognise returns the envelope that a row's names give away.
 func recognise(h *header) *preset {
 	for _, p := range presets {
-		if slices.ContainsFunc(p.signs, func(sign []string) bool { return h.has(sign...) }) {
+		if p.matches != nil && p.matches(h) {
 			return p
 		}
 	}
 	return noPreset
-}
-
-func unpackCloudEventData(r *row) (Skip, error) {
-	if encoded := r.get("data_base64"); encoded.kind == text {
-		data, err := base64.StdEncoding.DecodeString(encoded.text)
-		if err != nil {
-			return "", fmt.Errorf("data_base64: %w", err)
-		}
-		r.add("data", cell{string(data), text})
-	}
-	return "", nil
-}
-
-// unpackChange adds the columns of a Debezium change to its row.
-func unpackChange(r *row) (Skip, error) {
-	return "", nil
 }

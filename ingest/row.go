@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 )
@@ -23,8 +22,10 @@ const (
 	absent kind = iota // or null
 	text
 	number
-	object // text is its JSON
-	list   // likewise
+	boolean
+	object     // text is its JSON
+	list       // likewise
+	unreadable // text is why, which matters only if a field needs the cell
 )
 
 // row is a record as named cells.
@@ -45,6 +46,15 @@ func (r *row) get(name string) cell {
 		return r.cells[at]
 	}
 	return cell{}
+}
+
+// set replaces the cell with this name, or adds it.
+func (r *row) set(name string, value cell) {
+	if at := slices.Index(r.names, name); at >= 0 {
+		r.cells[at] = value
+	} else {
+		r.add(name, value)
+	}
 }
 
 // addMembers adds the members of a valid JSON object, with a prefix before their names.
@@ -69,86 +79,31 @@ func cellOf(value *gjson.Result) cell {
 		}
 		return cell{value.Raw, object}
 	default:
-		return cell{value.Raw, text}
+		return cell{value.Raw, boolean}
 	}
 }
 
 // at follows a gjson path into a cell. Text may hold JSON too, as in a CSV column of properties.
 func (c cell) at(path string) cell {
-	if path == "" {
+	if path == "" || c.kind == unreadable {
 		return c
+	}
+	if c.kind == text && tooDeep(c.text) {
+		return cell{errTooDeep.Error(), unreadable}
 	}
 	value := gjson.Get(c.text, path)
 	return cellOf(&value)
 }
 
-// eachElement visits the elements of a valid JSON list, and says which one failed.
-func eachElement(json string, visit func(cell) error) (err error) {
-	position := 0
-	gjson.Result{Type: gjson.JSON, Raw: json}.ForEach(func(_, value gjson.Result) bool {
-		position++
-		if err = visit(cellOf(&value)); err != nil {
-			err = fmt.Errorf("element %d: %w", position, err)
-		}
-		return err == nil
-	})
-	return err
-}
+const byteOrderMark = "\ufeff"
 
 var (
 	errTooLarge      = fmt.Errorf("the record is over the limit of %d MiB", MaxRecordBytes>>20)
 	errTooDeep       = fmt.Errorf("the record is nested past the limit of %d levels", MaxDepth)
 	errTooManyFields = fmt.Errorf("the record is over the limit of %d fields", MaxFields)
-	errNotUTF8       = errors.New("the record is not valid UTF-8")
+	errNotUTF8       = errors.New("not valid UTF-8")
 	errNotObject     = errors.New("the record is not a JSON object")
 )
-
-// checkJSON refuses anything but valid JSON within the limits.
-func checkJSON(json string) error {
-	switch {
-	case !utf8.ValidString(json):
-		return errNotUTF8
-	case tooDeep(json):
-		return errTooDeep
-	case !gjson.Valid(json):
-		return syntaxError(json)
-	}
-	return nil
-}
-
-func tooDeep(json string) bool {
-	if len(json) <= MaxDepth || strings.Count(json, "{")+strings.Count(json, "[") <= MaxDepth {
-		return false
-	}
-	var nest nesting
-	for i := range len(json) {
-		if nest.step(json[i]); nest.depth > MaxDepth {
-			return true
-		}
-	}
-	return false
-}
-
-// nesting follows the brackets of JSON text.
-type nesting struct {
-	depth           int
-	quoted, escaped bool
-}
-
-func (n *nesting) step(c byte) {
-	switch {
-	case n.escaped:
-		n.escaped = false
-	case c == '"':
-		n.quoted = !n.quoted
-	case n.quoted:
-		n.escaped = c == '\\'
-	case c == '{' || c == '[':
-		n.depth++
-	case c == '}' || c == ']':
-		n.depth--
-	}
-}
 
 // quote makes a user's text short and safe for a message.
 func quote(s string) string {

@@ -1,0 +1,214 @@
+package ingest
+
+import (
+	"bufio"
+	"cmp"
+	"container/heap"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/nextwhen/nextwhen/event"
+)
+
+// spool keeps any number of events in bounded memory, and gives them back as
+// they came or in time order. When memory is full, its events become a run in
+// a temporary file, and the runs are merged at the end.
+type spool struct {
+	memory      int
+	inTimeOrder bool
+	count       int
+
+	packed []byte
+	index  []spooled
+	file   *os.File
+	// ends has the offset at which each run ends.
+	ends []int64
+}
+
+// spooled finds an event in packed.
+type spooled struct {
+	time       event.Time
+	start, end uint32
+}
+
+// An event is packed as a head of numbers, and then its three names.
+const spoolHead = 8 + 8 + 8 + 4 + 4 + 1 + 3*2
+
+var littleEndian = binary.LittleEndian
+
+func (s *spool) add(e *placed) error {
+	start := len(s.packed)
+	if room := spoolHead + 3*MaxNameBytes; cap(s.packed)-start < room {
+		s.packed = slices.Grow(s.packed, max(room, min(start, s.memory-start+room))) // append grows too slowly
+	}
+	b := littleEndian.AppendUint64(s.packed, uint64(e.Time))
+	b = littleEndian.AppendUint64(b, uint64(e.monthFirst))
+	b = littleEndian.AppendUint64(b, uint64(e.line))
+	b = littleEndian.AppendUint32(b, uint32(e.file))
+	b = littleEndian.AppendUint32(b, e.ID)
+	if b = append(b, 0); e.Undated {
+		b[len(b)-1] = 1
+	}
+	b = littleEndian.AppendUint16(b, uint16(len(e.User)))
+	b = littleEndian.AppendUint16(b, uint16(len(e.Type)))
+	b = littleEndian.AppendUint16(b, uint16(len(e.Anonymous)))
+	s.packed = append(append(append(b, e.User...), e.Type...), e.Anonymous...)
+	s.index = append(s.index, spooled{e.Time, uint32(start), uint32(len(s.packed))})
+	if s.count++; len(s.packed) >= s.memory {
+		if err := s.spill(); err != nil {
+			return fmt.Errorf("keep events in a temporary file (TMPDIR says where): %w", err)
+		}
+	}
+	return nil
+}
+
+func packedSize(head []byte) int {
+	return spoolHead + int(littleEndian.Uint16(head[33:])) + int(littleEndian.Uint16(head[35:])) + int(littleEndian.Uint16(head[37:]))
+}
+
+func unpack(e *placed, b []byte) {
+	e.Time, e.monthFirst = event.Time(littleEndian.Uint64(b)), event.Time(littleEndian.Uint64(b[8:]))
+	e.line, e.file = int(littleEndian.Uint64(b[16:])), int(littleEndian.Uint32(b[24:]))
+	e.ID, e.Undated = littleEndian.Uint32(b[28:]), b[32] == 1
+	names, user, kind := string(b[spoolHead:]), littleEndian.Uint16(b[33:]), littleEndian.Uint16(b[35:])
+	e.User, e.Type, e.Anonymous = names[:user], names[user:user+kind], names[user+kind:]
+}
+
+func (s *spool) sort() {
+	if s.inTimeOrder {
+		slices.SortFunc(s.index, func(x, y spooled) int {
+			if x.time != y.time {
+				return cmp.Compare(x.time, y.time)
+			}
+			return cmp.Compare(x.start, y.start)
+		})
+	}
+}
+
+func (s *spool) spill() (err error) {
+	if s.file == nil {
+		if s.file, err = createTemporary(); err != nil {
+			return err
+		}
+		s.ends = []int64{0}
+	}
+	s.sort()
+	out := bufio.NewWriterSize(s.file, 1<<16)
+	for _, at := range s.index {
+		_, _ = out.Write(s.packed[at.start:at.end]) // Flush reports it
+	}
+	s.ends = append(s.ends, s.ends[len(s.ends)-1]+int64(len(s.packed)))
+	s.packed, s.index = s.packed[:0], s.index[:0]
+	return out.Flush()
+}
+
+// drain visits every event, through a value that it reuses.
+func (s *spool) drain(visit func(*placed) error) error {
+	if s.file != nil {
+		if err := s.spill(); err != nil {
+			return err
+		}
+		s.packed, s.index = nil, nil
+		return s.merge(visit)
+	}
+	s.sort()
+	var e placed
+	for _, at := range s.index {
+		unpack(&e, s.packed[at.start:at.end])
+		if err := visit(&e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *spool) merge(visit func(*placed) error) error {
+	var open runs
+	for i, start := range s.ends[:len(s.ends)-1] {
+		r := &run{order: i, timed: s.inTimeOrder, in: bufio.NewReaderSize(io.NewSectionReader(s.file, start, s.ends[i+1]-start), 1<<15)}
+		if err := r.next(); err == nil {
+			open = append(open, r)
+		} else if !errors.Is(err, io.EOF) {
+			return err
+		}
+	}
+	for heap.Init(&open); len(open) > 0; {
+		if err := visit(&open[0].head); err != nil {
+			return err
+		}
+		if err := open[0].next(); errors.Is(err, io.EOF) {
+			heap.Pop(&open)
+		} else if err != nil {
+			return err
+		} else {
+			heap.Fix(&open, 0)
+		}
+	}
+	return nil
+}
+
+func (s *spool) close() {
+	if s != nil && s.file != nil {
+		discard(s.file)
+	}
+}
+
+// run is a stretch of the temporary file, and the next event in it.
+type run struct {
+	order int
+	timed bool
+	in    *bufio.Reader
+	head  placed
+}
+
+func (r *run) next() error {
+	b, err := r.in.Peek(spoolHead)
+	if err == nil {
+		b, err = r.in.Peek(packedSize(b))
+	}
+	if err != nil {
+		return err
+	}
+	unpack(&r.head, b)
+	_, err = r.in.Discard(len(b))
+	return err
+}
+
+// runs is a heap.
+type runs []*run
+
+func (h runs) Len() int      { return len(h) }
+func (h runs) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *runs) Push(r any)   { *h = append(*h, r.(*run)) }
+
+func (h runs) Less(i, j int) bool {
+	if x, y := h[i].head.Time, h[j].head.Time; h[i].timed && x != y {
+		return x < y
+	}
+	return h[i].order < h[j].order
+}
+
+func (h *runs) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}
+
+// createTemporary returns a file that has no name where the system allows it, so
+// that a killed process leaves no users' data behind.
+func createTemporary() (*os.File, error) {
+	file, err := os.CreateTemp("", "nextwhen-")
+	if err == nil {
+		_ = os.Remove(file.Name()) // Windows refuses, and discard tries again
+	}
+	return file, err
+}
+
+func discard(temporary *os.File) {
+	_ = temporary.Close()
+	_ = os.Remove(temporary.Name())
+}
