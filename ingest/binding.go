@@ -43,6 +43,10 @@ func (d *Decoder) bind(names []string, p *preset) *binding {
 		p = recognise(h)
 	}
 	b, given := &binding{preset: p}, d.options.Fields
+	// A group or a device has no anonymous id: that belongs to a person.
+	if first, _, _ := strings.Cut(given.User, ","); first != "" && !slices.Contains(roles[userRole].usual, loosen(first)) {
+		given.Anonymous = cmp.Or(given.Anonymous, none)
+	}
 	var wanted Fields
 	for i := range roles {
 		own, fromPreset := *given.all()[i], *p.fields.all()[i]
@@ -121,10 +125,8 @@ func (b *binding) event(cells []cell) (e Event, time string, err error) {
 	}
 	e.User, e.Type = wholeNumber(values[userRole]), wholeNumber(values[typeRole])
 	if anonymous := wholeNumber(values[anonymousRole]); !isNull(anonymous) {
-		if isNull(e.User) || e.User == anonymous {
+		if e.Anonymous = anonymous; isNull(e.User) {
 			e.User = anonymous
-		} else {
-			e.Anonymous = anonymous
 		}
 	}
 	if e.User == "" || e.Type == "" {

@@ -259,8 +259,11 @@ func (d *Decoder) accept(e Event, monthFirst event.Time) error {
 			d.leaveOut(Filtered)
 		}
 	}
-	if e.LinkOnly() && e.Anonymous == "" {
+	if e.LinkOnly() && !e.Links() {
 		return nil
+	}
+	if len(d.events) == MaxRecordEvents && !d.inFile {
+		return fmt.Errorf("the record is over the limit of %d events", MaxRecordEvents)
 	}
 	d.events, d.monthFirst = append(d.events, e), append(d.monthFirst, monthFirst)
 	return checkNames(&e)

@@ -117,7 +117,11 @@ func (r *fileReader) passOn(line int, cause error) error {
 		if !r.events[i].LinkOnly() {
 			s.Events++
 		}
-		r.current = placed{Event: r.events[i], file: r.file, line: line, monthFirst: r.monthFirst[i]}
+		index := 0
+		if line == r.current.line {
+			index = r.current.index + 1
+		}
+		r.current = placed{Event: r.events[i], file: r.file, line: line, index: index, monthFirst: r.monthFirst[i]}
 		if r.held == nil {
 			r.current.settle(r.clock.order)
 		}
@@ -149,7 +153,7 @@ func (r *fileReader) holdWhileInDoubt(line int) error {
 // placed is an event with its position.
 type placed struct {
 	Event
-	file, line int
+	file, line, index int
 	// monthFirst is the time if the file's dates turn out to be month-first.
 	monthFirst event.Time
 }

@@ -3,8 +3,8 @@ package ingest
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
+	"strconv"
 )
 
 // Files reads events from files, whose formats and compression their content tells.
@@ -30,9 +30,18 @@ type Position struct {
 	File string
 	// Line counts from 1. In a Parquet file, it counts rows.
 	Line int
+	// Index counts, from 0, the events before this one that were on the same line.
+	Index int
 }
 
-func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
+// String gives file:line, and file:line.index for the later events of a line.
+func (p Position) String() string {
+	name := p.File + ":" + strconv.Itoa(p.Line)
+	if p.Index > 0 {
+		name += "." + strconv.Itoa(p.Index)
+	}
+	return name
+}
 
 // Summary says what was read.
 type Summary struct {
@@ -114,7 +123,7 @@ func (f *Files) report(share float64) {
 	}
 }
 
-func (f *Files) position(e *placed) Position { return Position{f.Paths[e.file], e.line} }
+func (f *Files) position(e *placed) Position { return Position{f.Paths[e.file], e.line, e.index} }
 
 func (f *Files) newSpool(inTimeOrder bool) *spool {
 	return &spool{memory: cmp.Or(f.Memory, 128<<20), inTimeOrder: inTimeOrder}

@@ -20,6 +20,8 @@ const (
 	MaxDepth = 100
 	// MaxFields bounds the columns of a table and the top-level members of a record.
 	MaxFields = 20_000
+	// MaxRecordEvents bounds the events in one record of a topic.
+	MaxRecordEvents = 10_000
 	// MaxNameBytes bounds a user id and the name of a type.
 	MaxNameBytes = 1024
 )
@@ -27,9 +29,13 @@ const (
 // Event is an event as it was read, with the link that it may carry.
 type Event struct {
 	event.Event
-	// Anonymous, unless empty, is an id that User had before logging in.
+	// Anonymous, unless empty, is the id used before logging in. It equals User
+	// if the event has no other, and otherwise the event links the two.
 	Anonymous string
 }
+
+// Links reports whether e links an anonymous id to a known one.
+func (e Event) Links() bool { return e.Anonymous != "" && e.Anonymous != e.User }
 
 // LinkOnly reports whether e only links two ids, and belongs in no history.
 func (e Event) LinkOnly() bool { return e.Type == "" }

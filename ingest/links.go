@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/nextwhen/nextwhen/event"
@@ -14,7 +13,7 @@ type Links map[string]string
 // must then Merge the anonymous history into e.User's. An id's first link
 // holds, so that a shared device never joins two people.
 func (l Links) Add(e Event) bool {
-	if e.Anonymous == "" {
+	if !e.Links() {
 		return false
 	}
 	if _, linked := l[e.Anonymous]; linked {
@@ -24,44 +23,26 @@ func (l Links) Add(e Event) bool {
 	return true
 }
 
-// Resolve returns the user whose history takes an id's events. It follows one
-// link only, so links that form a ring do no harm.
-func (l Links) Resolve(id string) string {
-	if user, linked := l[id]; linked {
-		return user
+// Owner returns the user whose history takes e. Only an event with nothing but an
+// anonymous id follows a link, so links that form a ring do no harm.
+func (l Links) Owner(e Event) string {
+	if e.Anonymous == e.User {
+		if user, linked := l[e.User]; linked {
+			return user
+		}
 	}
-	return id
+	return e.User
 }
 
-// Merge moves the events of an anonymous history into its user's, within
-// limits. Among ties, the anonymous events come first.
+// Merge moves the events of an anonymous history into its user's, within limits.
 func Merge(into *event.History, from event.History, limits event.Limits) {
-	entries := mergeEntries(slices.Clone(into.Entries), from.Entries)
-	merged := event.History{Entries: into.Entries[:0]}
-	for _, part := range []event.History{*into, from} {
-		if part.Dropped > 0 && (merged.Dropped == 0 || part.Before > merged.Before) {
-			merged.Before = part.Before
+	for _, e := range from.Entries {
+		into.Insert(e, limits)
+	}
+	if from.Dropped > 0 {
+		if into.Dropped == 0 || from.Before > into.Before {
+			into.Before = from.Before
 		}
-		merged.Dropped += part.Dropped
+		into.Dropped += from.Dropped
 	}
-	for _, e := range entries {
-		merged.Insert(e, limits)
-	}
-	*into = merged
-}
-
-// mergeEntries merges two sorted lists. It reuses known's memory, and touches only the part that anonymous overlaps.
-func mergeEntries(known, anonymous []event.Entry) []event.Entry {
-	k, a := len(known), len(anonymous)
-	merged := append(known, anonymous...) //nolint:gocritic // known is given up
-	for a > 0 {
-		if k > 0 && merged[k-1].Time >= anonymous[a-1].Time {
-			merged[k+a-1] = merged[k-1]
-			k--
-		} else {
-			merged[k+a-1] = anonymous[a-1]
-			a--
-		}
-	}
-	return merged
 }

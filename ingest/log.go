@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -31,7 +32,7 @@ func (f *Files) Log(ctx context.Context, types *event.Types) (*event.Log, Summar
 	}
 	kept := func(next func(*placed) error) func(*placed) error {
 		return func(e *placed) error {
-			if sampled && bucket(links.Resolve(e.User)) >= users.kept {
+			if sampled && bucket(cmp.Or(links[e.User], e.User)) >= users.kept {
 				return nil
 			}
 			return next(e)
@@ -104,19 +105,43 @@ func (p *playback) add(e *placed) error {
 		anonymous := p.histories[e.Anonymous]
 		delete(p.histories, e.Anonymous)
 		h := p.history(e.User)
-		h.Entries = mergeEntries(h.Entries, anonymous.Entries)
+		moved := slices.DeleteFunc(anonymous.Entries, func(entry event.Entry) bool { return isRepeat(h, entry) })
+		h.Entries = mergeEntries(h.Entries, moved)
 	}
 	if e.LinkOnly() {
 		return nil
 	}
-	h := p.history(p.links.Resolve(e.User))
+	h := p.history(p.links.Owner(e.Event))
 	entry := event.Entry{Time: e.Time, Type: p.types.Intern(e.Type), ID: e.ID}
-	if stored := h.Newest(event.DefaultLimits().Events); p.debounce.Folds(&stored, entry, e.Type) {
+	if p.debounce.Folds(new(stored(h)), entry, e.Type) {
 		p.folded++
-	} else {
+	} else if !isRepeat(h, entry) {
 		h.Entries = append(h.Entries, entry)
 	}
 	return nil
+}
+
+// stored returns the part of a sequence that a stream would still hold.
+func stored(h *event.History) event.History { return h.Newest(event.DefaultLimits().Events) }
+
+func isRepeat(h *event.History, e event.Entry) bool {
+	return e.ID != 0 && slices.ContainsFunc(stored(h).Entries, func(old event.Entry) bool { return old.ID == e.ID && old.Time == e.Time })
+}
+
+// mergeEntries is Merge without limits. It reuses known's memory, and touches only the part that anonymous overlaps.
+func mergeEntries(known, anonymous []event.Entry) []event.Entry {
+	k, a := len(known), len(anonymous)
+	known = append(known, anonymous...)
+	for a > 0 {
+		if k > 0 && known[k-1].Time > anonymous[a-1].Time {
+			known[k+a-1] = known[k-1]
+			k--
+		} else {
+			known[k+a-1] = anonymous[a-1]
+			a--
+		}
+	}
+	return known
 }
 
 func (p *playback) history(user string) *event.History {

@@ -63,7 +63,7 @@ func plainEvent(r *row) (e Event, err error) {
 		return e, fmt.Errorf("the record has format %s, and this nextwhen reads format %s", quote(version), plainVersion)
 	}
 	e.User, e.Type, e.Anonymous = r.get("user").text, r.get("type").text, r.get("anonymous_id").text
-	if e.User == "" || e.Type == "" && e.Anonymous == "" {
+	if e.User == "" || e.LinkOnly() && !e.Links() {
 		return e, errors.New("the record has no user or no type")
 	}
 	if hash := r.get("id_hash").text; hash != "" {

@@ -35,8 +35,11 @@ type spooled struct {
 	start, end uint32
 }
 
-// An event is packed as a head of numbers, and then its three names.
-const spoolHead = 8 + 8 + 8 + 4 + 4 + 1 + 3*2
+// An event is packed as a head of numbers, which ends with the lengths of its three names, and then the names.
+const (
+	lengthsAt = 4*8 + 2*4 + 1
+	spoolHead = lengthsAt + 3*2
+)
 
 var littleEndian = binary.LittleEndian
 
@@ -48,6 +51,7 @@ func (s *spool) add(e *placed) error {
 	b := littleEndian.AppendUint64(s.packed, uint64(e.Time))
 	b = littleEndian.AppendUint64(b, uint64(e.monthFirst))
 	b = littleEndian.AppendUint64(b, uint64(e.line))
+	b = littleEndian.AppendUint64(b, uint64(e.index))
 	b = littleEndian.AppendUint32(b, uint32(e.file))
 	b = littleEndian.AppendUint32(b, e.ID)
 	if b = append(b, 0); e.Undated {
@@ -66,15 +70,17 @@ func (s *spool) add(e *placed) error {
 	return nil
 }
 
+func nameLength(head []byte, name int) int { return int(littleEndian.Uint16(head[lengthsAt+2*name:])) }
+
 func packedSize(head []byte) int {
-	return spoolHead + int(littleEndian.Uint16(head[33:])) + int(littleEndian.Uint16(head[35:])) + int(littleEndian.Uint16(head[37:]))
+	return spoolHead + nameLength(head, 0) + nameLength(head, 1) + nameLength(head, 2)
 }
 
 func unpack(e *placed, b []byte) {
 	e.Time, e.monthFirst = event.Time(littleEndian.Uint64(b)), event.Time(littleEndian.Uint64(b[8:]))
-	e.line, e.file = int(littleEndian.Uint64(b[16:])), int(littleEndian.Uint32(b[24:]))
-	e.ID, e.Undated = littleEndian.Uint32(b[28:]), b[32] == 1
-	names, user, kind := string(b[spoolHead:]), littleEndian.Uint16(b[33:]), littleEndian.Uint16(b[35:])
+	e.line, e.index = int(littleEndian.Uint64(b[16:])), int(littleEndian.Uint64(b[24:]))
+	e.file, e.ID, e.Undated = int(littleEndian.Uint32(b[32:])), littleEndian.Uint32(b[36:]), b[40] == 1
+	names, user, kind := string(b[spoolHead:]), nameLength(b, 0), nameLength(b, 1)
 	e.User, e.Type, e.Anonymous = names[:user], names[user:user+kind], names[user+kind:]
 }
 

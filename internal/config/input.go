@@ -19,6 +19,7 @@ type Input struct {
 	// Tick is the resolution of recorded times, or 0 to detect it.
 	Tick time.Duration
 
+	Encoding  string
 	SkipBad   bool
 	MaxEvents int
 
@@ -34,7 +35,7 @@ func (in *Input) declare() []Setting {
 		key("input.time_field", &o.Fields.Time, "", "Where the event's time is. A record without one has its own timestamp.").flag("time-field"),
 		key("input.id_field", &o.Fields.ID, "", "Where the event's id is, by which repeats are dropped; or none.").flag("id-field"),
 		key("input.anonymous_field", &o.Fields.Anonymous, "", "Where the id from before logging in is, which gets linked to the user; or none.").flag("anonymous-field"),
-		key("input.time_unit", &in.unit, "", "The unit of numeric times: ns, us, ms, s, m, h or d. By default an epoch time's size tells it, and small numbers are seconds.").flag("time-unit"),
+		key("input.time_unit", &in.unit, "", "The unit of numeric times: ns, us, ms, s, m, h or d; or excel or yyyymmdd, for dates. By default an epoch time's size tells it, and small numbers are seconds.").flag("time-unit"),
 		key("input.undated", &o.Undated, false, "Numeric times count from an arbitrary start, even those as large as epoch times.").flag("undated"),
 		key("input.time_zone", &in.zone, "UTC", "The zone of times that name none, such as Europe/Paris or +05:30.").flag("time-zone"),
 		key("input.date_order", &o.DateOrder, "", "How to read 01/02/2027: dmy or mdy. By default a file's other dates settle it.").flag("date-order"),
@@ -46,6 +47,7 @@ func (in *Input) declare() []Setting {
 		key("input.registry.url", &o.Registry.URL, "", "The schema registry, for Avro, Protobuf and JSON Schema records."),
 		key("input.registry.username", &o.Registry.Username, "", "The user name or API key for the schema registry."),
 		key("input.registry.password", &o.Registry.Password, "", "The password or API secret for the schema registry."),
+		key("files.encoding", &in.Encoding, "utf-8", "The character set of text files with no byte order mark, such as windows-1252.").flag("encoding"),
 		key("files.skip_bad", &in.SkipBad, false, "Count and skip the rows that cannot be read, rather than stop at the first.").flag("skip-bad"),
 		key("files.max_events", &in.MaxEvents, 5_000_000, "Past this many events, train and evaluate keep a sample of whole users. 0 keeps all.").flag("max-events"),
 		key("files.observed_until", &in.observedUntil, "", "When observation ended, or none. By default a dated file's last event, and none for undated times.").flag("observed-until"),
@@ -65,11 +67,8 @@ var timeUnits = map[string]time.Duration{
 
 // check also completes Options with the settings that are kept as text.
 func (in *Input) check() (err error) {
-	var known bool
-	if in.Options.TimeUnit, known = timeUnits[strings.ToLower(in.unit)]; !known {
-		if in.Options.TimeUnit, err = ParseDuration(in.unit); err != nil {
-			return fmt.Errorf("input.time_unit is %q: choose from ns, us, ms, s, m, h and d, or give a duration such as 100ms", in.unit)
-		}
+	if err := errors.Join(in.parseUnit(), ingest.CheckEncoding(in.Encoding)); err != nil {
+		return err
 	}
 	if in.Options.TimeZone, err = parseZone(in.zone); err != nil {
 		return err
@@ -83,6 +82,18 @@ func (in *Input) check() (err error) {
 	if in.observedUntil != "" && in.observedUntil != "none" {
 		if _, _, err := ingest.ParseTime(in.observedUntil, in.Options); err != nil {
 			return fmt.Errorf("files.observed_until: %w", err)
+		}
+	}
+	return nil
+}
+
+func (in *Input) parseUnit() (err error) {
+	name, known := strings.ToLower(in.unit), false
+	if days := ingest.DayNumbers(name); days == ingest.Spreadsheet || days == ingest.Compact {
+		in.Options.DayNumbers = days
+	} else if in.Options.TimeUnit, known = timeUnits[name]; !known {
+		if in.Options.TimeUnit, err = ParseDuration(name); err != nil {
+			return fmt.Errorf("input.time_unit is %q: choose from ns, us, ms, s, m, h, d, excel and yyyymmdd, or give a duration such as 100ms", in.unit)
 		}
 	}
 	return nil
