@@ -86,6 +86,9 @@ func (s Setting) addFlag(flags *pflag.FlagSet) {
 	flags.Lookup(s.Flag).Annotations = map[string][]string{keyAnnotation: {s.Key}}
 }
 
+// IsSetting reports whether a flag came from AddFlags.
+func IsSetting(flag *pflag.Flag) bool { return flag.Annotations[keyAnnotation] != nil }
+
 // kind names the setting's values in help.
 func (s Setting) kind() string {
 	switch t := s.field.Type(); {

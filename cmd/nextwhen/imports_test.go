@@ -1,0 +1,90 @@
+package main
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/nextwhen/nextwhen/"
+
+// mayImport lists, for each top-level directory, the others that it may import.
+var mayImport = map[string][]string{
+	"event":    {},
+	"ingest":   {"event"},
+	"model":    {"event"},
+	"store":    {"event"},
+	"online":   {"event", "ingest", "model", "store"},
+	"stream":   {"event", "ingest", "model", "store"},
+	"internal": {"event", "ingest", "model", "store", "online", "stream"},
+	"bench":    {"event", "ingest", "model", "store", "online", "stream", "internal"},
+	"cmd":      {"internal"},
+}
+
+// onlyImporter keeps each client library behind one package.
+var onlyImporter = map[string]string{
+	"github.com/redis/go-redis":     "store",
+	"github.com/segmentio/kafka-go": "stream/kafka",
+	"gorgonia.org":                  "model",
+	"github.com/spf13/viper":        "internal/config",
+}
+
+func under(name, directory string) bool { return strings.HasPrefix(name+"/", directory+"/") }
+
+func TestImportsRunOneWay(t *testing.T) {
+	for file, imports := range productImports(t) {
+		from, _, _ := strings.Cut(file, "/")
+		for _, imported := range imports {
+			ours, isOurs := strings.CutPrefix(imported, module)
+			if to, _, _ := strings.Cut(ours, "/"); isOurs && to != from && !slices.Contains(mayImport[from], to) {
+				t.Errorf("%s imports %s, but %s may import only %v", file, ours, from, mayImport[from])
+			}
+			for library, owner := range onlyImporter {
+				if under(imported, library) && !under(file, owner) {
+					t.Errorf("%s imports %s, which is only for %s", file, imported, owner)
+				}
+			}
+			if (from == "event" || from == "model") && (under(imported, "os") || under(imported, "net")) {
+				t.Errorf("%s imports %s, but %s does no I/O", file, imported, from)
+			}
+		}
+	}
+}
+
+// productImports returns the imports of each Go file of the module, tests aside.
+func productImports(t *testing.T) map[string][]string {
+	t.Helper()
+	root, imports := os.DirFS("../.."), map[string][]string{}
+	err := fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || name == "." {
+			return err
+		}
+		if entry.IsDir() {
+			if _, err := fs.Stat(root, path.Join(name, "go.mod")); err == nil || entry.Name()[0] == '.' || entry.Name() == "testdata" {
+				return fs.SkipDir
+			}
+		}
+		if path.Ext(name) != ".go" || strings.HasSuffix(name, "_test.go") {
+			return nil
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path.Join("../..", name), nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		for _, spec := range file.Imports {
+			imported, _ := strconv.Unquote(spec.Path.Value) // the parser has checked it
+			imports[name] = append(imports[name], imported)
+		}
+		return nil
+	})
+	if err != nil || imports["cmd/nextwhen/main.go"] == nil {
+		t.Fatalf("the sources were not found: %v", err)
+	}
+	return imports
+}
