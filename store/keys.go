@@ -20,3 +20,10 @@ const (
 	forgottenKey = "forgotten" // a hash: the requests to forget, by a digest of the user
 	userPrefix   = "user:"     // strings: packed Users, which expire
 )
+
+// RegistryKeys returns the start of every key of a namespace's model registry,
+// and the key whose value changes whenever a model or the pin does.
+func RegistryKeys(namespace string) (prefix, revision string) {
+	s := Store{namespace: namespace}
+	return s.modelKey(""), s.modelKey("revision")
+}

@@ -21,7 +21,9 @@ type Output struct {
 	// History counts the user's stored events, this one included.
 	History int
 	// Late marks an event older than the user's newest. The prediction counts from that newest.
-	Late       bool
+	Late bool
+	// Silence is the seconds since the user's newest event that the prediction counts from.
+	Silence    float64
 	Prediction *model.Prediction
 }
 
@@ -34,6 +36,9 @@ func (o *Output) AppendJSON(dst []byte) []byte {
 	if o.Late {
 		dst = append(dst, `,"late":true`...)
 	}
+	if o.Silence > 0 {
+		dst = AppendNumber(append(dst, `,"silence":`...), o.Silence)
+	}
 	dst = strconv.AppendInt(append(dst, `,"model":`...), int64(o.Model), 10)
 	dst = strconv.AppendInt(append(dst, `,"history":`...), int64(o.History), 10)
 	return append(AppendPrediction(append(dst, ','), o.Prediction), '}')
@@ -41,26 +46,26 @@ func (o *Output) AppendJSON(dst []byte) []byte {
 
 // AppendPrediction appends the members intensity, next, wait and within of a JSON object.
 func AppendPrediction(dst []byte, p *model.Prediction) []byte {
-	dst = appendNumber(append(dst, `"intensity":`...), p.Intensity)
+	dst = AppendNumber(append(dst, `"intensity":`...), p.Intensity)
 	dst = append(dst, `,"next":[`...)
 	for i := range p.Next {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
 		dst = appendString(append(dst, `{"type":`...), p.Next[i].Type)
-		dst = appendNumber(append(dst, `,"p":`...), p.Next[i].P)
-		dst = append(appendNumber(append(dst, `,"intensity":`...), p.Next[i].Intensity), '}')
+		dst = AppendNumber(append(dst, `,"p":`...), p.Next[i].P)
+		dst = append(AppendNumber(append(dst, `,"intensity":`...), p.Next[i].Intensity), '}')
 	}
-	dst = appendNumber(append(dst, `],"wait":{"p10":`...), p.Wait.P10)
-	dst = appendNumber(append(dst, `,"p50":`...), p.Wait.P50)
-	dst = appendNumber(append(dst, `,"p90":`...), p.Wait.P90)
+	dst = AppendNumber(append(dst, `],"wait":{"p10":`...), p.Wait.P10)
+	dst = AppendNumber(append(dst, `,"p50":`...), p.Wait.P50)
+	dst = AppendNumber(append(dst, `,"p90":`...), p.Wait.P90)
 	dst = append(dst, `},"within":[`...)
 	for i, chance := range p.Within {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = appendNumber(append(dst, `{"seconds":`...), chance.Seconds)
-		dst = append(appendNumber(append(dst, `,"p":`...), chance.P), '}')
+		dst = AppendNumber(append(dst, `{"seconds":`...), chance.Seconds)
+		dst = append(AppendNumber(append(dst, `,"p":`...), chance.P), '}')
 	}
 	return append(dst, ']')
 }
@@ -75,9 +80,9 @@ func AppendTime(dst []byte, t event.Time, undated bool) []byte {
 
 func appendString(dst []byte, s string) []byte { return json.AppendEscape(dst, s, 0) }
 
-// appendNumber keeps six significant digits, about what a float32 model knows,
+// AppendNumber keeps six significant digits, about what a float32 model knows,
 // and every digit before the point. What is not finite is null.
-func appendNumber(dst []byte, x float64) []byte {
+func AppendNumber(dst []byte, x float64) []byte {
 	switch {
 	case math.IsNaN(x) || math.IsInf(x, 0):
 		return append(dst, "null"...)

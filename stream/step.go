@@ -58,7 +58,7 @@ func (s *Step) Predict(h *event.History, silence float64) *model.Prediction {
 // Output returns the record for an event that h already holds, without its ID.
 // The next call reuses its Prediction.
 func (s *Step) Output(h *event.History, e event.Event, silence float64) Output {
-	return Output{Event: e, Model: s.version, History: len(h.Entries), Prediction: s.Predict(h, silence)}
+	return Output{Event: e, Model: s.version, History: len(h.Entries), Silence: silence, Prediction: s.Predict(h, silence)}
 }
 
 // Apply inserts an event and returns its record, as Output does. For a repeat

@@ -1,5 +1,41 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
 
-func (a *app) serviceCommands() []*cobra.Command { return nil }
+	"github.com/nextwhen/nextwhen/internal/config"
+	"github.com/nextwhen/nextwhen/internal/service"
+)
+
+func (a *app) serviceCommands() []*cobra.Command {
+	return []*cobra.Command{a.serveCommand(), a.replayCommand(), a.tailCommand(), a.statusCommand()}
+}
+
+func (a *app) serveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Read events, write predictions, and keep learning",
+		Long: `Read events from Kafka, keep each user's history in Redis, and write a prediction for each
+event. More processes with the same settings share the work.
+
+With no kafka.brokers or redis.url, it runs its own servers on 127.0.0.1 and keeps their data in
+data_dir; the other commands then use those. SIGTERM or Ctrl-C stops it cleanly.`,
+		Example: `  nextwhen serve
+  nextwhen serve --brokers kafka-1:9092,kafka-2:9092 --redis-url redis://redis:6379
+  nextwhen serve --config nextwhen.yaml --role predict`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			s, err := service.Start(cmd.Context(), a.config, a.log)
+			if err != nil {
+				return err
+			}
+			if err = s.Wait(); err == nil {
+				a.log.Info("stopped")
+			}
+			return err
+		},
+	}
+	offerServers(cmd)
+	config.AddFlags(cmd.Flags(), "role", "data_dir", "http", "output", "input", "learn", "model")
+	return cmd
+}

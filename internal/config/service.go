@@ -1,8 +1,143 @@
 package config
 
+import (
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/stream"
+	"github.com/nextwhen/nextwhen/stream/kafka"
+)
+
+// The roles of a serve process.
+const (
+	RoleAll     = "all"
+	RolePredict = "predict"
+	RoleLearn   = "learn"
+)
+
 // Service says where the processor reads, stores and writes.
-type Service struct{}
+type Service struct {
+	Role      string
+	Namespace string
+	DataDir   string
+	Listen    string
+	Kafka     Kafka
+	Redis     Redis
+	Embedded  Embedded
+	// History bounds each user's history, and Query says what a prediction holds.
+	History event.Limits
+	Query   model.Query
+	CacheMB int
 
-func (*Service) declare() []Setting { return nil }
+	within []time.Duration
+}
 
-func (*Service) check() error { return nil }
+// Kafka says how to reach the cluster, and what nextwhen's topics are called.
+type Kafka struct {
+	Brokers        []string
+	Layout         stream.Layout
+	Alerts         string
+	Partitions     int
+	Start          string
+	SessionTimeout time.Duration
+	Compression    string
+	TLS            TLS
+	SASL           kafka.SASL
+	PasswordFile   string
+}
+
+// Redis says how to reach the servers that hold the state.
+type Redis struct {
+	URL, Username, Password, PasswordFile string
+	TLS                                   TLS
+}
+
+// Embedded shapes the servers that serve runs in place of those that are not set.
+type Embedded struct{ KafkaPort, RedisPort, MaxDiskMB int }
+
+func (s *Service) declare() []Setting {
+	k, r, limits := &s.Kafka, &s.Redis, event.DefaultLimits()
+	return slices.Concat([]Setting{
+		key("role", &s.Role, RoleAll, "What serve does: predict, learn or all.").flag("role"),
+		key("namespace", &s.Namespace, "nextwhen", "The start of every Redis key.").flag("namespace"),
+		key("data_dir", &s.DataDir, "./nextwhen-data", "Where the embedded servers keep their data.").flag("data-dir"),
+		key("http.listen", &s.Listen, "127.0.0.1:8642", "The address for HTTP, which has no authentication; or off.").flag("listen"),
+		key("history.events", &s.History.Events, limits.Events, "The number of newest events kept for each user."),
+		key("history.idle", &s.History.Idle, limits.Idle, "The silence after which a user's history expires. 0 keeps it for ever."),
+		key("history.cache_mb", &s.CacheMB, 64, "The memory, in MiB, for histories that a processor need not read from Redis again."),
+		key("output.top", &s.Query.Top, model.DefaultQuery().Top, "The number of likeliest next types in a prediction.").flag("top"),
+		key("output.within", &s.within, []time.Duration{5 * time.Minute, time.Hour, day}, "The horizons to give the chance of any event by.").flag("within"),
+
+		key("kafka.brokers", &k.Brokers, nil, "Some of the cluster's brokers, as host:port. If unset, serve runs an embedded one.").flag("brokers"),
+		key("kafka.group", &k.Layout.Group, "nextwhen", "The consumer group of the processors."),
+		key("kafka.topics.events", &k.Layout.Events, []string{"events"}, "The topics to read events from."),
+		key("kafka.topics.predictions", &k.Layout.Predictions, "predictions", "The topic for predictions."),
+		key("kafka.topics.rejects", &k.Layout.Rejects, "events.rejected", "The topic for records that cannot be used."),
+		key("kafka.topics.internal", &k.Layout.Internal, "nextwhen.internal", "The topic that takes events and operations to each user's home. Its partitions must never change."),
+		key("kafka.topics.alerts", &k.Alerts, "nextwhen.alerts", "The topic reserved for alerts. It need not exist."),
+		key("kafka.partitions", &k.Partitions, 4, "The partitions of an input topic that nextwhen has to create. Other topics match the input."),
+		key("kafka.start", &k.Start, "oldest", "Where the very first start reads from: oldest or newest."),
+		key("kafka.session_timeout", &k.SessionTimeout, 10*time.Second, "The silence after which a processor's partitions go to the others."),
+		key("kafka.compression", &k.Compression, "none", "The codec of what nextwhen writes: none, lz4, snappy, zstd or gzip."),
+		key("kafka.sasl.mechanism", &k.SASL.Mechanism, "", "How to sign in: plain, scram-sha-256, scram-sha-512 or oauthbearer."),
+		key("kafka.sasl.username", &k.SASL.Username, "", "The user name, API key or OAuth client id."),
+		key("kafka.sasl.password", &k.SASL.Password, "", "The password, API secret or OAuth client secret."),
+		key("kafka.sasl.password_file", &k.PasswordFile, "", "A file that holds the password."),
+		key("kafka.sasl.token_file", &k.SASL.TokenFile, "", "For oauthbearer, a file that holds the token. It is read for each connection."),
+		key("kafka.sasl.token_url", &k.SASL.TokenURL, "", "For oauthbearer, where to get tokens with the client's id and secret."),
+		key("kafka.sasl.scopes", &k.SASL.Scopes, nil, "The scopes to ask token_url for."),
+		key("kafka.sasl.extensions", &k.SASL.Extensions, nil, "For oauthbearer, key=value pairs to send with the token."),
+	}, k.TLS.declare("kafka"), []Setting{
+		key("redis.url", &r.URL, "", "redis://host:port/db, redis+sentinel://host:port?master_name=name or redis+cluster://host:port; rediss for TLS. If unset, serve runs an embedded server.").flag("redis-url"),
+		key("redis.username", &r.Username, "", "The ACL user."),
+		key("redis.password", &r.Password, "", "The password."),
+		key("redis.password_file", &r.PasswordFile, "", "A file that holds the password."),
+	}, r.TLS.declare("redis"), []Setting{
+		key("embedded.kafka_port", &s.Embedded.KafkaPort, 19092, "The embedded broker's port, on 127.0.0.1."),
+		key("embedded.redis_port", &s.Embedded.RedisPort, 16379, "The embedded Redis's port, on 127.0.0.1."),
+		key("embedded.max_disk_mb", &s.Embedded.MaxDiskMB, 2048, "The size, in MiB, past which the embedded broker deletes its oldest records."),
+	})
+}
+
+// check also completes Query with the horizons.
+func (s *Service) check() error {
+	s.Query.Within = nil
+	for _, horizon := range s.within {
+		s.Query.Within = append(s.Query.Within, horizon.Seconds())
+	}
+	k, topics := &s.Kafka, s.Kafka.Layout.Topics()
+	slices.Sort(topics)
+	var errs []error
+	demand := func(met bool, format string, args ...any) {
+		if !met {
+			errs = append(errs, fmt.Errorf(format, args...))
+		}
+	}
+	demand(slices.Contains([]string{RoleAll, RolePredict, RoleLearn}, s.Role), "role is %q: choose from all, predict and learn", s.Role)
+	demand(s.History.Events >= 1 && s.History.Events <= stream.MaxHistory, "history.events must be from 1 to %d", stream.MaxHistory)
+	demand(s.History.Idle == 0 || s.History.Idle >= time.Second, "history.idle must be 0, or a second or more")
+	demand(s.CacheMB >= 0 && s.CacheMB < 1<<20, "history.cache_mb must be from 0 to a million")
+	demand(s.Query.Top >= 0 && s.Query.Top <= maxTop, "output.top must be from 0 to %d", maxTop)
+	demand(len(s.within) <= 100 && !slices.ContainsFunc(s.within, func(d time.Duration) bool { return d <= 0 }), "output.within takes at most 100 horizons, each above 0")
+	demand(len(k.Layout.Events) > 0 && topics[0] != "" && k.Layout.Group != "", "kafka.group and each of kafka.topics must have a name")
+	demand(len(slices.Compact(slices.Clone(topics))) == len(topics), "kafka.topics must all differ: nextwhen would read its own output")
+	demand(k.Partitions >= 1, "kafka.partitions must be 1 or more")
+	demand(k.Start == "oldest" || k.Start == "newest", "kafka.start is %q: choose from oldest and newest", k.Start)
+	demand(k.SessionTimeout >= time.Second && k.SessionTimeout <= time.Hour, "kafka.session_timeout must be from a second to an hour")
+	demand(k.SASL.Mechanism != "" || k.SASL.Username+k.SASL.Password+k.PasswordFile+k.SASL.TokenFile+k.SASL.TokenURL == "", "kafka.sasl needs its mechanism")
+	demand(s.Embedded.MaxDiskMB >= 16, "embedded.max_disk_mb must be 16 or more")
+	for _, broker := range k.Brokers {
+		_, _, err := net.SplitHostPort(broker)
+		demand(err == nil && !strings.ContainsAny(broker, "/@"), "each of kafka.brokers must be host:port, with no scheme or user")
+	}
+	return errors.Join(append(errs, k.TLS.check("kafka"), s.Redis.TLS.check("redis"))...)
+}
+
+// maxTop keeps a prediction within one Kafka message, whatever its types are called.
+const maxTop = 100

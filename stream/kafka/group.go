@@ -7,6 +7,8 @@ import (
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
+	"github.com/segmentio/kafka-go/protocol"
+	"github.com/segmentio/kafka-go/protocol/heartbeat"
 )
 
 // ErrStale is a generation that the group has left behind.
@@ -45,7 +47,7 @@ type Generation struct {
 func (g *Group) Serve(ctx context.Context, work func(context.Context, *Generation)) error {
 	next, err := g.group.Next(ctx)
 	if err != nil {
-		return explain(err, "Read", "group "+g.name)
+		return groupError(err, g.name)
 	}
 	generation := &Generation{client: g.client, generation: next}
 	for _, assigned := range next.Assignments[g.topic] {
@@ -69,7 +71,7 @@ func (g *Group) Serve(ctx context.Context, work func(context.Context, *Generatio
 
 // Confirm returns ErrStale unless the coordinator still takes this generation as current.
 func (g *Generation) Confirm(ctx context.Context) error {
-	return g.client.heartbeat(ctx, g.generation.GroupID, g.generation.MemberID, int(g.generation.ID))
+	return g.client.heartbeat(ctx, g.generation.GroupID, g.generation.MemberID, g.generation.ID)
 }
 
 // MayJoin returns an error that wraps ErrDenied if this client has no right to a group.
@@ -81,10 +83,16 @@ func (c *Client) MayJoin(ctx context.Context, group string) error {
 	return nil
 }
 
-func (c *Client) heartbeat(ctx context.Context, group, member string, generation int) error {
-	response, err := c.api.Heartbeat(ctx, &kafkago.HeartbeatRequest{GroupID: group, MemberID: member, GenerationID: int32(generation)})
+// routedHeartbeat goes to the group's coordinator: the library sends its own to any broker.
+type routedHeartbeat heartbeat.Request
+
+func (*routedHeartbeat) ApiKey() protocol.ApiKey { return protocol.Heartbeat } //nolint:revive // the library's spelling
+func (r *routedHeartbeat) Group() string         { return r.GroupID }
+
+func (c *Client) heartbeat(ctx context.Context, group, member string, generation int32) error {
+	response, err := roundTrip[*heartbeat.Response](ctx, c, &routedHeartbeat{GroupID: group, MemberID: member, GenerationID: generation})
 	if err == nil {
-		err = response.Error
+		err = codeError(response.ErrorCode)
 	}
 	return groupError(err, group)
 }

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nextwhen/nextwhen/internal/display"
+	"github.com/nextwhen/nextwhen/internal/service"
+	"github.com/nextwhen/nextwhen/store"
+	"github.com/nextwhen/nextwhen/stream"
+	"github.com/nextwhen/nextwhen/stream/kafka"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show lag, rates, the model and the last training run",
+		Long: `Show the state of the whole deployment, from Kafka and Redis, and what needs an operator.
+GET /v1/status gives the same JSON.`,
+		Example: `  nextwhen status
+  nextwhen status --json | jq .lag`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.withServers(cmd.Context(), func(client *kafka.Client, st *store.Store) error {
+				status, err := service.ReadStatus(cmd.Context(), client, st, a.config.Kafka.Layout)
+				if err != nil {
+					return err
+				}
+				return a.report(status, func() error {
+					rows := processingRows(status.Status)
+					for _, warning := range status.Warnings {
+						rows = append(rows, []string{"Warning", warning})
+					}
+					return display.Table(a.stdout, rows)
+				})
+			})
+		},
+	}
+	offerServers(cmd)
+	a.offerJSON(cmd)
+	return cmd
+}
+
+func processingRows(s stream.Status) [][]string {
+	processors := map[string][]int{}
+	for _, p := range s.Partitions {
+		if p.Processor != "" {
+			processors[p.Processor] = append(processors[p.Processor], p.Partition)
+		}
+	}
+	var rows [][]string
+	for _, name := range slices.Sorted(maps.Keys(processors)) {
+		rows = append(rows, []string{"Processor", fmt.Sprint(name, ", on partitions ", processors[name])})
+	}
+	if s.Lag != nil {
+		rows = append(rows, []string{"Lag", display.Count(*s.Lag) + " records"})
+	}
+	c := s.Counts
+	rows = append(rows,
+		[]string{"Rate", strconv.FormatFloat(s.Rate, 'f', -1, 64) + " predictions a second"},
+		[]string{"Read", fmt.Sprintf("%s records, %s rejected", display.Count(c.Records), display.Count(c.Rejected))},
+		[]string{"Predicted", fmt.Sprintf("%s events, %s late, %s forwarded", display.Count(c.Predicted), display.Count(c.Late), display.Count(c.Forwarded))},
+	)
+	for _, reason := range slices.Sorted(maps.Keys(c.Skipped)) {
+		rows = append(rows, []string{"Skipped", display.Count(c.Skipped[reason]) + " as " + reason})
+	}
+	if c.Backfilled > 0 {
+		rows = append(rows, []string{"Backfilled", display.Count(c.Backfilled) + " events"})
+	}
+	return rows
+}

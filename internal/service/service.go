@@ -1,0 +1,167 @@
+// Package service wires the parts of a serve process together, from its settings.
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/nextwhen/nextwhen/internal/config"
+	"github.com/nextwhen/nextwhen/internal/embedded"
+	"github.com/nextwhen/nextwhen/online"
+	"github.com/nextwhen/nextwhen/store"
+	"github.com/nextwhen/nextwhen/stream"
+	"github.com/nextwhen/nextwhen/stream/kafka"
+)
+
+// Service is a running serve process.
+type Service struct {
+	// Config holds the settings, with the ports that were taken in place of any 0.
+	Config config.Config
+	Store  *store.Store
+	// Kafka is nil in a process that only learns.
+	Kafka *kafka.Client
+
+	log       *slog.Logger
+	embedded  *embedded.Servers
+	listener  net.Listener
+	processor *stream.Processor
+	parts     *errgroup.Group
+	closers   []func() error
+}
+
+// Start returns once the servers answer and the topics exist. The service runs
+// until ctx ends, and the caller must then Wait for it.
+func Start(ctx context.Context, c *config.Config, log *slog.Logger) (*Service, error) {
+	s := &Service{Config: *c, log: log}
+	if err := s.open(ctx); err != nil {
+		return nil, errors.Join(err, s.close())
+	}
+	s.parts, ctx = errgroup.WithContext(ctx)
+	if s.embedded != nil {
+		s.parts.Go(func() error {
+			s.embedded.Maintain(ctx, s.Store, c.Kafka.Layout)
+			return nil
+		})
+	}
+	if s.processor != nil {
+		s.parts.Go(func() error { return s.processor.Run(ctx) })
+	}
+	if c.Role != config.RolePredict {
+		s.parts.Go(func() error { return s.learner().Run(ctx) })
+	}
+	if s.listener != nil {
+		s.parts.Go(func() error { return s.serveHTTP(ctx) })
+	}
+	return s, nil
+}
+
+// Wait returns when the service has finished its batches in flight and saved its data.
+func (s *Service) Wait() error {
+	err := s.parts.Wait()
+	if errors.Is(err, context.Canceled) {
+		err = nil
+	}
+	return errors.Join(err, s.close())
+}
+
+func (s *Service) close() (err error) {
+	for _, closer := range slices.Backward(s.closers) {
+		err = errors.Join(err, closer())
+	}
+	return err
+}
+
+func (s *Service) open(ctx context.Context) (err error) {
+	c := &s.Config
+	if err := s.embed(); err != nil {
+		return err
+	}
+	if c.Listen != "off" {
+		if s.listener, err = net.Listen("tcp", c.Listen); err != nil {
+			return fmt.Errorf("http.listen: %w", err)
+		}
+		c.Listen = s.listener.Addr().String()
+		s.closers = append(s.closers, func() error {
+			s.listener.Close() // once it has served, it is closed already
+			return nil
+		})
+	}
+	if s.Store, err = OpenStore(ctx, c); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, s.Store.Close)
+	for _, warning := range s.Store.Warnings(ctx) {
+		s.log.Warn(warning)
+	}
+	log := s.log.With("role", c.Role, "redis", s.Store.Address())
+	if c.Role != config.RoleLearn {
+		if err := s.openProcessor(ctx); err != nil {
+			return err
+		}
+		log = log.With("kafka", s.Kafka.Address(), "topics", c.Kafka.Layout.Events)
+	}
+	log.Info("serving", "http", c.Listen)
+	return nil
+}
+
+// embed starts the servers that the settings do not name.
+func (s *Service) embed() (err error) {
+	c := &s.Config
+	options := embedded.Options{
+		Dir: c.DataDir, Namespace: c.Namespace, MaxDiskBytes: int64(c.Embedded.MaxDiskMB) << 20,
+		Kafka: len(c.Kafka.Brokers) == 0 && c.Role != config.RoleLearn, KafkaPort: c.Embedded.KafkaPort,
+		Redis: c.Redis.URL == "", RedisPort: c.Embedded.RedisPort,
+	}
+	if !options.Kafka && !options.Redis {
+		return nil
+	}
+	if s.embedded, err = embedded.Start(options, s.log); err != nil {
+		return err
+	}
+	c.Embedded.KafkaPort, c.Embedded.RedisPort = s.embedded.KafkaPort, s.embedded.RedisPort
+	s.closers = append(s.closers, s.embedded.Close)
+	s.log.Info("running embedded servers", "kafka", options.Kafka, "redis", options.Redis, "data_dir", c.DataDir)
+	if !options.Kafka && c.Role != config.RoleLearn {
+		s.log.Warn("redis.url is not set, so this must be the only process in its consumer group")
+	}
+	return nil
+}
+
+func (s *Service) openProcessor(ctx context.Context) (err error) {
+	c := &s.Config
+	if s.Kafka, err = OpenKafka(ctx, c); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, func() error {
+		s.Kafka.Close()
+		return nil
+	})
+	if err := c.Kafka.Layout.Prepare(ctx, s.Kafka, c.Kafka.Partitions); err != nil {
+		return err
+	}
+	host, _ := os.Hostname() // the process id alone is still a name
+	s.processor, err = stream.NewProcessor(ctx, s.Kafka, s.Store, c.Kafka.Layout, stream.Options{
+		Name: fmt.Sprintf("%s:%d", host, os.Getpid()), Input: c.Input.Options, Limits: c.History, Query: c.Query,
+		FromNewest: c.Kafka.Start == "newest", SessionTimeout: c.Kafka.SessionTimeout, CacheBytes: c.CacheMB << 20,
+	}, s.log)
+	return err
+}
+
+func (s *Service) learner() *online.Learner {
+	c, workers := &s.Config, runtime.GOMAXPROCS(0)
+	if s.processor != nil {
+		workers = max(1, workers-1) // one core is left to predictions
+	}
+	return online.NewLearner(s.Store, online.Config{
+		Settings: c.Learn.Settings, Limits: c.History, Tick: c.Input.Tick.Seconds(),
+		Options: c.Model.Options, Seed: c.Model.Seed, Workers: workers, Logger: s.log,
+	})
+}

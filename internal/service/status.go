@@ -1,0 +1,30 @@
+package service
+
+import (
+	"context"
+
+	"github.com/nextwhen/nextwhen/online"
+	"github.com/nextwhen/nextwhen/store"
+	"github.com/nextwhen/nextwhen/stream"
+	"github.com/nextwhen/nextwhen/stream/kafka"
+)
+
+// Status describes a whole deployment, whichever process is asked.
+type Status struct {
+	stream.Status
+	learning
+}
+
+type learning = online.Status
+
+// Learning returns the part that concerns models and the learner.
+func (s *Status) Learning() online.Status { return s.learning }
+
+// ReadStatus asks Redis, and Kafka for the lag if client is not nil.
+func ReadStatus(ctx context.Context, client *kafka.Client, st *store.Store, layout stream.Layout) (s Status, err error) {
+	if s.Status, err = stream.ReadStatus(ctx, client, st, layout); err != nil {
+		return s, err
+	}
+	s.learning, err = online.ReadStatus(ctx, st)
+	return s, err
+}

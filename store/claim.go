@@ -1,0 +1,119 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/nextwhen/nextwhen/event"
+)
+
+// ErrFenced means that a claim is over: another process has the partition, or
+// Redis went back in time. Whatever its holder has cached is void.
+var ErrFenced = errors.New("another owner has the partition, or Redis has lost its latest changes")
+
+// Claim is the sole right to change a partition, with its content as of claiming.
+// One goroutine may Read while another Applies.
+type Claim struct {
+	State PartitionState
+	Types *event.Types
+	// Forgotten holds the requests to forget, by a digest of the user.
+	Forgotten map[string]string
+
+	store     *Store
+	partition int
+	token     string
+	users     string // the start of every user's key
+	changes   atomic.Int64
+}
+
+// The count of changes outlives owners, so that no late or resent call can match a later state.
+var claimScript = redis.NewScript(`
+local changes = string.match(redis.call('GET', KEYS[1]) or '', ':(%d+)$') or '0'
+redis.call('SET', KEYS[1], ARGV[1] .. ':' .. changes)
+return {{changes, redis.call('GET', KEYS[2]) or ''}, redis.call('LRANGE', KEYS[3], 0, -1), redis.call('HGETALL', KEYS[4])}
+`)
+
+// Claim takes a partition from whoever had it.
+func (s *Store) Claim(ctx context.Context, partition int) (*Claim, error) {
+	c := &Claim{store: s, partition: partition, token: rand.Text(), users: s.partitionKey(partition, userPrefix), Forgotten: map[string]string{}}
+	reply, err := claimScript.Run(ctx, s.client, c.keys(), c.token).Slice()
+	if err != nil {
+		return nil, c.failure("claim", err)
+	}
+	head, names, forgotten := texts(reply[0]), texts(reply[1]), texts(reply[2])
+	changes, err := strconv.ParseInt(head[0], 10, 64)
+	if err != nil {
+		return nil, c.failure("claim", err)
+	}
+	c.changes.Store(changes)
+	c.Types = event.NewTypes(names...)
+	for i := 0; i+1 < len(forgotten); i += 2 {
+		c.Forgotten[forgotten[i]] = forgotten[i+1]
+	}
+	c.State, err = decodeState(partition, head[1])
+	return c, err
+}
+
+// texts converts an array reply. A missing value is the empty string.
+func texts(reply any) []string {
+	values, _ := reply.([]any)
+	converted := make([]string, len(values))
+	for i, value := range values {
+		converted[i], _ = value.(string)
+	}
+	return converted
+}
+
+func (c *Claim) keys() []string {
+	var keys []string
+	for _, name := range []string{ownerKey, stateKey, typesKey, forgottenKey} {
+		keys = append(keys, c.store.partitionKey(c.partition, name))
+	}
+	return keys
+}
+
+func (c *Claim) failure(action string, err error) error {
+	switch text := err.Error(); {
+	case strings.Contains(text, "OOM "):
+		return fmt.Errorf("%s partition %d: Redis is full, so nothing is processed until maxmemory is raised: %w", action, c.partition, err)
+	case strings.Contains(text, "NOPERM"), strings.Contains(text, "ACL "), strings.Contains(text, "user executing the script"):
+		return fmt.Errorf("%s partition %d: ask for the Redis rights %s: %w", action, c.partition, c.store.Rights(), err)
+	}
+	return fmt.Errorf("%s partition %d in Redis at %s: %w", action, c.partition, c.store.address, err)
+}
+
+// Rights returns the rules that an ACL user needs.
+func (s *Store) Rights() string {
+	return "~" + s.namespace + ":* +@read +@write +@scripting +@transaction +@connection +time +info +cluster|slots"
+}
+
+// Read returns the packed form of each user, which is empty for one never seen.
+// It fails with ErrFenced rather than answer from an older state.
+func (c *Claim) Read(ctx context.Context, users []string) ([][]byte, error) {
+	keys := append(make([]string, 0, 1+len(users)), c.store.partitionKey(c.partition, ownerKey))
+	for _, user := range users {
+		keys = append(keys, c.users+user)
+	}
+	applied := c.changes.Load()
+	reply, err := c.store.client.MGet(ctx, keys...).Result()
+	if err != nil {
+		return nil, c.failure("read", err)
+	}
+	values := texts(reply)
+	token, count, _ := strings.Cut(values[0], ":")
+	if changes, _ := strconv.ParseInt(count, 10, 64); token != c.token || changes < applied {
+		return nil, ErrFenced
+	}
+	packed := make([][]byte, len(users))
+	for i := range packed {
+		packed[i] = []byte(values[1+i])
+	}
+	return packed, nil
+}

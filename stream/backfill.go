@@ -1,0 +1,97 @@
+package stream
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/store"
+)
+
+// Backfill loads past events into histories and the training log, without
+// predictions. Homes know its rows by its name and their numbers, so that loading
+// the same rows again, whole or after a failure, adds none twice.
+type Backfill struct {
+	// Loaded counts the rows sent, and Repeated those that an earlier run had loaded.
+	Loaded   int `json:"loaded"`
+	Repeated int `json:"repeated"`
+	// Overlapping counts the rows left out as no earlier than Cutoff, the time of
+	// the stream's first event: the stream has those. Future ones are left out too.
+	Overlapping int         `json:"overlapping"`
+	Cutoff      *event.Time `json:"-"`
+	Future      int         `json:"future"`
+
+	operator *Operator
+	sender   string
+	states   []store.PartitionState
+	latest   event.Time
+	rows     int64
+	mail     mailbag
+}
+
+// Backfill starts to load the rows that a name stands for, such as a hash of their
+// files. If the input topics hold records, a processor must have begun to read them.
+func (o *Operator) Backfill(ctx context.Context, name string) (*Backfill, error) {
+	spans, err := o.layout.spans(ctx, o.kafka, o.layout.Events...)
+	if err != nil {
+		return nil, err
+	}
+	b := &Backfill{operator: o, sender: "backfill:" + name, latest: event.FromTime(time.Now().Add(maxAhead))}
+	if b.states, err = o.watch(ctx, func(home int, state *store.PartitionState) bool {
+		for log, span := range spans {
+			if log.Partition%len(o.homes) == home && state.First == nil && max(span.Start, state.Cursors[log.String()].Next) < span.End {
+				return false
+			}
+		}
+		return true
+	}); err != nil {
+		return nil, fmt.Errorf("find the stream's first event, where a backfill must end: %w", err)
+	}
+	for _, state := range b.states {
+		if state.First != nil && (b.Cutoff == nil || *state.First < *b.Cutoff) {
+			b.Cutoff = state.First
+		}
+	}
+	return b, nil
+}
+
+// Add takes the next row. Rows must come in the same order in every run.
+func (b *Backfill) Add(ctx context.Context, e ingest.Event) error {
+	const perRequest = 10_000
+	it := item{Event: e, flags: backfilled, origin: position{b.sender, store.Mark{Offset: b.rows}}}
+	b.rows++
+	home := b.operator.homes.Of([]byte(it.subject()))
+	switch mark, begun := b.states[home].Marks[b.sender]; {
+	case begun && !mark.Before(it.origin.Mark):
+		b.Repeated++
+	case b.Cutoff != nil && e.Time >= *b.Cutoff:
+		b.Overlapping++
+	case !e.Undated && e.Time > b.latest:
+		b.Future++
+	default:
+		b.mail.add(home, it.origin, &it)
+		if b.Loaded++; b.Loaded%perRequest == 0 {
+			return b.flush(ctx)
+		}
+	}
+	return nil
+}
+
+func (b *Backfill) flush(ctx context.Context) error {
+	messages := b.mail.messages
+	b.mail = mailbag{}
+	return deliver(ctx, b.operator.kafka, b.operator.layout.Internal, messages)
+}
+
+// Finish sends the last rows and waits until the homes have applied all, or fails with ErrQueued.
+func (b *Backfill) Finish(ctx context.Context) error {
+	if err := b.flush(ctx); err != nil {
+		return err
+	}
+	if err := b.operator.await(ctx); err != nil {
+		return err
+	}
+	return b.operator.await(ctx) // rows with an anonymous id take a second hop
+}

@@ -1,0 +1,238 @@
+package stream
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/eval"
+	"github.com/nextwhen/nextwhen/store"
+	"github.com/nextwhen/nextwhen/stream/kafka"
+)
+
+const (
+	// MaxHistory is the most events that a history may be set to keep.
+	MaxHistory = 4096
+	// maxAliases is the most anonymous ids that a user remembers, to be forgotten with it.
+	maxAliases = 256
+	// maxTypeBytes bounds the names in a type table, as model.MaxTypes does their number.
+	maxTypeBytes = 8 << 20
+	// relayRoom is the number of marks that each item of the internal log has for what it sends on.
+	relayRoom = 1 << 16
+)
+
+// batch is what some chunks lead to: first its messages go out, and then its change is applied.
+type batch struct {
+	number      int64
+	predictions []kafka.Message
+	rejects     []kafka.Message
+	forwards    mailbag
+	change      store.Batch
+	// text holds the predictions' bytes, and changed the users to store.
+	text    []byte
+	changed []*cached
+}
+
+// home is the state of one home partition, and the rules that change it. It does no I/O.
+type home struct {
+	homes    kafka.Partitioner
+	debounce ingest.Debounce
+	step     *Step
+	// watch, if not nil, is shown each live event with the history before it.
+	watch     *eval.Watch
+	rule      store.LogRule
+	state     store.PartitionState
+	types     *event.Types
+	typeBytes int
+	cache     cache
+	forgotten forgotten
+	logs      map[string]progress
+
+	user    store.User // the one that is being changed
+	scratch []byte
+}
+
+// take runs a chunk. users holds the cached subject of each item that stays here.
+func (h *home) take(c *chunk, users []*cached, b *batch, now time.Time) error {
+	for i := range c.items {
+		switch it := &c.items[i]; {
+		case it.to != here:
+			h.forward(it, it.to, position{c.log, it.at}, b)
+		case h.resent(it):
+		case it.forget != nil:
+			b.change.Forgotten = append(b.change.Forgotten, h.forgotten.add(*it.forget, now))
+			b.change.Log.Forget(it.User)
+			h.save(users[i], nil, b)
+		case h.forgotten.covers(it):
+			h.skip(it, "forgotten")
+		default:
+			if err := h.visit(c.log, it, users[i], b); err != nil {
+				return err
+			}
+		}
+	}
+	if c.scouted {
+		h.resent(&item{hop: position{forgetSender, store.Mark{Epoch: c.cursor.Epoch, Offset: c.cursor.Next - 1}}})
+		return nil
+	}
+	if c.first != nil && (h.state.First == nil || h.state.Cursors[c.log].Sum == 0 && *c.first < *h.state.First) {
+		h.state.First = c.first
+	}
+	h.state.Cursors[c.log], h.logs[c.log] = c.cursor, c.progress
+	h.state.Counts.Add(c.counts)
+	b.rejects = append(b.rejects, c.rejects...)
+	return nil
+}
+
+// resent reports whether an item of the internal log was taken before, and marks it as taken.
+func (h *home) resent(it *item) bool {
+	if it.hop.log == "" {
+		return false
+	}
+	if mark, ok := h.state.Marks[it.hop.log]; ok && !mark.Before(it.hop.Mark) {
+		return true
+	}
+	h.state.Marks[it.hop.log] = it.hop.Mark
+	return false
+}
+
+func (h *home) forward(it *item, to int, hop position, b *batch) {
+	if it.hop.log == "" {
+		h.state.Counts.Forwarded++
+	}
+	if !it.muted {
+		b.forwards.add(to, hop, it)
+	}
+}
+
+func (h *home) skip(it *item, reason ingest.Skip) {
+	if it.flags&moved == 0 && !it.LinkOnly() {
+		h.state.Counts.Skip(string(reason), 1)
+	}
+}
+
+// visit changes the stored state of an item's subject.
+func (h *home) visit(log string, it *item, subject *cached, b *batch) error {
+	u := &h.user
+	if err := u.Unpack(subject.packed, h.types.Len()); errors.Is(err, store.ErrDamaged) {
+		h.state.Counts.Damaged++
+	} else if err != nil {
+		return err
+	}
+	switch {
+	case it.unresolved() && (it.User != it.Anonymous || u.LinkedTo != ""):
+		h.relay(log, it, b)
+	case !it.LinkOnly():
+		if !h.insert(it, b) {
+			return nil
+		}
+	case it.flags&resolved != 0 && it.Anonymous != "" && !slices.Contains(u.Aliases, it.Anonymous):
+		u.Aliases = append(u.Aliases[max(0, len(u.Aliases)+1-maxAliases):], it.Anonymous)
+	default:
+		return nil
+	}
+	h.scratch = u.Pack(h.scratch[:0])
+	h.save(subject, slices.Clone(h.scratch), b)
+	return nil
+}
+
+// relay sends an event on from the home of its anonymous id to that of its user.
+// The id's first link holds, and sends its history ahead.
+func (h *home) relay(log string, it *item, b *batch) {
+	u, next, hop := &h.user, *it, position{log, it.at}
+	if it.User == it.Anonymous {
+		next.User = u.LinkedTo
+	}
+	next.flags, next.Anonymous = it.flags|resolved, ""
+	h.scratch = append(h.scratch[:0], next.User...)
+	to := h.homes.Of(h.scratch)
+	if u.LinkedTo == "" {
+		ahead := next
+		ahead.Type, ahead.Anonymous, ahead.flags = "", it.Anonymous, next.flags|moved
+		h.forward(&ahead, to, hop, b)
+		for _, e := range u.Entries {
+			hop.Index++
+			ahead.Event = ingest.Event{Event: event.Event{User: it.User, Type: h.types.Name(e.Type), Time: e.Time, Undated: u.Undated, ID: e.ID}}
+			h.forward(&ahead, to, hop, b)
+		}
+		if len(u.Entries) > 0 {
+			b.change.Log.Forget(it.Anonymous)
+		}
+		u.History, u.LinkedTo = event.History{Entries: u.Entries[:0]}, it.User
+	}
+	if !it.LinkOnly() {
+		hop.Index = it.at.Index + relayRoom - 1
+		h.forward(&next, to, hop, b)
+	}
+}
+
+// insert adds an event to the user's history and predicts. It reports whether the history changed.
+func (h *home) insert(it *item, b *batch) bool {
+	history, counts := &h.user.History, &h.state.Counts
+	entry := event.Entry{Time: it.Time, Type: h.intern(it.Type, b), ID: it.ID}
+	if it.flags&moved == 0 && h.debounce.Folds(history, entry, it.Type) {
+		h.skip(it, ingest.Debounced)
+		return false
+	}
+	live := it.flags&(backfilled|moved) == 0
+	if live && !it.muted && h.watch != nil {
+		h.watch.Observe(history, entry)
+	}
+	logged := b.change.Log.Add(h.rule, it.User, history, entry, h.types)
+	outcome := h.step.Insert(history, entry)
+	if outcome == event.Repeat {
+		b.change.Log.Undo(logged)
+		h.skip(it, "repeat")
+		return false
+	}
+	h.user.Undated, b.change.Log.Undated = it.Undated, b.change.Log.Undated || it.Undated
+	if !live {
+		if it.flags&moved == 0 {
+			counts.Backfilled++
+		}
+		return true
+	}
+	counts.Predicted++
+	if outcome == event.Late {
+		counts.Late++
+	}
+	if !it.muted {
+		h.predict(it, outcome == event.Late, b)
+	}
+	return true
+}
+
+func (h *home) predict(it *item, late bool, b *batch) {
+	output := h.step.Output(&h.user.History, it.Event.Event, 0)
+	h.scratch = it.origin.appendID(h.scratch[:0])
+	output.ID, output.Late = h.scratch, late
+	start := len(b.text)
+	b.text = output.AppendJSON(append(b.text, it.User...))
+	value := start + len(it.User)
+	b.predictions = append(b.predictions, kafka.Message{Key: b.text[start:value], Value: b.text[value:]})
+}
+
+// intern returns a type's position. Once the table is full, new types share one.
+func (h *home) intern(name string, b *batch) event.Type {
+	if known, ok := h.types.Lookup(name); ok {
+		return known
+	}
+	if name != model.OtherName && (h.types.Len() >= model.MaxTypes || h.typeBytes+len(name) > maxTypeBytes) {
+		h.state.Counts.Pooled++
+		h.state.Unnamed = name
+		return h.intern(model.OtherName, b)
+	}
+	h.typeBytes += len(name)
+	b.change.Types = append(b.change.Types, name)
+	return h.types.Intern(name)
+}
+
+func (h *home) save(user *cached, packed []byte, b *batch) {
+	h.cache.set(user, packed)
+	if user.batch != b.number {
+		user.batch, b.changed = b.number, append(b.changed, user)
+	}
+}

@@ -1,0 +1,146 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/store"
+	"github.com/nextwhen/nextwhen/stream/kafka"
+)
+
+// Operator changes histories from outside, by records on the internal topic: each
+// home's owner applies them in its turn, and a rebuild repeats them.
+type Operator struct {
+	kafka  *kafka.Client
+	store  *store.Store
+	layout Layout
+	homes  kafka.Partitioner
+}
+
+// ErrQueued says that an operation is safe in Kafka, but that no processor has applied it yet.
+var ErrQueued = errors.New("it is queued in Kafka, and takes effect once 'nextwhen serve' is running and ready")
+
+// NewOperator returns an operator for a deployment whose topics exist.
+func NewOperator(ctx context.Context, client *kafka.Client, st *store.Store, layout Layout) (*Operator, error) {
+	homes, err := layout.homes(ctx, client, st)
+	return &Operator{kafka: client, store: st, layout: layout, homes: homes}, err
+}
+
+// User returns what is stored for an id, and the table that names its types. For
+// a linked anonymous id that is its user's, whose id it also returns. An unknown id has no entries.
+func (o *Operator) User(ctx context.Context, id string) (string, *store.User, *event.Types, error) {
+	u, types, err := o.store.User(ctx, o.homes.Of([]byte(id)), id)
+	if err == nil && u.LinkedTo != "" && len(u.Entries) == 0 {
+		id = u.LinkedTo
+		u, types, err = o.store.User(ctx, o.homes.Of([]byte(id)), id)
+	}
+	return id, u, types, err
+}
+
+// Forget erases a user and the anonymous ids linked to it, and returns those ids.
+// It covers every event that is in the input topics by now, whenever that is read.
+// It waits until the homes have applied it, or fails with ErrQueued.
+func (o *Operator) Forget(ctx context.Context, id string) (ids []string, err error) {
+	if id == "" {
+		return nil, errors.New("the user's id is empty")
+	}
+	owner, u, _, err := o.User(ctx, id)
+	if err != nil && !errors.Is(err, store.ErrDamaged) {
+		return nil, err
+	}
+	ids = slices.Concat([]string{id, owner}, u.Aliases)
+	slices.Sort(ids)
+	ids = slices.Compact(ids)
+	request := forgetting{Made: time.Now().UTC()}
+	if request.Ends, err = o.inputEnds(ctx); err != nil {
+		return nil, err
+	}
+	var messages []kafka.Message
+	for _, request.User = range ids {
+		messages = append(messages, kafka.Message{Partition: o.homes.Of([]byte(request.User)), Value: append(internalHeader(forgetKind), request.encode()...)})
+	}
+	if err := deliver(ctx, o.kafka, o.layout.Internal, messages); err != nil {
+		return nil, err
+	}
+	return ids, o.await(ctx)
+}
+
+func (o *Operator) inputEnds(ctx context.Context) (map[string]store.Mark, error) {
+	spans, err := o.layout.spans(ctx, o.kafka, o.layout.Events...)
+	if err != nil {
+		return nil, err
+	}
+	ends := map[string]store.Mark{}
+	for home := range o.homes {
+		committed, err := o.layout.checkpoint(ctx, o.kafka, home)
+		if err != nil {
+			return nil, err
+		}
+		for log, span := range spans {
+			if log.Partition%len(o.homes) == home {
+				ends[log.String()] = store.Mark{Epoch: committed.cursors[logKey(log.String())].Epoch, Offset: span.End}
+			}
+		}
+	}
+	return ends, nil
+}
+
+func (l *Layout) spans(ctx context.Context, client *kafka.Client, topics ...string) (map[kafka.Log]kafka.Span, error) {
+	logs, err := client.Logs(ctx, topics...)
+	if err != nil {
+		return nil, err
+	}
+	return client.Spans(ctx, logs...)
+}
+
+// await waits until every home has applied what its internal log holds now.
+func (o *Operator) await(ctx context.Context) error {
+	spans, err := o.layout.spans(ctx, o.kafka, o.layout.Internal)
+	if err != nil {
+		return err
+	}
+	_, err = o.watch(ctx, func(home int, state *store.PartitionState) bool {
+		log := o.layout.internalLog(home)
+		return state.Cursors[log.String()].Next >= spans[log].End
+	})
+	if errors.Is(err, errUnowned) {
+		return fmt.Errorf("%w: %w", err, ErrQueued)
+	}
+	return err
+}
+
+// OwnerSilence is the time without a batch after which a home is taken to have no owner at work.
+const OwnerSilence = 15 * time.Second
+
+var errUnowned = errors.New("no processor is at work on every partition")
+
+// watch returns the homes' states once each meets a condition. It gives up on a home that stands still.
+func (o *Operator) watch(ctx context.Context, met func(home int, state *store.PartitionState) bool) ([]store.PartitionState, error) {
+	states := make([]store.PartitionState, len(o.homes))
+	for home := range states {
+		for updated, seen := (time.Time{}), time.Now(); ; {
+			if err := persist(ctx, func() (err error) {
+				states[home], err = o.store.Partition(ctx, home)
+				return err
+			}); err != nil {
+				return nil, err
+			}
+			if met(home, &states[home]) {
+				break
+			}
+			if !states[home].Updated.Equal(updated) {
+				updated, seen = states[home].Updated, time.Now()
+			} else if time.Since(seen) > OwnerSilence {
+				return nil, errUnowned
+			}
+			if !sleep(ctx, 20*time.Millisecond) {
+				return nil, ctx.Err()
+			}
+		}
+	}
+	return states, nil
+}

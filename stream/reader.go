@@ -1,0 +1,126 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nextwhen/nextwhen/store"
+	"github.com/nextwhen/nextwhen/stream/kafka"
+)
+
+const (
+	// fetchWait is how long a fetch waits at the end of a log. A record ends it at once.
+	fetchWait = 500 * time.Millisecond
+	// trustFor is how long after its last records a log is taken to be the same log.
+	trustFor = time.Second
+)
+
+// reader follows one log through expiry, and through being deleted and made again.
+type reader struct {
+	*Processor
+	log kafka.Log
+	// cursor lies after the records that were handed on.
+	cursor store.Cursor
+	// committed is the log's place in the checkpoint, when the home was claimed.
+	committed store.Cursor
+	// expired counts the offsets lost since the caller last cleared it.
+	expired   int64
+	fetchSize int
+	page      kafka.Page
+	trusted   time.Time
+}
+
+// fetch fills the page from the cursor, after moving that past what is gone.
+func (r *reader) fetch(ctx context.Context, wait time.Duration) error {
+	for {
+		err := r.kafka.Fetch(ctx, r.log, r.cursor.Next, r.fetchSize, wait, &r.page)
+		lost := errors.Is(err, kafka.ErrOutOfRange)
+		if err != nil && !lost {
+			r.trusted = time.Time{}
+			return err
+		}
+		// Checking after the fetch leaves no moment at which a new log could slip in.
+		moved := r.page.Next > r.cursor.Next
+		if lost || r.trusted.IsZero() || moved && time.Since(r.trusted) > trustFor {
+			switch same, err := r.sameLog(ctx); {
+			case err != nil:
+				r.trusted = time.Time{}
+				return err
+			case !same:
+				r.newEpoch()
+				continue
+			}
+			r.trusted = time.Now()
+		}
+		if !lost {
+			if moved {
+				r.trusted = time.Now()
+			}
+			return nil
+		}
+		if err := r.skipExpired(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// sameLog reports whether the furthest record ever read is still what it was.
+// One that has expired or been compacted away tells nothing against the log.
+func (r *reader) sameLog(ctx context.Context) (bool, error) {
+	witness := r.cursor
+	if witness.Mark().Before(r.committed.Mark()) {
+		witness = r.committed
+	}
+	var probe kafka.Page
+	if witness.Sum != 0 {
+		err := r.kafka.Fetch(ctx, r.log, witness.Last, 1, 0, &probe)
+		if err != nil && !errors.Is(err, kafka.ErrOutOfRange) {
+			return false, err
+		}
+		if len(probe.Records) > 0 {
+			return probe.Records[0].Offset != witness.Last || probe.Records[0].Sum() == witness.Sum, nil
+		}
+	}
+	// A new leader's end offset may lag for a moment, but it never calls a written offset out of range.
+	if err := r.kafka.Fetch(ctx, r.log, witness.Next, 1, 0, &probe); !errors.Is(err, kafka.ErrOutOfRange) {
+		return true, err
+	}
+	spans, err := r.kafka.Spans(ctx, r.log)
+	return witness.Next <= spans[r.log].End, err
+}
+
+func (r *reader) newEpoch() {
+	r.cursor = store.Cursor{Epoch: max(r.cursor.Epoch, r.committed.Epoch) + 1}
+	r.logger.Warn("the topic was deleted and made again: reading it from its start", "log", r.log.String(), "epoch", r.cursor.Epoch)
+}
+
+func (r *reader) skipExpired(ctx context.Context) error {
+	spans, err := r.kafka.Spans(ctx, r.log)
+	if err != nil {
+		return err
+	}
+	start := spans[r.log].Start
+	if start <= r.cursor.Next {
+		return fmt.Errorf("read %s: the broker refuses offset %d", r.log, r.cursor.Next)
+	}
+	r.expired += start - r.cursor.Next
+	r.cursor.Next = start
+	return nil
+}
+
+// pass moves the cursor past some records of the page, which may be its last.
+func (r *reader) pass(records []kafka.Record, last bool) {
+	if len(records) > 0 {
+		newest := &records[len(records)-1]
+		r.cursor.Last, r.cursor.Sum, r.cursor.Next = newest.Offset, newest.Sum(), newest.Offset+1
+	}
+	if last {
+		r.cursor.Next = r.page.Next
+	}
+}
+
+func (r *reader) mark(record *kafka.Record) store.Mark {
+	return store.Mark{Epoch: r.cursor.Epoch, Offset: record.Offset}
+}

@@ -1,0 +1,74 @@
+package stream
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/stream/kafka"
+)
+
+// patience is how long a command waits out a failure. A processor waits for ever.
+const patience = time.Minute
+
+// persist repeats try while it fails, within patience, unless it lacks a right.
+func persist(ctx context.Context, try func() error) error {
+	start := time.Now()
+	return backOff(ctx, func() (bool, error) {
+		err := try()
+		return err != nil && !errors.Is(err, kafka.ErrDenied) && time.Since(start) < patience, err
+	})
+}
+
+func deliver(ctx context.Context, client *kafka.Client, topic string, messages []kafka.Message) error {
+	return persist(ctx, func() (err error) {
+		messages, err = client.Produce(ctx, topic, messages)
+		return err
+	})
+}
+
+// Sender writes events to an input topic, in order for each user. It belongs to one goroutine.
+type Sender struct {
+	client   *kafka.Client
+	topic    string
+	messages []kafka.Message
+	text     []byte
+}
+
+// NewSender returns a sender to a topic that exists.
+func NewSender(client *kafka.Client, topic string) *Sender {
+	return &Sender{client: client, topic: topic}
+}
+
+// Send takes an event, and writes when it holds many. The caller must Flush the rest.
+func (s *Sender) Send(ctx context.Context, e ingest.Event) error {
+	// An anonymous id keys the events before and after its login alike, which keeps their order.
+	start, key := len(s.text), cmp.Or(e.Anonymous, e.User)
+	s.text = ingest.AppendRecord(append(s.text, key...), e)
+	s.messages = append(s.messages, kafka.Message{Key: s.text[start : start+len(key)], Value: s.text[start+len(key):]})
+	if len(s.text) < kafka.MaxMessageBytes/2 {
+		return nil
+	}
+	return s.Flush(ctx)
+}
+
+// Flush returns once Kafka has every event that was sent.
+func (s *Sender) Flush(ctx context.Context) error {
+	messages := s.messages
+	s.messages, s.text = make([]kafka.Message, 0, len(messages)), make([]byte, 0, len(s.text))
+	return deliver(ctx, s.client, s.topic, messages)
+}
+
+// WaitUntil paces the sending: if a time is yet to come, it flushes and sleeps until then.
+func (s *Sender) WaitUntil(ctx context.Context, due time.Time) error {
+	if time.Until(due) <= 0 {
+		return nil
+	}
+	if err := s.Flush(ctx); err != nil {
+		return err
+	}
+	sleep(ctx, time.Until(due))
+	return ctx.Err()
+}

@@ -1,0 +1,219 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/nextwhen/nextwhen/store"
+	"github.com/nextwhen/nextwhen/stream/kafka"
+)
+
+// drainFor is how long batches in flight may take once a session is told to stop.
+const drainFor = 5 * time.Second
+
+// session is one claim on a home partition. Its stages overlap, each on its own
+// batch, and each batch goes through them in this order:
+//
+//  1. claim the home in Redis, which says where to read from;
+//  2. fetch and decode records, and read their users;
+//  3. step: insert each event, and predict;
+//  4. produce predictions, rejects and forwards, and wait for Kafka to have them;
+//  5. apply histories and offsets to Redis at once, if the claim still holds;
+//  6. commit to Kafka, lazily, that outputs are out up to there.
+//
+// A crash before 5 repeats outputs under the same ids, and changes no history twice.
+type session struct {
+	*Processor
+	generation *kafka.Generation
+	partition  int
+	claim      *store.Claim
+	// claimed is the checkpoint as it was found.
+	claimed checkpoint
+	chunks  chan *chunk
+	// applied is the number of the last batch in Redis, and cursors are its.
+	applied atomic.Int64
+	cursors atomic.Pointer[map[string]store.Cursor]
+}
+
+func (s *session) task(name string) string { return name + " " + strconv.Itoa(s.partition) }
+
+// share divides a process's budget among its homes, so that memory does not grow with their number.
+func (s *session) share(budget int) int { return budget / len(s.generation.Partitions) }
+
+func (s *session) batchSize() int { return min(2048, max(128, s.share(8192))) }
+
+// open makes the claim. Only a member of the current generation may: a process
+// that was paused would otherwise take the home from its successor.
+func (s *session) open(ctx context.Context) (err error) {
+	if err = s.generation.Confirm(ctx); errors.Is(err, kafka.ErrStale) {
+		return errStarting
+	} else if err != nil {
+		return err
+	}
+	if s.claimed, err = s.layout.checkpoint(ctx, s.kafka, s.partition); err != nil {
+		return err
+	}
+	if s.claim, err = s.store.Claim(ctx, s.partition); err != nil {
+		return err
+	}
+	return s.layout.checkHomes(len(s.homes), s.claim.State.Homes, s.claimed.homes)
+}
+
+// run works until ctx ends, and then finishes the batches in flight; or until the claim is lost.
+func (s *session) run(ctx context.Context) error {
+	var first []*source
+	if err := s.health.insist(ctx, s.task("claim"), func() (err error) {
+		if err = s.open(ctx); err == nil {
+			first, err = s.firstSources(ctx)
+		}
+		return err
+	}); err != nil {
+		return err
+	}
+	lasting, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	stages, writing := errgroup.WithContext(lasting)
+	reading, stopReading := context.WithCancel(writing)
+	defer stopReading()
+	defer context.AfterFunc(ctx, func() {
+		stopReading()
+		time.AfterFunc(drainFor, abandon)
+	})()
+
+	stepped, produced, applied := make(chan *batch), make(chan *batch), make(chan struct{})
+	known, scouted := maps.Clone(s.claim.State.Cursors), s.claim.State.Marks[forgetSender]
+	stepper := newStepper(s, first)
+	stages.Go(func() error {
+		s.readAll(reading, first, known, scouted)
+		return nil
+	})
+	stages.Go(func() error {
+		defer close(stepped)
+		if err := stepper.run(reading, stepped); reading.Err() == nil {
+			return err
+		}
+		return nil
+	})
+	stages.Go(func() error {
+		defer close(produced)
+		return s.produce(writing, stepped, produced)
+	})
+	stages.Go(func() error {
+		defer close(applied)
+		return s.apply(writing, produced)
+	})
+	stages.Go(func() error {
+		s.commit(writing, applied)
+		return nil
+	})
+	return stages.Wait()
+}
+
+func (s *session) produce(ctx context.Context, in <-chan *batch, out chan<- *batch) error {
+	for b := range in {
+		for _, mail := range []struct {
+			topic    string
+			messages []kafka.Message
+		}{{s.layout.Internal, b.forwards.messages}, {s.layout.Predictions, b.predictions}, {s.layout.Rejects, b.rejects}} {
+			if len(mail.messages) == 0 {
+				continue
+			}
+			if err := s.health.insist(ctx, s.task("produce"), func() (err error) {
+				if mail.messages, err = s.kafka.Produce(ctx, mail.topic, mail.messages); err != nil {
+					b.predictions, b.text = nil, nil // an abandoned request may still read them
+				}
+				return err
+			}); err != nil {
+				return err
+			}
+		}
+		if !send(ctx, out, b) {
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (s *session) apply(ctx context.Context, in <-chan *batch) error {
+	for b := range in {
+		if err := s.health.insist(ctx, s.task("apply"), func() error { return s.claim.Apply(ctx, &b.change) }); err != nil {
+			return err
+		}
+		s.applied.Store(b.number)
+		s.cursors.Store(new(b.change.State.Cursors))
+		b.release()
+	}
+	return nil
+}
+
+// commit keeps the checkpoint within a beat of what is applied, until that ends.
+func (s *session) commit(ctx context.Context, ended <-chan struct{}) {
+	// Kafka drops commits in topics that the group does not subscribe to, unless they are renewed.
+	const renewal = 10 * time.Minute
+	defer s.health.report(s.task("commit"), nil)
+	current := checkpoint{homes: len(s.homes), cursors: maps.Clone(s.claimed.cursors)}
+	ticker := time.NewTicker(beat)
+	defer ticker.Stop()
+	var note string
+	var renewed time.Time
+	for last := false; !last; {
+		select {
+		case <-ticker.C:
+		case <-ended:
+			last = true
+		}
+		cursors := s.cursors.Load()
+		if cursors == nil || ctx.Err() != nil {
+			continue
+		}
+		commits := s.commits(ctx, current, *cursors)
+		if next := current.note(); next != note || time.Since(renewed) > renewal {
+			err := s.generation.Commit(ctx, commits)
+			if err == nil {
+				note, renewed = next, time.Now()
+			}
+			if !errors.Is(err, kafka.ErrStale) && ctx.Err() == nil {
+				s.health.report(s.task("commit"), err)
+			}
+		}
+	}
+}
+
+// commits advances a checkpoint, and returns it as the note on the internal log.
+// The offsets beside it are for lag monitors: nextwhen never reads them.
+func (s *session) commits(ctx context.Context, current checkpoint, cursors map[string]store.Cursor) map[kafka.Log]kafka.Commit {
+	internal := s.layout.internalLog(s.partition)
+	inputs, _ := s.inputLogs(ctx) // whoever reads a missing topic reports it
+	commits := map[kafka.Log]kafka.Commit{}
+	for _, log := range append(inputs, internal) {
+		if cursor, ok := cursors[log.String()]; ok {
+			commits[log] = kafka.Commit{Offset: current.advance(log.String(), cursor).Next}
+		}
+	}
+	commits[internal] = kafka.Commit{Offset: commits[internal].Offset, Note: current.note()}
+	return commits
+}
+
+// inputLogs returns the input partitions that this home reads, even if a topic is missing.
+func (s *session) inputLogs(ctx context.Context) (mine []kafka.Log, err error) {
+	for _, topic := range s.layout.Events {
+		logs, missing := s.kafka.Logs(ctx, topic)
+		err = errors.Join(err, missing)
+		for _, log := range logs {
+			if log.Partition%len(s.homes) == s.partition {
+				mine = append(mine, log)
+			}
+		}
+	}
+	if len(mine) >= maxLogs {
+		return mine[:maxLogs-1], fmt.Errorf("each partition of %s can serve at most %d input partitions, and one has %d", s.layout.Internal, maxLogs-1, len(mine))
+	}
+	return mine, err
+}

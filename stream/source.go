@@ -1,0 +1,250 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/store"
+	"github.com/nextwhen/nextwhen/stream/kafka"
+)
+
+// maxAhead is how far beyond the wall clock an event may lie.
+const maxAhead = time.Hour
+
+// chunk is a decoded run of records from one log.
+type chunk struct {
+	log     string
+	items   []item
+	rejects []kafka.Message
+	counts  store.Counts
+	// first is the time of the first event among records of an input topic.
+	first *event.Time
+	// cursor lies after the run. A scouted chunk holds only the requests to forget
+	// up to there, and leaves the log's own cursor where it is.
+	cursor  store.Cursor
+	scouted bool
+	progress
+}
+
+// progress says how far a log has come in event time.
+type progress struct {
+	watermark event.Time
+	backlog   bool
+}
+
+var chunks = sync.Pool{New: func() any { return new(chunk) }}
+
+func (c *chunk) release() {
+	clear(c.items)
+	*c = chunk{items: c.items[:0]}
+	chunks.Put(c)
+}
+
+// source turns one log into chunks for its home.
+type source struct {
+	reader
+	name  string
+	home  int
+	limit int // of a chunk's items
+	out   chan<- *chunk
+	// decoder is nil for the internal log.
+	decoder *ingest.Decoder
+	recent  runningMedian
+	key     []byte
+}
+
+// follow sends chunks until ctx ends.
+func (s *source) follow(ctx context.Context) {
+	for sent, backlog := s.cursor, true; ; {
+		if s.health.insist(ctx, s.name, func() error { return s.fetch(ctx, fetchWait) }) != nil {
+			return
+		}
+		if s.page.Next == sent.Next && s.cursor == sent && backlog == (s.page.Next < s.page.End) {
+			continue
+		}
+		for rest, more := s.page.Records, true; more; {
+			c := chunks.Get().(*chunk)
+			used, err := s.fill(ctx, c, rest)
+			if err != nil {
+				return
+			}
+			more = used < len(rest)
+			s.pass(rest[:used], !more)
+			rest, sent, backlog = rest[used:], s.cursor, s.cursor.Next < s.page.End
+			c.log, c.cursor, c.progress = s.name, s.cursor, progress{s.recent.median(), backlog}
+			if c.counts.Expired, s.expired = s.expired, 0; c.counts.Expired > 0 {
+				s.logger.Error("Kafka deleted records before they were read: histories lack them", "log", s.name, "offsets", c.counts.Expired)
+			}
+			if !send(ctx, s.out, c) {
+				return
+			}
+		}
+	}
+}
+
+// fill decodes records until the chunk is full, and returns how many it took.
+func (s *source) fill(ctx context.Context, c *chunk, records []kafka.Record) (used int, err error) {
+	now := time.Now()
+	for ; used < len(records) && len(c.items)+len(c.rejects) < s.limit; used++ {
+		record, before := &records[used], len(c.items)
+		if record.Hidden {
+			c.counts.Skip("transactional", 1)
+			continue
+		}
+		at := s.mark(record)
+		muted := at.Before(s.committed.Mark())
+		problem := s.decode(ctx, c, record, muted, now)
+		if problem != nil {
+			if problem, err = s.outlast(ctx, problem, func() error { return s.decode(ctx, c, record, muted, time.Now()) }); err != nil {
+				return used, err
+			}
+		}
+		if s.decoder != nil {
+			c.counts.Records++
+		}
+		if problem != nil {
+			c.counts.Rejected++
+			if !muted {
+				c.rejects = append(c.rejects, rejectMessage(s.log, position{s.name, at}, record, problem))
+			}
+		}
+		for i := before; i < len(c.items); i++ {
+			if it := &c.items[i]; it.forget == nil && it.flags&moved == 0 {
+				s.recent.add(it.Time)
+			}
+			c.items[i].muted = muted
+		}
+	}
+	return used, nil
+}
+
+// outlast decodes again for as long as the problem is not the record's fault, and returns the one that is.
+func (s *source) outlast(ctx context.Context, first error, decode func() error) (problem, err error) {
+	passing := func(err error) bool { return errors.Is(err, ingest.ErrUnavailable) || errors.Is(err, store.ErrTooNew) }
+	if problem = first; passing(problem) {
+		_ = s.health.insist(ctx, s.name, func() error { // it fails only when ctx ends
+			if problem = decode(); passing(problem) {
+				return problem
+			}
+			return nil
+		})
+	}
+	return problem, ctx.Err()
+}
+
+// decode adds all of a record's items to the chunk, or none.
+func (s *source) decode(ctx context.Context, c *chunk, record *kafka.Record, muted bool, now time.Time) error {
+	if s.decoder == nil {
+		return s.decodeInternal(c, record)
+	}
+	in := ingest.Record{Key: record.Key, Value: record.Value}
+	if record.Time.UnixMilli() > 0 {
+		in.Time = record.Time
+		// A rebuild must reject what was in the future when it was first read.
+		if muted && record.Time.Before(now) {
+			now = record.Time
+		}
+	}
+	for _, h := range record.Headers {
+		in.Headers = append(in.Headers, ingest.Header(h))
+	}
+	events, skip, err := s.decoder.Decode(ctx, in)
+	if err != nil {
+		return err
+	}
+	latest := event.FromTime(now.Add(maxAhead))
+	for i := range events {
+		if e := &events[i]; !e.Undated && e.Time > latest {
+			return fmt.Errorf("the time %s is more than an hour in the future: check the producer's clock, and input.time_zone", e.Time.UTC().Format(time.RFC3339))
+		}
+	}
+	if skip != "" {
+		c.counts.Skip(string(skip), 1)
+	}
+	for i := range events {
+		it := item{Event: events[i], at: s.mark(record)}
+		it.at.Index = i
+		it.origin = position{s.name, it.at}
+		s.key = append(s.key[:0], it.subject()...)
+		// What happens to an anonymous id must follow from one log's order alone,
+		// so its events take the internal topic even from its own home.
+		if it.to = s.homes.Of(s.key); it.to == s.home && !it.unresolved() {
+			it.to = here
+		}
+		if c.first == nil && !it.LinkOnly() {
+			c.first = new(it.Time)
+		}
+		c.items = append(c.items, it)
+	}
+	return nil
+}
+
+func (s *source) decodeInternal(c *chunk, record *kafka.Record) error {
+	kind, content, err := openInternal(record.Value)
+	before := len(c.items)
+	switch {
+	case err != nil:
+	case kind == eventsKind:
+		c.items, err = openEnvelope(c.items, content)
+	case kind == forgetKind:
+		c.items, err = openForgetting(c.items, content, s.mark(record))
+	default:
+		err = errForeign
+	}
+	for i := range c.items[before:] {
+		c.items[before+i].at = store.Mark{Epoch: s.cursor.Epoch, Offset: record.Offset, Index: i * relayRoom}
+	}
+	return err
+}
+
+// scout sends the requests to forget that wait in the internal log after a mark.
+// They go ahead of all else, so that a replay never brings a forgotten user back.
+func (s source) scout(ctx context.Context, after store.Mark) {
+	if after.Epoch == s.cursor.Epoch && after.Offset > s.cursor.Next {
+		s.cursor.Next = after.Offset
+	}
+	for end := int64(-1); end < 0 || s.cursor.Next < end; {
+		if s.health.insist(ctx, s.name, func() error { return s.fetch(ctx, 0) }) != nil || s.page.Next == s.cursor.Next {
+			return
+		}
+		if end < 0 {
+			end = s.page.End
+		}
+		c := chunks.Get().(*chunk)
+		for i := range s.page.Records {
+			if kind, content, _ := openInternal(s.page.Records[i].Value); kind == forgetKind {
+				c.items, _ = openForgetting(c.items, content, s.mark(&s.page.Records[i])) // follow will reject a damaged one
+			}
+		}
+		s.pass(s.page.Records, true)
+		c.log, c.cursor, c.scouted = s.name, s.cursor, true
+		if !send(ctx, s.out, c) {
+			return
+		}
+	}
+}
+
+// runningMedian gives the median of recent times, so that one wrong date moves nothing.
+type runningMedian struct {
+	ring [63]event.Time
+	seen int
+}
+
+func (m *runningMedian) add(t event.Time) {
+	m.ring[m.seen%len(m.ring)] = t
+	m.seen++
+}
+
+// median returns 0 before any time.
+func (m *runningMedian) median() event.Time {
+	ring := m.ring
+	times := ring[:min(m.seen, len(ring))]
+	slices.Sort(times)
+	return ring[len(times)/2]
+}

@@ -1,0 +1,72 @@
+package stream
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/store"
+	"github.com/nextwhen/nextwhen/stream/kafka"
+)
+
+// firstSources returns a source for the home's internal log, then one for each input log that exists now.
+func (s *session) firstSources(ctx context.Context) ([]*source, error) {
+	inputs, _ := s.inputLogs(ctx) // readAll keeps looking for a missing topic, and reports it
+	firstStart := s.claim.State.Homes == 0 && s.claimed.homes == 0
+	logs := append([]kafka.Log{s.layout.internalLog(s.partition)}, inputs...)
+	return s.newSources(ctx, logs, s.claim.State.Cursors, firstStart && s.options.FromNewest)
+}
+
+func (s *session) newSources(ctx context.Context, logs []kafka.Log, stored map[string]store.Cursor, fromNewest bool) (sources []*source, err error) {
+	for _, log := range logs {
+		src := &source{name: log.String(), home: s.partition, limit: s.batchSize(), out: s.chunks}
+		src.reader = reader{Processor: s.Processor, log: log, committed: s.claimed.cursors[logKey(src.name)]}
+		// Records may be compressed tenfold and more.
+		src.fetchSize = min(512<<10, max(32<<10, s.share(4<<20)/len(logs)))
+		if log.Topic != s.layout.Internal {
+			if src.decoder, err = ingest.NewDecoder(s.options.Input); err != nil {
+				return nil, err
+			}
+		}
+		var known bool
+		if src.cursor, known = s.claimed.resume(src.name, stored); !known {
+			spans, err := s.kafka.Spans(ctx, log)
+			if err != nil {
+				return nil, err
+			}
+			if src.cursor.Start = spans[log].Start; fromNewest && src.decoder != nil {
+				src.cursor.Start = spans[log].End
+			}
+			src.cursor.Next = src.cursor.Start
+		}
+		if behind := src.committed.Next - src.cursor.Next; behind > 0 && src.committed.Epoch == src.cursor.Epoch {
+			s.logger.Warn("Redis is behind Kafka: rebuilding histories, without predicting again", "log", src.name, "offsets", behind)
+		}
+		sources = append(sources, src)
+	}
+	return sources, nil
+}
+
+// readAll runs the first sources, and one for each partition that appears later, until ctx ends.
+func (s *session) readAll(ctx context.Context, sources []*source, stored map[string]store.Cursor, scouted store.Mark) {
+	sources[0].scout(ctx, scouted)
+	var running sync.WaitGroup
+	defer running.Wait()
+	started := map[kafka.Log]bool{}
+	for sources != nil || sleep(ctx, beat) {
+		for _, src := range sources {
+			started[src.log] = true
+			running.Go(func() { src.follow(ctx) })
+		}
+		logs, problem := s.inputLogs(ctx)
+		var err error
+		if sources, err = s.newSources(ctx, slices.DeleteFunc(logs, func(log kafka.Log) bool { return started[log] }), stored, false); err != nil {
+			problem = err
+		}
+		if ctx.Err() == nil {
+			s.health.report(s.task("discover"), problem)
+		}
+	}
+	s.health.report(s.task("discover"), nil)
+}

@@ -1,0 +1,115 @@
+package stream
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/store"
+	"github.com/nextwhen/nextwhen/stream/kafka"
+)
+
+// Status describes the processing of a deployment.
+type Status struct {
+	// Lag counts the records of the input and internal topics that are yet to be applied. It is nil without Kafka.
+	Lag *int64 `json:"lag"`
+	// Rate is predictions per second, over the last few seconds.
+	Rate       float64           `json:"rate"`
+	Counts     store.Counts      `json:"counts"`
+	Partitions []PartitionStatus `json:"partitions"`
+	// Warnings say what needs an operator.
+	Warnings []string `json:"warnings"`
+}
+
+// PartitionStatus describes one home.
+type PartitionStatus struct {
+	Partition int `json:"partition"`
+	// Processor is empty if none is at work on it.
+	Processor string  `json:"processor"`
+	Lag       int64   `json:"lag"`
+	Rate      float64 `json:"rate"`
+	Model     int     `json:"model"`
+	Types     int     `json:"types"`
+}
+
+// ReadStatus asks Redis, and Kafka for the lag if client is not nil.
+func ReadStatus(ctx context.Context, client *kafka.Client, st *store.Store, layout Layout) (Status, error) {
+	states, err := st.Partitions(ctx)
+	if err != nil {
+		return Status{}, err
+	}
+	s := Status{Counts: store.Counts{Skipped: map[string]int64{}}, Partitions: make([]PartitionStatus, len(states)), Warnings: append([]string{}, st.Warnings(ctx)...)}
+	for home, state := range states {
+		p := &s.Partitions[home]
+		*p = PartitionStatus{Partition: home, Model: state.Model, Types: state.Types}
+		if time.Since(state.Updated) < OwnerSilence {
+			p.Processor, p.Rate = state.Processor, math.Round(10*state.Rate)/10
+		}
+		s.Rate += p.Rate
+		s.Counts.Add(state.Counts)
+	}
+	s.Rate = math.Round(10*s.Rate) / 10
+	if client != nil {
+		if spans, err := layout.spans(ctx, client, append([]string{layout.Internal}, layout.Events...)...); err != nil {
+			s.Warnings = append(s.Warnings, "the lag is unknown: "+err.Error())
+		} else {
+			s.measureLag(spans, states)
+		}
+	}
+	s.warn(states)
+	return s, nil
+}
+
+func (s *Status) measureLag(spans map[kafka.Log]kafka.Span, states []store.PartitionState) {
+	s.Lag = new(int64)
+	for log, span := range spans {
+		lag := span.End - span.Start
+		if len(states) > 0 {
+			home := log.Partition % len(states)
+			lag = min(lag, max(0, span.End-states[home].Cursors[log.String()].Next))
+			s.Partitions[home].Lag += lag
+		}
+		*s.Lag += lag
+	}
+}
+
+func (s *Status) warn(states []store.PartitionState) {
+	warn := func(format string, args ...any) {
+		if warning := fmt.Sprintf(format, args...); !slices.Contains(s.Warnings, warning) {
+			s.Warnings = append(s.Warnings, warning)
+		}
+	}
+	var idle []int
+	crowded := false
+	for home, state := range states {
+		switch {
+		case s.Partitions[home].Processor == "":
+			idle = append(idle, home)
+		case state.Refusal != "":
+			warn("%s", state.Refusal)
+		}
+		if state.Unnamed != "" && !crowded {
+			crowded = true
+			warn("there are more types than the limit of %d, so %d events count as %s, such as %q. "+
+				"The type field probably holds an id, a URL or free text: set input.type_field, or fold such types with input.rename",
+				model.MaxTypes, s.Counts.Pooled, model.OtherName, state.Unnamed)
+		}
+	}
+	if len(states) == 0 {
+		warn("no processor has started yet")
+	} else if len(idle) > 0 {
+		warn("no processor is at work on partitions %v: see the log and /readyz of 'nextwhen serve'", idle)
+	}
+	if c := s.Counts; c.Rejected*10 > c.Records {
+		warn("%d of %d records were rejected: 'nextwhen tail --rejects --from-start' shows why", c.Rejected, c.Records)
+	}
+	if s.Counts.Expired > 0 {
+		warn("Kafka deleted %d records before they were read, so histories lack them: raise the topics' retention", s.Counts.Expired)
+	}
+	if s.Counts.Damaged > 0 {
+		warn("%d stored histories were damaged and started afresh: only nextwhen may write to its keys", s.Counts.Damaged)
+	}
+}

@@ -1,0 +1,202 @@
+package stream
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model/eval"
+	"github.com/nextwhen/nextwhen/store"
+)
+
+// beat is the longest time between two batches. An empty one still finds out
+// whether Redis has lost its state, and shows others that the home has an owner.
+const beat = time.Second
+
+// stepper is the stage of a session that turns chunks into batches.
+type stepper struct {
+	*session
+	home
+	served  *served
+	batches int64
+	users   []*cached
+	// beaten is the time of the last beat, and counted the predictions by then.
+	beaten  time.Time
+	counted int64
+}
+
+func newStepper(s *session, sources []*source) *stepper {
+	claim := s.claim
+	t := &stepper{session: s, beaten: time.Now(), counted: claim.State.Counts.Predicted, home: home{
+		homes: s.homes, debounce: s.options.Input.Debounce, step: NewStep(claim.Types, s.options.Limits, s.options.Query),
+		state: claim.State, types: claim.Types, logs: map[string]progress{},
+		cache:     cache{users: map[string]*cached{}, budget: s.share(s.options.CacheBytes)},
+		forgotten: forgotten{stored: claim.Forgotten},
+	}}
+	for _, name := range claim.Types.Names() {
+		t.typeBytes += len(name)
+	}
+	for _, source := range sources {
+		t.state.Cursors[source.name], t.logs[source.name] = source.cursor, progress{backlog: true}
+	}
+	t.state.Homes, t.state.Processor, t.state.Rate = len(s.homes), s.options.Name, 0
+	return t
+}
+
+// run sends batches until ctx ends. The first is empty, and stores where reading starts.
+func (t *stepper) run(ctx context.Context, out chan<- *batch) error {
+	ticker := time.NewTicker(beat)
+	defer ticker.Stop()
+	t.refresh(ctx)
+	for taken := []*chunk(nil); ; {
+		b, err := t.build(ctx, taken)
+		if err != nil || !send(ctx, out, b) {
+			return err
+		}
+		taken = taken[:0]
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+			t.refresh(ctx)
+		case c := <-t.chunks:
+			taken = append(taken, c)
+		}
+		taken = t.gather(taken)
+	}
+}
+
+// gather adds the chunks that are ready, up to the size of a batch. It never waits for more.
+func (t *stepper) gather(taken []*chunk) []*chunk {
+	size := 0
+	for _, c := range taken {
+		size += len(c.items) + len(c.rejects)
+	}
+	for size < t.batchSize()/2 && len(t.chunks) > 0 {
+		c := <-t.chunks
+		taken, size = append(taken, c), size+1+len(c.items)+len(c.rejects)
+	}
+	return taken
+}
+
+// refresh does what is due once a beat. None of it is worth waiting out a failure for.
+func (t *stepper) refresh(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, beat)
+	defer cancel()
+	if rule, err := t.store.LogRule(ctx, t.partition); err == nil {
+		t.rule = rule
+	}
+	t.reportQuality(ctx)
+	if elapsed := time.Since(t.beaten); elapsed > beat/2 {
+		const memory = 0.6
+		rate := float64(t.state.Counts.Predicted-t.counted) / elapsed.Seconds()
+		t.state.Rate, t.beaten, t.counted = memory*t.state.Rate+(1-memory)*rate, time.Now(), t.state.Counts.Predicted
+	}
+}
+
+var batches = sync.Pool{New: func() any { return new(batch) }}
+
+func (b *batch) release() {
+	clear(b.predictions)
+	clear(b.changed)
+	clear(b.change.Users)
+	*b = batch{predictions: b.predictions[:0], text: b.text[:0], changed: b.changed[:0], change: store.Batch{Users: b.change.Users[:0]}}
+	batches.Put(b)
+}
+
+func (t *stepper) build(ctx context.Context, taken []*chunk) (*batch, error) {
+	if err := t.load(ctx, taken); err != nil {
+		return nil, err
+	}
+	if newest := t.model.Load(); newest != t.served {
+		t.swap(ctx, newest)
+	}
+	t.batches++
+	b, now, users := batches.Get().(*batch), time.Now(), t.users
+	b.number, b.change.Forgotten = t.batches, t.forgotten.sweep(now)
+	for _, c := range taken {
+		if err := t.take(c, users, b, now); err != nil {
+			return nil, err
+		}
+		users = users[len(c.items):]
+		c.release()
+	}
+	for _, user := range b.changed {
+		b.change.Users = append(b.change.Users, store.Write{Name: user.id, Value: user.packed})
+	}
+	b.change.State, b.change.Lifetime = t.snapshot(now), t.options.Limits.Idle
+	return b, nil
+}
+
+// load finds the cached subject of each item, and reads in one round trip those that the cache lacks.
+func (t *stepper) load(ctx context.Context, taken []*chunk) error {
+	t.cache.trim(t.applied.Load())
+	t.users = t.users[:0]
+	var missing []string
+	for _, c := range taken {
+		for i := range c.items {
+			var user *cached
+			if it := &c.items[i]; it.to == here {
+				if user = t.cache.users[it.subject()]; user == nil {
+					user = t.cache.add(it.subject())
+					missing = append(missing, user.id)
+				}
+			}
+			t.users = append(t.users, user)
+		}
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	return t.health.insist(ctx, t.task("read"), func() error {
+		packed, err := t.claim.Read(ctx, missing)
+		for i := range packed {
+			t.cache.set(t.cache.users[missing[i]], packed[i])
+		}
+		return err
+	})
+}
+
+func (t *stepper) swap(ctx context.Context, next *served) {
+	t.reportQuality(ctx)
+	t.served, t.watch = next, eval.NewWatch(next.Model, next.Markov, next.Limits, t.types)
+	t.step.Use(next.version, next.Model, next.Limits)
+}
+
+func (t *stepper) reportQuality(ctx context.Context) {
+	if t.watch != nil {
+		_ = t.store.AddQuality(ctx, t.served.version, t.watch.Drain()) // it is a sample, so a part may be lost
+	}
+}
+
+// snapshot returns a copy of the state that later batches do not touch.
+func (t *stepper) snapshot(now time.Time) store.PartitionState {
+	t.settle()
+	state := t.state
+	state.Cursors, state.Marks, state.Counts.Skipped = maps.Clone(state.Cursors), maps.Clone(state.Marks), maps.Clone(state.Counts.Skipped)
+	state.Types, state.Model, state.Updated = t.types.Len(), t.step.version, now.UTC()
+	state.Refusal = *t.refusal.Load()
+	return state
+}
+
+// settle sets the home's watermark from its logs. One that has shown no event yet leaves it where it was.
+func (t *stepper) settle() {
+	var newest, behind event.Time
+	t.state.Backlog = false
+	for _, log := range t.logs {
+		if log.watermark == 0 {
+			log.watermark = t.state.Watermark
+		}
+		if newest == 0 || log.watermark > newest {
+			newest = log.watermark
+		}
+		if log.backlog && (!t.state.Backlog || log.watermark < behind) {
+			t.state.Backlog, behind = true, log.watermark
+		}
+	}
+	if t.state.Watermark = newest; t.state.Backlog {
+		t.state.Watermark = behind
+	}
+}
