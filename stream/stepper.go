@@ -22,14 +22,14 @@ type stepper struct {
 	served  *served
 	batches int64
 	users   []*cached
-	// beaten is the time of the last beat, and counted the predictions by then.
-	beaten  time.Time
-	counted int64
+	// beaten is the time of the last beat, and predicted counts the predictions since.
+	beaten    time.Time
+	predicted int
 }
 
 func newStepper(s *session, sources []*source) *stepper {
 	claim := s.claim
-	t := &stepper{session: s, beaten: time.Now(), counted: claim.State.Counts.Predicted, home: home{
+	t := &stepper{session: s, beaten: time.Now(), home: home{
 		homes: s.homes, debounce: s.options.Input.Debounce, step: NewStep(claim.Types, s.options.Limits, s.options.Query),
 		state: claim.State, types: claim.Types, logs: map[string]progress{},
 		cache:     cache{users: map[string]*cached{}, budget: s.share(s.options.CacheBytes)},
@@ -91,8 +91,8 @@ func (t *stepper) refresh(ctx context.Context) {
 	t.reportQuality(ctx)
 	if elapsed := time.Since(t.beaten); elapsed > beat/2 {
 		const memory = 0.6
-		rate := float64(t.state.Counts.Predicted-t.counted) / elapsed.Seconds()
-		t.state.Rate, t.beaten, t.counted = memory*t.state.Rate+(1-memory)*rate, time.Now(), t.state.Counts.Predicted
+		rate := float64(t.predicted) / elapsed.Seconds()
+		t.state.Rate, t.beaten, t.predicted = memory*t.state.Rate+(1-memory)*rate, time.Now(), 0
 	}
 }
 
@@ -126,6 +126,7 @@ func (t *stepper) build(ctx context.Context, taken []*chunk) (*batch, error) {
 	for _, user := range b.changed {
 		b.change.Users = append(b.change.Users, store.Write{Name: user.id, Value: user.packed})
 	}
+	t.predicted += len(b.predictions)
 	b.change.State, b.change.Lifetime = t.snapshot(now), t.options.Limits.Idle
 	return b, nil
 }

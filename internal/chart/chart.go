@@ -61,7 +61,9 @@ var palette = []color.NRGBA{
 // Color returns the colour of the series at a position. Colours repeat after ten.
 func Color(series int) color.NRGBA { return palette[series%len(palette)] }
 
-func sans(size vg.Length) font.Font { return font.Font{Typeface: "Liberation", Variant: "Sans", Size: size} }
+func sans(size vg.Length) font.Font {
+	return font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}
+}
 
 // SVG returns the chart as one element, fit for a page or a file. It fails on a value that is not finite.
 func (c Chart) SVG() (string, error) {

@@ -68,7 +68,9 @@ func (g *Graph) Strongest() []Edge {
 	return edges
 }
 
-func byName(a, b Edge) int { return cmp.Or(cmp.Compare(a.Cause, b.Cause), cmp.Compare(a.Effect, b.Effect)) }
+func byName(a, b Edge) int {
+	return cmp.Or(cmp.Compare(a.Cause, b.Cause), cmp.Compare(a.Effect, b.Effect))
+}
 
 // Meaning says what the graph's θ measures.
 func (g *Graph) Meaning() string {

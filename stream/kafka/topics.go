@@ -20,20 +20,31 @@ type Topic struct {
 	NoRead, NoWrite bool
 }
 
-// freshMetadata is a metadata request that the library does not recognise, and so
-// cannot answer from its cache, which is seconds old and holds no rights.
-type freshMetadata metadata.Request
+// freshMetadata takes a metadata request and its response past the library's cache,
+// which is seconds old and holds no rights: the parts of a split request go to a broker.
+type freshMetadata struct {
+	*metadata.Request
+	response *metadata.Response
+}
 
-func (*freshMetadata) ApiKey() protocol.ApiKey { return protocol.Metadata } //nolint:revive // the library's spelling
+func (m *freshMetadata) Split(protocol.Cluster) ([]protocol.Message, protocol.Merger, error) {
+	return []protocol.Message{m.Request}, m, nil
+}
+
+func (m *freshMetadata) Merge(_ []protocol.Message, results []any) (protocol.Message, error) {
+	result, err := protocol.Result(results[0])
+	m.response, _ = result.(*metadata.Response)
+	return m, err
+}
 
 // Describe asks the cluster about topics, and never makes it create one.
 func (c *Client) Describe(ctx context.Context, names ...string) (map[string]Topic, error) {
-	response, err := roundTrip[*metadata.Response](ctx, c, &freshMetadata{TopicNames: names, IncludeTopicAuthorizedOperations: true})
+	fresh, err := roundTrip[*freshMetadata](ctx, c, &freshMetadata{Request: &metadata.Request{TopicNames: names, IncludeTopicAuthorizedOperations: true}})
 	if err != nil {
 		return nil, fmt.Errorf("reach Kafka at %s: %w", c.Address(), err)
 	}
 	topics := map[string]Topic{}
-	for _, t := range response.Topics {
+	for _, t := range fresh.response.Topics {
 		if kafkago.Error(t.ErrorCode) == kafkago.InvalidTopic {
 			return nil, fmt.Errorf("%q is not a name that a topic may have", t.Name)
 		}
