@@ -1,0 +1,228 @@
+package lowrank
+
+import (
+	"math"
+	"slices"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/internal/kernel"
+)
+
+// NewPredictor implements model.Model.
+func (m *Model) NewPredictor(types *event.Types) model.Predictor {
+	decays := m.p.Scale.Decays
+	return &predictor{
+		Model: m, scale: m.p.Scale, rows: m.p.Domain.Vocabulary.Map(types),
+		state: kernel.Alloc(decays * m.width), groups: kernel.Alloc((1 + decays) * m.width),
+		mix: make([]float32, m.p.Rank), next: kernel.Alloc(m.byGroup.Stride),
+	}
+}
+
+// predictor holds every intensity as Σ_term coefficient·exp(−δ_term·age), with
+// the age counted on the model's scale from the history's last event.
+type predictor struct {
+	*Model
+	*scale
+	rows  *model.RowMap
+	start event.Time
+	// past holds the history's events, and how much remains of each at its end.
+	past []source
+	// groups holds the coefficients of z, by term and group, and total those of Σ_u λ_u.
+	groups []float32
+	total  perTerm
+
+	terms            []kernel.Term
+	state, mix, next []float32
+}
+
+func (f *predictor) Forecast(h *event.History) model.Forecast {
+	f.remember(h)
+	clear(f.groups)
+	if f.p.Adjacency == nil {
+		f.exciteGroups()
+	}
+	f.total = perTerm{}
+	for term := range 1 + f.Decays {
+		share := float32(1)
+		if term > 0 {
+			if share = float32(f.past[0].left[term-1]); h.Dropped > 0 {
+				share = 0
+			}
+		}
+		groups := rowOf(f.groups, term, f.width)
+		for i, beta := range rowOf(f.p.Beta, term, f.p.Rank) {
+			groups[i] += share * beta
+		}
+		f.total[term] = dot(f.columnSums, groups)
+	}
+	for j := range f.past {
+		e := &f.past[j]
+		for k, repeat := range f.repeatOf(j) {
+			f.total[1+k] += e.left[k] * float64(repeat)
+		}
+		if f.outflow != nil {
+			addProducts(f.total[1:][:f.Decays], e.left[:], rowOf(f.outflow, e.row, f.Decays))
+		}
+	}
+	return f
+}
+
+func (f *predictor) remember(h *event.History) {
+	rows, age := f.rows.Rows(), 0.0
+	f.start, f.past = h.Last().Time, slices.Grow(f.past[:0], len(h.Entries))[:len(h.Entries)]
+	for j, e := range slices.Backward(h.Entries) {
+		f.past[j].row = rows[e.Type]
+		f.remaining(&f.past[j].left, age)
+		if j > 0 {
+			age += f.between(h.Entries[j-1], e)
+		}
+	}
+}
+
+// repeatOf returns the coefficients of repeating one of the history's events.
+func (f *predictor) repeatOf(j int) []float32 {
+	if j == len(f.past)-1 {
+		return f.newest
+	}
+	return f.older
+}
+
+// exciteGroups sets the decaying terms of f.groups to α·S.
+func (f *predictor) exciteGroups() {
+	f.terms = f.terms[:0]
+	for k := range f.Decays {
+		for j := range f.past {
+			f.terms = append(f.terms, kernel.Term{Row: f.past[j].row, Weight: float32(f.past[j].left[k])})
+		}
+	}
+	kernel.Gather(kernel.Matrix{Data: f.state, Stride: f.width}, f.byType, f.terms, len(f.past), f.width)
+	for k := range f.Decays {
+		f.excite(rowOf(f.groups, 1+k, f.width), rowOf(f.state, k, f.width), k)
+	}
+}
+
+// at returns what remains of each term at a gap, and the scale's speed there.
+func (f *predictor) at(gap float64) (left perTerm, speed float64) {
+	age, speed := f.warp(f.start, gap)
+	left[0] = 1
+	f.remaining(left.decaying(), age)
+	return left, speed
+}
+
+// through returns what a past event adds through a kernel's coefficients, with the terms weighted.
+func (e *source) through(coefficients []float32, weights *perTerm) float64 {
+	sum := 0.0
+	for k, c := range coefficients {
+		sum += float64(c) * e.left[k] * weights[1+k]
+	}
+	return sum
+}
+
+func (f *predictor) Intensity(row int, gap float64) float64 {
+	left, speed := f.at(gap)
+	sum := 0.0
+	for term := range 1 + f.Decays {
+		sum += left[term] * dot(f.groupsOf(row), rowOf(f.groups, term, f.width))
+	}
+	for j := range f.past {
+		e := &f.past[j]
+		if int(e.row) == row {
+			sum += e.through(f.repeatOf(j), &left)
+		}
+		if f.links == nil {
+			continue
+		}
+		if link, found := slices.BinarySearch(f.p.Adjacency[e.row], int32(row)); found {
+			sum += e.through(rowOf(f.links[e.row], link, f.Decays), &left)
+		}
+	}
+	return sum * speed
+}
+
+func (f *predictor) Total(gap float64) float64 {
+	left, speed := f.at(gap)
+	return speed * dot(left[:], f.total[:])
+}
+
+func (f *predictor) Hazard(gap float64) float64 {
+	age, _ := f.warp(f.start, gap)
+	hazard, _ := f.integrate(&f.total, age)
+	return hazard
+}
+
+// integrate returns the integral of a sum of terms up to an age, and what remains of each term there.
+func (f *predictor) integrate(coefficients *perTerm, age float64) (integral float64, left perTerm) {
+	var integrals perDecay
+	f.integrals(&integrals, age)
+	integral, left[0] = coefficients[0]*age, 1
+	for k, decay := 0, f.Slowest; k < f.Decays; k, decay = k+1, decay*decayRatio {
+		integral += coefficients[1+k] * integrals[k]
+		left[1+k] = max(0, 1-decay*integrals[k])
+	}
+	return integral, left
+}
+
+// Gap uses Newton's method from 0. The hazard is concave, so it never overshoots.
+func (f *predictor) Gap(hazard float64) float64 {
+	const maxSteps, precision = 100, 1e-8 // the error after a step is about its square
+	age := 0.0
+	for range maxSteps {
+		reached, left := f.integrate(&f.total, age)
+		step := max(0, hazard-reached) / dot(left[:], f.total[:])
+		if age += step; !(step > precision*age) {
+			break
+		}
+	}
+	return f.unwarp(f.start, age)
+}
+
+func (f *predictor) Next(silence float64) []float32 {
+	weights := f.lifetimes(silence)
+	for i := range f.mix {
+		sum := 0.0
+		for term := range 1 + f.Decays {
+			sum += weights[term] * float64(f.groups[term*f.width+i])
+		}
+		f.mix[i] = float32(sum)
+	}
+	kernel.Product(kernel.Repeat(f.next), kernel.Zero, kernel.Repeat(f.mix), f.byGroup, 1, len(f.next), len(f.mix))
+	for j := range f.past {
+		e := &f.past[j]
+		f.next[e.row] += float32(e.through(f.repeatOf(j), &weights))
+		if f.links == nil {
+			continue
+		}
+		for link, effect := range f.p.Adjacency[e.row] {
+			f.next[effect] += float32(e.through(rowOf(f.links[e.row], link, f.Decays), &weights))
+		}
+	}
+	return f.next[:f.p.Domain.Vocabulary.Rows()]
+}
+
+// lifetimes returns the integral of each term times the chance of silence, from a
+// silence on. A coefficient times it is the chance that the next event is its doing.
+// It sums by the trapezoid rule in ln(age), which is exact to about 1e-7 at this spacing.
+func (f *predictor) lifetimes(silence float64) perTerm {
+	const spacing, certain = 1.6487212707001282, 18 // exp(1/2), and a hazard that leaves 1e-8
+	weights, _ := f.at(silence)
+	var coefficients, sums perTerm
+	addProducts(coefficients[:], weights[:], f.total[:])
+	age := 1e-4 / (dot(weights[:], f.total[:]) + f.decay(f.Decays-1))
+	for term := range sums {
+		sums[term] = age / (spacing - 1) // all the nodes before the first, where nothing has yet faded
+	}
+	for {
+		hazard, left := f.integrate(&coefficients, age)
+		if !(hazard < certain) {
+			break
+		}
+		addScaled(sums[:1+f.Decays], age*math.Exp(-hazard), left[:])
+		age *= spacing
+	}
+	total := dot(sums[:], coefficients[:])
+	for term := range weights {
+		weights[term] *= sums[term] / total
+	}
+	return weights
+}

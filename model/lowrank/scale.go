@@ -1,0 +1,119 @@
+package lowrank
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/internal/clock"
+)
+
+const (
+	// decayRatio is the factor between neighbouring decays. Two squarings lead
+	// from one exponential to the next, so a single exp serves them all.
+	decayRatio = 4
+	maxDecays  = 12
+	// scaleSample bounds the number of intervals that the decays are chosen from.
+	scaleSample = 20_000
+)
+
+// scale is the time that kernels decay in, and their decays δ_k = Slowest·4^k.
+type scale struct {
+	// Clock, if not nil, rescales each gap. Otherwise time is in seconds.
+	Clock   *clock.Clock `json:"clock,omitempty"`
+	Slowest float64      `json:"slowest"`
+	Decays  int          `json:"decays"`
+}
+
+// perDecay holds a number for each decay, without allocating.
+type perDecay [maxDecays]float64
+
+// perTerm holds a number for each term of an intensity: the constant, then each decay.
+type perTerm [1 + maxDecays]float64
+
+func (t *perTerm) decaying() *perDecay { return (*perDecay)(t[1:]) }
+
+// fitScale lets 1/δ span the gaps of data from their 1st percentile to their
+// 99th, or to the median length of a history if that is longer.
+func fitScale(data *model.Data, c *clock.Clock) *scale {
+	s := &scale{Clock: c}
+	var gaps, spans []float64
+	for i := 0; i < len(data.Samples); i += 1 + len(data.Samples)/scaleSample {
+		sample, span := &data.Samples[i], 0.0
+		for j := range sample.History.Entries[1:] {
+			span += s.between(sample.History.Entries[j], sample.History.Entries[j+1])
+		}
+		spans = append(spans, span)
+		if gap, _ := s.warp(sample.History.Last().Time, sample.Gap); gap > 0 && !sample.Censored {
+			gaps = append(gaps, gap)
+		}
+	}
+	if len(gaps) == 0 {
+		gaps = append(gaps, 1)
+	}
+	slices.Sort(gaps)
+	slices.Sort(spans)
+	shortest, longest := gaps[len(gaps)/100], max(gaps[len(gaps)*99/100], spans[len(spans)/2])
+	s.Slowest = 1 / longest
+	s.Decays = min(maxDecays, 1+int(math.Round(math.Log(longest/shortest)/math.Log(decayRatio))))
+	return s
+}
+
+func (s *scale) validate() error {
+	const extreme = 1e15
+	if s == nil || s.Decays < 1 || s.Decays > maxDecays || s.Slowest < 1/extreme || s.Slowest > extreme {
+		return errors.New("the decays are out of range")
+	}
+	if s.Clock != nil {
+		return s.Clock.Validate()
+	}
+	return nil
+}
+
+// warp returns a gap after an event at start on this scale, and the scale's speed there.
+func (s *scale) warp(start event.Time, gap float64) (age, speed float64) {
+	if s.Clock == nil {
+		return gap, 1
+	}
+	return s.Clock.At(start, gap)
+}
+
+// unwarp inverts warp.
+func (s *scale) unwarp(start event.Time, age float64) float64 {
+	if s.Clock == nil {
+		return age
+	}
+	return s.Clock.Gap(start, age)
+}
+
+// between returns the time between two consecutive events.
+func (s *scale) between(earlier, later event.Entry) float64 {
+	age, _ := s.warp(earlier.Time, later.Time.Since(earlier.Time))
+	return age
+}
+
+func (s *scale) decay(k int) float64 { return math.Ldexp(s.Slowest, 2*k) }
+
+// quadruple turns 1 − exp(−x) into 1 − exp(−4x). In this form, no precision is lost.
+func quadruple(faded float64) float64 {
+	faded *= 2 - faded
+	return faded * (2 - faded)
+}
+
+// remaining sets dst[k] = exp(−δ_k·age).
+func (s *scale) remaining(dst *perDecay, age float64) {
+	faded := -math.Expm1(-s.Slowest * age)
+	for k := range s.Decays {
+		dst[k], faded = 1-faded, quadruple(faded)
+	}
+}
+
+// integrals sets dst[k] = ∫₀^age exp(−δ_k·t) dt.
+func (s *scale) integrals(dst *perDecay, age float64) {
+	faded, lifetime := -math.Expm1(-s.Slowest*age), 1/s.Slowest
+	for k := range s.Decays {
+		dst[k], faded, lifetime = faded*lifetime, quadruple(faded), lifetime/decayRatio
+	}
+}
