@@ -27,7 +27,9 @@ const defaultSimulatedEvents = 60
 
 var processNames = []string{"shop", "planted", "paper", "independent"}
 
-func (a *app) simulationCommands() []*cobra.Command { return []*cobra.Command{a.simulateCommand()} }
+func (a *app) simulationCommands() []*cobra.Command {
+	return []*cobra.Command{a.simulateCommand(), a.embeddingsCommand()}
+}
 
 // simulation is the command line of simulate.
 type simulation struct {

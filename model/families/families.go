@@ -9,6 +9,7 @@ import (
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/attention"
 	"github.com/nextwhen/nextwhen/model/bilevel"
+	"github.com/nextwhen/nextwhen/model/lowrank"
 	"github.com/nextwhen/nextwhen/model/markov"
 	"github.com/nextwhen/nextwhen/model/poisson"
 )
@@ -22,6 +23,8 @@ type Options struct {
 	Family string
 	// Graph shapes the mask of the families that have one.
 	Graph bilevel.Options
+	// LowRank shapes the lowrank family.
+	LowRank lowrank.Options
 }
 
 type family struct {
@@ -37,6 +40,13 @@ var registry = []family{
 			return attention.Fit(ctx, job, o.Graph)
 		},
 		decode: func(data []byte) (model.Model, error) { return attention.Decode(data) },
+	},
+	{
+		name: lowrank.Family,
+		fit: func(ctx context.Context, job model.Job, o Options) (model.Model, error) {
+			return lowrank.Fit(ctx, job, o.LowRank)
+		},
+		decode: func(data []byte) (model.Model, error) { return lowrank.Decode(data) },
 	},
 	{
 		name:   markov.Family,
@@ -70,22 +80,29 @@ func find(name string) (family, error) {
 
 // Fit trains the chosen family and the two baselines on a job.
 func Fit(ctx context.Context, job model.Job, options Options) (*Snapshot, error) {
-	if options.Family == "" || options.Family == Auto {
-		options.Family = registry[0].name
-	}
-	chosen, err := find(options.Family)
-	if err != nil {
-		return nil, err
-	}
 	s := &Snapshot{Limits: job.Lower.Limits, Origin: newOrigin(job)}
+	var err error
 	if s.Markov, err = markov.Fit(ctx, job); err != nil {
 		return nil, err
 	}
 	if s.Poisson, err = poisson.Fit(ctx, job); err != nil {
 		return nil, err
 	}
-	if s.Model, err = chosen.fit(ctx, job, options); err != nil {
+	if options.Family == "" || options.Family == Auto {
+		s.Model, s.Origin.Choice, err = choose(ctx, job, options, s.Poisson.Domain().Vocabulary)
+	} else {
+		s.Model, err = fitFamily(ctx, job, options, options.Family)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return s, nil
+}
+
+func fitFamily(ctx context.Context, job model.Job, options Options, name string) (model.Model, error) {
+	f, err := find(name)
+	if err != nil {
+		return nil, err
+	}
+	return f.fit(ctx, job, options)
 }

@@ -175,11 +175,13 @@ func (s *search) polish(best *candidate) *candidate {
 	for round := 0; round < maxNewtonRounds && s.ctx.Err() == nil; round++ {
 		a.newtonStep()
 		a.projectionStep()
-		c := s.judge(a, heldOut)
-		if !(c.score > best.score) {
+		c, bar := s.judge(a, heldOut), best.score+leastGain
+		if c.score > best.score {
+			best = c
+		}
+		if best.score < bar {
 			break
 		}
-		best = c
 	}
 	return best
 }

@@ -10,7 +10,7 @@ import (
 // A Newton iteration on p coefficients costs events·p². Past these sizes, EM works alone.
 const (
 	maxNewtonCoefficients = 300
-	maxNewtonWork         = 2e8
+	maxNewtonWork         = 5e7
 )
 
 func newtonAffordable(t *tape, w *weights) bool {
@@ -93,7 +93,7 @@ func (b *barrier) maximise(c []float64, epsilon float64) {
 	const maxIterations, leastLength = 50, 1e-12
 	outcomes, p := b.x.Dims()
 	gradient, step, trial := mat.NewVecDense(p, nil), mat.NewVecDense(p, nil), make([]float64, p)
-	scaled, hessian := mat.NewDense(outcomes, p, nil), mat.NewSymDense(p, nil)
+	scaled, shares, hessian := mat.NewDense(p, outcomes, nil), make([]float64, p), mat.NewSymDense(p, nil)
 	var factors mat.Cholesky
 	value := b.value(c, epsilon)
 	for range maxIterations {
@@ -103,12 +103,12 @@ func (b *barrier) maximise(c []float64, epsilon float64) {
 			g[i] = epsilon - c[i]
 		}
 		for m, weight := range b.weights {
-			shares := floats.MulTo(scaled.RawRowView(m), b.x.RawRowView(m), c)
-			intensity := floats.Sum(shares)
+			intensity := floats.Sum(floats.MulTo(shares, b.x.RawRowView(m), c))
 			floats.AddScaled(g, weight/intensity, shares)
 			floats.Scale(math.Sqrt(weight)/intensity, shares)
+			scaled.SetCol(m, shares)
 		}
-		hessian.SymOuterK(1, scaled.T())
+		hessian.SymOuterK(1, scaled)
 		for i := range p {
 			hessian.SetSym(i, i, hessian.At(i, i)+epsilon)
 		}
