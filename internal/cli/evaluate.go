@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/config"
 	"github.com/nextwhen/nextwhen/internal/display"
 	"github.com/nextwhen/nextwhen/internal/report"
 	"github.com/nextwhen/nextwhen/model"
@@ -36,6 +37,7 @@ the result says so.`,
 		},
 	}
 	cmd.Flags().StringVar(&page, "report", "", "Also write a self-contained HTML `file` with scores, calibration and the graph.")
+	config.AddFlags(cmd.Flags(), "output.within")
 	offerInput(cmd)
 	a.offerJSON(cmd)
 	return cmd
@@ -51,7 +53,7 @@ func (a *app) evaluate(ctx context.Context, modelPath string, files []string, pa
 		return err
 	}
 	bar := a.progress("Scoring")
-	evaluation, err := report.Evaluate(ctx, snapshot, data, model.DefaultQuery().Within, runtime.GOMAXPROCS(0), bar.set)
+	evaluation, err := report.Evaluate(ctx, snapshot, data, a.config.Query.Within, runtime.GOMAXPROCS(0), bar.set)
 	bar.done()
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -31,6 +32,9 @@ type app struct {
 	// started is set once the command line has been accepted.
 	started bool
 }
+
+// Help lists commands in the order that a newcomer needs them.
+func init() { cobra.EnableCommandSorting = false }
 
 // Main runs the process's command line, and exits.
 func Main() {
@@ -93,9 +97,9 @@ Start with 'nextwhen demo', which needs no servers and no data.`,
 			root.AddCommand(cmd)
 		}
 	}
-	add("On the stream", append(a.serviceCommands(), a.inputCommands()...)...)
+	add("On the stream", slices.Concat([]*cobra.Command{a.demoCommand()}, a.serviceCommands(), a.inputCommands())...)
 	add("Learning on the stream", a.learnerCommands()...)
-	add("On files", append([]*cobra.Command{a.trainCommand(), a.evaluateCommand()}, a.simulationCommands()...)...)
+	add("On files", append([]*cobra.Command{a.trainCommand(), a.evaluateCommand(), a.predictCommand()}, a.simulationCommands()...)...)
 	root.AddCommand(a.versionCommand())
 	return root
 }
@@ -108,13 +112,16 @@ func (a *app) start(cmd *cobra.Command, file string) (err error) {
 	if a.config, err = config.Load(file, cmd.Flags()); err != nil {
 		return err
 	}
-	options := &slog.HandlerOptions{Level: a.config.Log.Level}
-	a.log = slog.New(slog.NewTextHandler(a.stderr, options))
-	if a.config.Log.Format == "json" {
-		a.log = slog.New(slog.NewJSONHandler(a.stderr, options))
-	}
-	a.started = true
+	a.log, a.started = a.newLog(a.config.Log.Level), true
 	return nil
+}
+
+func (a *app) newLog(level slog.Level) *slog.Logger {
+	options := &slog.HandlerOptions{Level: level}
+	if a.config.Log.Format == "json" {
+		return slog.New(slog.NewJSONHandler(a.stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(a.stderr, options))
 }
 
 // demandSubcommand makes a mistyped subcommand wrong usage: cobra would print help and succeed.

@@ -37,7 +37,7 @@ fits the weights, and the dev file makes the choices and gives the scores.`,
 	cmd.Flags().StringVarP(&output, "output", "o", "", "The model `file` to write.")
 	cmd.Flags().StringArrayVar(&dev, "dev", nil, "A `file` of held-out events, in place of a slice of FILE.")
 	cobra.CheckErr(cmd.MarkFlagRequired("output"))
-	config.AddFlags(cmd.Flags(), "model", "history")
+	config.AddFlags(cmd.Flags(), "model")
 	offerInput(cmd)
 	a.offerJSON(cmd)
 	return cmd
@@ -114,7 +114,7 @@ func (a *app) readTraining(ctx context.Context, files, dev []string) (*event.Log
 		}
 		logs = append(logs, options.Dev)
 	}
-	options.Observation, err = a.observation(event.DefaultLimits(), logs...)
+	options.Observation, err = a.observation(a.config.History, logs...)
 	return log, options, err
 }
 

@@ -6,9 +6,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/nextwhen/nextwhen/internal/config"
 	"github.com/nextwhen/nextwhen/model"
 )
 
@@ -20,6 +22,14 @@ func needs(names ...string) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// durationFlag adds a flag that reads durations as the settings do.
+func durationFlag(cmd *cobra.Command, field *time.Duration, name, doc string) {
+	cmd.Flags().Func(name, doc, func(text string) (err error) {
+		*field, err = config.ParseDuration(text)
+		return err
+	})
 }
 
 // checkPaths refuses, before any long work, an output that cannot be written or

@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/config"
+	"github.com/nextwhen/nextwhen/internal/offline"
+	"github.com/nextwhen/nextwhen/model"
+)
+
+type predictFlags struct {
+	last       bool
+	at, format string
+}
+
+func (a *app) predictCommand() *cobra.Command {
+	var flags predictFlags
+	cmd := &cobra.Command{
+		Use:   "predict MODEL FILE...",
+		Short: "Write the stream's records for files of events",
+		Long: `Write what the stream would: one JSON line per event, in time order.
+
+--last gives one per user instead, in order of id, as of that user's last event.
+--at gives one per user as of a moment: later events are left out, and waits and
+chances count from then, given the silence so far.`,
+		Example: `  nextwhen predict shop.model events.csv > predictions.jsonl
+  nextwhen predict desk.model tickets.csv --last --at now --format csv > worklist.csv`,
+		Args: needs("MODEL", "FILE..."),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case flags.format != "json" && flags.format != "csv":
+				return usagef("--format is %q: choose from json, csv", flags.format)
+			case flags.format == "csv" && a.json:
+				return usagef("--json and --format csv exclude each other")
+			}
+			if err := checkPaths("", args); err != nil {
+				return err
+			}
+			return a.predict(cmd.Context(), args[0], args[1:], flags)
+		},
+	}
+	cmd.Flags().BoolVar(&flags.last, "last", false, "Write one record per user, for the last event.")
+	cmd.Flags().StringVar(&flags.at, "at", "", "Write one record per user, as of this `time`, or now.")
+	cmd.Flags().StringVar(&flags.format, "format", "json", "The `form` of records: json, or csv for a worklist.")
+	config.AddFlags(cmd.Flags(), "output")
+	offerInput(cmd)
+	a.offerJSON(cmd)
+	return cmd
+}
+
+func (a *app) predict(ctx context.Context, modelPath string, files []string, flags predictFlags) error {
+	snapshot, err := a.openModel(modelPath)
+	if err != nil {
+		return err
+	}
+	at, err := a.parseMoment(flags.at, snapshot.Model)
+	if err != nil {
+		return err
+	}
+	perUser := flags.last || at != nil
+	users := offline.NewUsers(snapshot.Limits, a.config.Input.Options.Debounce)
+	predictor := offline.NewPredictor(a.stdout, users.Types, offline.Options{
+		Snapshot: snapshot, Query: a.config.Query, CSV: flags.format == "csv", Workers: runtime.GOMAXPROCS(0),
+	})
+	_, err = a.readInTimeOrder(ctx, files, "Predicting", func(e ingest.Event, source ingest.Position) error {
+		if at != nil && e.Time > *at && e.Undated == snapshot.Model.Domain().Undated {
+			return nil
+		}
+		user := users.Add(e, source)
+		if user == nil {
+			return nil
+		}
+		if err := checkCalendar(snapshot.Model, e.Undated); err != nil || perUser {
+			return err
+		}
+		return predictor.Predict(user, 0)
+	})
+	if err == nil && perUser {
+		err = predictEach(ctx, predictor, users, at)
+	}
+	if err != nil {
+		return err
+	}
+	return predictor.Flush()
+}
+
+// predictEach predicts for every user: as of a moment or, if that is nil, of their last event.
+func predictEach(ctx context.Context, predictor *offline.Predictor, users *offline.Users, at *event.Time) error {
+	if users.Types.Len() == 0 {
+		return errors.New("every event is later than --at")
+	}
+	for user := range users.All() {
+		silence := 0.0
+		if at != nil {
+			silence = at.Since(user.History.Last().Time)
+		}
+		if err := cmp.Or(ctx.Err(), predictor.Predict(user, silence)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// parseMoment reads --at as the events' own times are read. It returns nil for no text.
+func (a *app) parseMoment(text string, m model.Model) (*event.Time, error) {
+	if text == "" {
+		return nil, nil
+	}
+	at, undated := event.FromTime(time.Now()), false
+	if text != "now" {
+		var err error
+		if at, undated, err = ingest.ParseTime(text, a.config.Input.Options); err != nil {
+			return nil, usagef("--at: %w", err)
+		}
+	}
+	if learned := m.Domain().Undated; learned != undated {
+		return nil, usagef("--at %s: the model learned from %s, so give one of those", text, timeKind(learned))
+	}
+	return &at, nil
+}

@@ -1,0 +1,106 @@
+// Package demo runs the whole service on a simulated shop, and tells what it
+// predicts and learns.
+package demo
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/config"
+	"github.com/nextwhen/nextwhen/internal/service"
+	"github.com/nextwhen/nextwhen/model/sim"
+	"github.com/nextwhen/nextwhen/stream"
+)
+
+const (
+	shoppers = 2000
+	// headStart is the past traffic that is sent at once, so that there is something to learn from.
+	headStart = 30 * time.Second
+	// sendEvery gathers events into fewer writes.
+	sendEvery = 20 * time.Millisecond
+)
+
+// Options time the demo.
+type Options struct {
+	// Duration, if not 0, ends it.
+	Duration time.Duration
+	// ChangeAt is when the shop's graph changes.
+	ChangeAt time.Duration
+}
+
+// Run runs the demo until ctx ends or its duration is over.
+func Run(ctx context.Context, given *config.Config, o Options, out io.Writer, log *slog.Logger) error {
+	dir, err := os.MkdirTemp("", "nextwhen-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	s, err := service.Start(ctx, settings(given, dir), log)
+	if err != nil {
+		return err
+	}
+	if o.Duration > 0 {
+		defer time.AfterFunc(o.Duration, stop).Stop()
+	}
+
+	story := &story{out: out, began: time.Now(), changeAt: o.ChangeAt}
+	story.introduce(&s.Config)
+	parts := &errgroup.Group{}
+	for _, part := range []func() error{
+		s.Wait,
+		func() error { return sendTraffic(ctx, s, story.began, o.ChangeAt) },
+		func() error { return story.followPredictions(ctx, s) },
+		func() error { return story.followLearning(ctx, s.Store) },
+	} {
+		parts.Go(func() error {
+			defer stop()
+			return part()
+		})
+	}
+	if err := parts.Wait(); err != nil {
+		return err
+	}
+	story.conclude()
+	return nil
+}
+
+// settings keeps only ports and the model from those that were given, so that
+// simulated events can never reach a real cluster.
+func settings(given *config.Config, dir string) *config.Config {
+	c := config.Default()
+	c.DataDir, c.Embedded, c.Listen, c.Model = dir, given.Embedded, given.Listen, given.Model
+	c.Learn.Every, c.Learn.Window, c.Learn.WindowEvents = 15*time.Second, 30*time.Second, 15_000
+	return c
+}
+
+func sendTraffic(ctx context.Context, s *service.Service, began time.Time, changeAt time.Duration) error {
+	sender := stream.NewSender(s.Kafka, s.Config.Kafka.Layout.Events[0])
+	for e := range sim.Events(sim.Shop(), sim.Options{
+		Users: shoppers, Start: event.FromTime(began.Add(-headStart)), Tick: time.Millisecond,
+		Change: sim.ChangedShop(), ChangeAt: headStart + changeAt, Seed: s.Config.Model.Seed,
+	}) {
+		due := e.Time.UTC().Truncate(sendEvery).Add(sendEvery)
+		if err := errors.Join(sender.WaitUntil(ctx, due), sender.Send(ctx, ingest.Event{Event: e.Event}), ctx.Err()); err != nil {
+			return unlessStopped(ctx, err)
+		}
+	}
+	return nil
+}
+
+// unlessStopped drops the errors that come of servers closing under a part.
+func unlessStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}

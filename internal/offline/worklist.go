@@ -1,0 +1,73 @@
+package offline
+
+import (
+	"bytes"
+	"encoding/csv"
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/display"
+	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/stream"
+)
+
+// worklist flattens records into CSV rows, for one goroutine.
+type worklist struct {
+	query  model.Query
+	cells  []string
+	line   bytes.Buffer
+	writer *csv.Writer
+}
+
+// newWorklist gives no columns to more next types than the model has.
+func newWorklist(query model.Query, types int) *worklist {
+	query.Top = min(query.Top, types)
+	w := &worklist{query: query}
+	w.writer = csv.NewWriter(&w.line)
+	return w
+}
+
+func (w *worklist) appendHeader(dst []byte) []byte {
+	w.cells = append(w.cells[:0], "user", "type", "time", "history", "silence", "intensity")
+	for rank := 1; rank <= w.query.Top; rank++ {
+		w.cells = append(w.cells, fmt.Sprint("next_", rank), fmt.Sprint("p_", rank))
+	}
+	w.cells = append(w.cells, "wait_p10", "wait_p50", "wait_p90")
+	for _, seconds := range w.query.Within {
+		w.cells = append(w.cells, "within_"+number(seconds))
+	}
+	return w.appendCells(dst)
+}
+
+func (w *worklist) appendRow(dst []byte, o *stream.Output) []byte {
+	p := o.Prediction
+	w.cells = append(w.cells[:0],
+		display.Cell(o.Event.User), display.Cell(o.Event.Type), string(ingest.AppendTime(nil, o.Event.Time, o.Event.Undated)),
+		strconv.Itoa(o.History), number(o.Silence), number(p.Intensity))
+	for _, next := range p.Next {
+		w.cells = append(w.cells, display.Cell(next.Type), number(next.P))
+	}
+	w.cells = append(w.cells, number(p.Wait.P10), number(p.Wait.P50), number(p.Wait.P90))
+	for _, chance := range p.Within {
+		w.cells = append(w.cells, number(chance.P))
+	}
+	return w.appendCells(dst)
+}
+
+func (w *worklist) appendCells(dst []byte) []byte {
+	w.line.Reset()
+	_ = w.writer.Write(w.cells) // a bytes.Buffer cannot fail
+	w.writer.Flush()
+	return append(dst, w.line.Bytes()...)
+}
+
+// number has the digits of the JSON record. What is null there is empty here.
+func number(x float64) string {
+	if math.IsInf(x, 0) {
+		return ""
+	}
+	var room [32]byte
+	return string(stream.AppendNumber(room[:0], x))
+}
