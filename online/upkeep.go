@@ -3,8 +3,10 @@ package online
 import (
 	"context"
 	"errors"
+	"math"
 	"time"
 
+	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/store"
 )
 
@@ -14,6 +16,24 @@ const (
 	// ageEvery spaces those that only drop what has left the window.
 	ageEvery = time.Hour
 )
+
+// Erase rewrites the training log at once, so that nothing of a forgotten user stays in Redis.
+func Erase(ctx context.Context, s *store.Store) error {
+	partitions, err := s.Partitions(ctx)
+	if err != nil {
+		return err
+	}
+	for {
+		// The caller may not know the processors' limits, so no context is cut.
+		log, err := s.ReadLog(ctx, len(partitions), event.Limits{Events: math.MaxInt32})
+		if err != nil || !log.Size.Forgotten {
+			return err
+		}
+		if err := s.RewriteLog(ctx, log, func(rule store.LogRule) store.LogRule { return rule }); !errors.Is(err, store.ErrLogChanged) {
+			return err
+		}
+	}
+}
 
 // upkeep keeps the training log within its bounds, also while a run is under way.
 type upkeep struct {

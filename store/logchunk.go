@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/store/wire"
 )
 
 // A chunk of the training log stands alone. Numbers are varints, and text has its length first.
@@ -80,7 +81,7 @@ func (c *LogChunk) sequence(user string, h *event.History, partial bool, types *
 }
 
 func (c *LogChunk) begin(kind byte, user string) {
-	c.state.records = appendLogText(append(c.state.records, kind), user)
+	c.state.records = wire.AppendString(append(c.state.records, kind), user)
 }
 
 func (c *LogChunk) number(n uint64) { c.state.records = binary.AppendUvarint(c.state.records, n) }
@@ -96,7 +97,7 @@ func (c *LogChunk) entry(e event.Entry, types *event.Types) {
 			c.positions = map[event.Type]uint64{}
 		}
 		position = uint64(len(c.positions))
-		c.positions[e.Type], c.names = position, appendLogText(c.names, types.Name(e.Type))
+		c.positions[e.Type], c.names = position, wire.AppendString(c.names, types.Name(e.Type))
 	}
 	c.number(position)
 	c.instant(e.Time)
@@ -111,10 +112,6 @@ func (c *LogChunk) encode() []byte {
 	chunk := make([]byte, 0, 2+binary.MaxVarintLen64+len(c.names)+len(c.state.records))
 	chunk = binary.AppendUvarint(append(chunk, logVersion, byte(bit(c.Undated))), uint64(len(c.positions)))
 	return append(append(chunk, c.names...), c.state.records...)
-}
-
-func appendLogText(dst []byte, text string) []byte {
-	return append(binary.AppendUvarint(dst, uint64(len(text))), text...)
 }
 
 func bit(set bool) uint64 {

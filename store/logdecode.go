@@ -2,12 +2,12 @@ package store
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/store/wire"
 )
 
 // ErrDamagedLog says that the training log holds something that cannot be read.
@@ -28,91 +28,70 @@ type logFolder struct {
 	undated bool
 }
 
-// chunkReader yields zeros once it has failed.
+// chunkReader reads the times and entries of one chunk.
 type chunkReader struct {
-	rest   []byte
-	failed bool
-	types  []event.Type
-	time   event.Time
-}
-
-func (r *chunkReader) fail() { r.rest, r.failed = nil, true }
-
-func (r *chunkReader) number() uint64 {
-	n, size := binary.Uvarint(r.rest)
-	if size <= 0 {
-		r.fail()
-		return 0
-	}
-	r.rest = r.rest[size:]
-	return n
-}
-
-// count reads a number of things that each take at least a byte.
-func (r *chunkReader) count() int {
-	n := r.number()
-	if n > uint64(len(r.rest)) {
-		r.fail()
-		return 0
-	}
-	return int(n)
-}
-
-func (r *chunkReader) text() (text []byte) {
-	size := r.count()
-	text, r.rest = r.rest[:size], r.rest[size:]
-	return text
+	wire.Reader
+	types   []event.Type
+	time    event.Time
+	unnamed bool
 }
 
 func (r *chunkReader) instant() event.Time {
-	zigzag := r.number()
+	zigzag := r.Uvarint()
 	r.time += event.Time(zigzag>>1) ^ -event.Time(zigzag&1)
 	return r.time
 }
 
 func (r *chunkReader) entry() event.Entry {
-	position := r.number()
+	position := r.Uvarint()
 	if position >= uint64(len(r.types)) {
-		r.fail()
+		r.unnamed = true
 		return event.Entry{}
 	}
 	return event.Entry{Type: r.types[position], Time: r.instant()}
 }
 
 func (f *logFolder) fold(chunk []byte) error {
-	r := &chunkReader{rest: chunk}
-	if version := r.number(); version != logVersion {
+	r := &chunkReader{Reader: wire.NewReader(chunk)}
+	if version := r.Byte(); version != logVersion {
 		return fmt.Errorf("%w: it has format %d, and this nextwhen reads format %d", ErrDamagedLog, version, logVersion)
 	}
-	f.undated = r.number() != 0 || f.undated
-	r.types = make([]event.Type, r.count())
+	f.undated = r.Byte() != 0 || f.undated
+	r.types = make([]event.Type, r.Count())
 	for i := range r.types {
-		r.types[i] = f.types.Intern(string(r.text()))
+		r.types[i] = f.types.Intern(r.String())
 	}
-	for len(r.rest) > 0 {
-		kind, u := r.number(), f.user(r.text())
-		switch kind {
+	for r.More() {
+		switch kind, u := r.Byte(), f.user(r.Bytes()); kind {
 		case eventRecord:
-			if earlier := r.number(); len(u.Entries) == 0 {
-				u.Dropped, u.partial = earlier, earlier > 0
-			}
-			u.Entries = append(u.Entries, r.entry())
+			u.add(r.Uvarint(), r.entry())
 		case sequenceRecord:
-			u.partial, u.Dropped, u.Before = r.number() != 0, r.number(), r.instant()
-			u.Entries = make([]event.Entry, r.count())
+			u.partial, u.Dropped, u.Before = r.Byte() != 0, r.Uvarint(), r.instant()
+			u.Entries = make([]event.Entry, r.Count())
 			for i := range u.Entries {
 				u.Entries[i] = r.entry()
 			}
 		case forgetRecord:
 			u.History = event.History{}
 		default:
-			r.fail()
+			return ErrDamagedLog
 		}
 	}
-	if r.failed {
+	if r.Failed() || r.unnamed {
 		return ErrDamagedLog
 	}
 	return nil
+}
+
+// add takes an event that found earlier events in its user's history.
+func (u *loggedUser) add(earlier uint64, e event.Entry) {
+	switch {
+	case len(u.Entries) == 0:
+		u.Dropped, u.Before, u.partial = earlier, 0, earlier > 0
+	case len(u.Entries) == 1 && u.partial && earlier == 1:
+		u.Dropped, u.partial = 0, false // the first event ended a long silence, and began the history afresh
+	}
+	u.Entries = append(u.Entries, e)
 }
 
 func (f *logFolder) user(name []byte) *loggedUser {
