@@ -31,7 +31,7 @@ GET /v1/status gives the same JSON.`,
 					return err
 				}
 				return a.report(status, func() error {
-					rows := processingRows(status.Status)
+					rows := append(processingRows(status.Status), learningRows(status.Learning())...)
 					for _, warning := range status.Warnings {
 						rows = append(rows, []string{"Warning", warning})
 					}

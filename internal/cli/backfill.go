@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/display"
+	"github.com/nextwhen/nextwhen/store"
+	"github.com/nextwhen/nextwhen/stream"
+)
+
+func (a *app) backfillCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "backfill FILE...",
+		Short: "Load past events into histories and the training log, without predictions",
+		Long: `Loads past events, such as a warehouse export, through the running processors. The stream
+may go on meanwhile. Rows from the time of its first event on are left out: it has them.
+
+A file is known by its events, so loading it again, whole or after a failure, adds none twice.
+A different file with some of the same events adds them again, unless they have ids.`,
+		Example: "  nextwhen backfill export/*.parquet && nextwhen retrain --wait",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			return a.withOperator(cmd.Context(), func(operator *stream.Operator, _ *store.Store) error {
+				return a.backfill(cmd.Context(), operator, paths)
+			})
+		},
+	}
+	offerInput(cmd)
+	offerServers(cmd)
+	a.offerJSON(cmd)
+	return cmd
+}
+
+// stagedFile holds one file's events in time order, under a name that only they decide.
+type stagedFile struct{ path, name string }
+
+func (a *app) backfill(ctx context.Context, operator *stream.Operator, paths []string) error {
+	dir, err := os.MkdirTemp("", "nextwhen-backfill-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	// Every file is read before any is sent, so that a bad one loads nothing.
+	var staged []stagedFile
+	if _, err := a.read(paths, "Reading", func(files *ingest.Files) (summary ingest.Summary, err error) {
+		staged, summary, err = stageFiles(ctx, *files, dir)
+		return summary, err
+	}); err != nil {
+		return err
+	}
+	var total stream.Backfill
+	progress := a.progress("Loading")
+	for i, file := range staged {
+		var loaded *stream.Backfill
+		if loaded, err = file.load(ctx, operator, progressOfPart(progress.set, i, len(staged))); err != nil {
+			break
+		}
+		total.Loaded, total.Repeated = total.Loaded+loaded.Loaded, total.Repeated+loaded.Repeated
+		total.Overlapping, total.Future, total.Cutoff = total.Overlapping+loaded.Overlapping, total.Future+loaded.Future, loaded.Cutoff
+	}
+	if progress.done(); err != nil {
+		return fmt.Errorf("%w\nThe same command can be run again: it adds no event twice", err)
+	}
+	return a.report(total, func() error { return display.Table(a.stdout, backfillRows(&total)) })
+}
+
+func progressOfPart(set func(float64), part, parts int) func(float64) {
+	return func(done float64) { set((float64(part) + done) / float64(parts)) }
+}
+
+func stageFiles(ctx context.Context, files ingest.Files, dir string) (staged []stagedFile, total ingest.Summary, err error) {
+	total.Skipped = map[ingest.Skip]int{}
+	for i, path := range files.Paths {
+		one, file, hash := files, stagedFile{path: filepath.Join(dir, strconv.Itoa(i)+".jsonl")}, sha256.New()
+		one.Paths, one.Progress = []string{path}, progressOfPart(files.Progress, i, len(files.Paths))
+		out, err := os.Create(file.path)
+		if err != nil {
+			return nil, total, err
+		}
+		var summary ingest.Summary
+		var line []byte
+		err = buffered(io.MultiWriter(out, hash), func(w io.Writer) (err error) {
+			summary, err = one.InTimeOrder(ctx, func(e ingest.Event, _ ingest.Position) error {
+				line = append(ingest.AppendRecord(line[:0], e), '\n')
+				_, err := w.Write(line)
+				return err
+			})
+			return err
+		})
+		if err := errors.Join(err, out.Close()); err != nil {
+			return nil, total, err
+		}
+		if file.name = hex.EncodeToString(hash.Sum(nil)[:12]); line != nil {
+			staged = append(staged, file)
+		}
+		total.Events, total.Bad = total.Events+summary.Events, total.Bad+summary.Bad
+		if total.FirstBad == nil {
+			total.FirstBad = summary.FirstBad
+		}
+		for skip, count := range summary.Skipped {
+			total.Skipped[skip] += count
+		}
+	}
+	return staged, total, nil
+}
+
+func (f stagedFile) load(ctx context.Context, operator *stream.Operator, progress func(float64)) (*stream.Backfill, error) {
+	backfill, err := operator.Backfill(ctx, f.name)
+	if err != nil {
+		return nil, err
+	}
+	files := ingest.Files{Paths: []string{f.path}, Progress: progress}
+	if _, err := files.Each(ctx, func(e ingest.Event, _ ingest.Position) error { return backfill.Add(ctx, e) }); err != nil {
+		return nil, err
+	}
+	return backfill, backfill.Finish(ctx)
+}
+
+func backfillRows(b *stream.Backfill) [][]string {
+	rows := [][]string{{"Loaded", display.Count(b.Loaded) + " events"}}
+	leftOut := func(count int, why string) {
+		if count > 0 {
+			rows = append(rows, []string{"Left out", display.Count(count) + " " + why})
+		}
+	}
+	leftOut(b.Repeated, "that were loaded before")
+	if b.Cutoff != nil {
+		leftOut(b.Overlapping, "from "+clockTime(b.Cutoff.UTC())+" UTC on, when the stream's own events begin")
+	}
+	leftOut(b.Future, "dated more than an hour ahead")
+	return rows
+}

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nextwhen/nextwhen/internal/graph"
+	"github.com/nextwhen/nextwhen/model/families"
+	"github.com/nextwhen/nextwhen/online"
+	"github.com/nextwhen/nextwhen/store"
+)
+
+type thetaFlags struct {
+	file, format  string
+	version, diff int
+}
+
+func (a *app) thetaCommand() *cobra.Command {
+	var f thetaFlags
+	cmd := &cobra.Command{
+		Use:   "theta",
+		Short: "Print the graph of which event types help to predict which",
+		Long: `Prints the live model's graph, a kept version's, or a model file's.
+
+` + graph.Caveat,
+		Example: `  nextwhen theta
+  nextwhen theta --format svg > graph.svg
+  nextwhen theta --model shop.model --format csv
+  nextwhen theta --diff 11`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			formats := graph.Formats()
+			if cmd.Flags().Changed("diff") {
+				formats = []string{"table", "csv", "json"}
+			}
+			if a.json {
+				f.format = "json"
+			}
+			if !slices.Contains(formats, f.format) {
+				return usagef("--format is %q: choose from %s", f.format, strings.Join(formats, ", "))
+			}
+			if cmd.Flags().Changed("diff") && f.diff < 1 || cmd.Flags().Changed("version") && f.version < 1 {
+				return usagef("versions are numbered from 1")
+			}
+			return a.theta(cmd.Context(), f)
+		},
+	}
+	cmd.Flags().StringVar(&f.file, "model", "", "Read this model `file` instead of the live model.")
+	cmd.Flags().IntVar(&f.version, "version", 0, "Read this kept `version` instead of the live one.")
+	cmd.Flags().IntVar(&f.diff, "diff", 0, "Print the edges that have opened and closed since this `version`.")
+	cmd.Flags().StringVar(&f.format, "format", "table", "One of "+strings.Join(graph.Formats(), ", ")+".")
+	a.offerJSON(cmd)
+	offerRedis(cmd)
+	cmd.MarkFlagsMutuallyExclusive("model", "version")
+	cmd.MarkFlagsMutuallyExclusive("json", "format")
+	return cmd
+}
+
+func (a *app) theta(ctx context.Context, f thetaFlags) error {
+	shown, err := a.loadGraph(ctx, f.file, f.version)
+	if err != nil {
+		return err
+	}
+	write := shown.Write
+	if f.diff != 0 {
+		before, err := a.loadGraph(ctx, "", f.diff)
+		if err != nil {
+			return err
+		}
+		write = graph.Diff(before, shown).Write
+	}
+	return buffered(a.stdout, func(w io.Writer) error { return write(w, f.format) })
+}
+
+// loadGraph reads the graph of a model file, if one is named, or else of a kept version; 0 is the live one.
+func (a *app) loadGraph(ctx context.Context, file string, version int) (*graph.Graph, error) {
+	var snapshot *families.Snapshot
+	var err error
+	name := file
+	if file != "" {
+		snapshot, err = a.openModel(file)
+	} else {
+		err = a.withStore(ctx, func(s *store.Store) (err error) {
+			snapshot, version, err = online.Load(ctx, s, version)
+			return err
+		})
+		name = fmt.Sprint("version ", version)
+	}
+	if err != nil {
+		return nil, err
+	}
+	g := graph.Of(snapshot.Model)
+	if g == nil {
+		return nil, fmt.Errorf("%s is of the %s family, which has no graph", name, snapshot.Model.Family())
+	}
+	g.Version = version
+	return g, nil
+}
