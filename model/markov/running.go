@@ -24,6 +24,7 @@ type Running struct {
 	query       model.Query
 	recent      []transition // a ring
 	seen, refit int
+	latest      *Model
 	oracle      *model.Oracle
 	ignorant    model.Prediction
 }
@@ -48,9 +49,13 @@ func (r *Running) Observe(h *event.History) {
 	}
 	if r.seen++; r.seen >= r.refit {
 		r.refit = r.seen + 1 + min(r.seen/4, runningPause)
-		r.oracle = model.NewOracle(r.fit(), r.types, r.query)
+		r.latest = r.fit()
+		r.oracle = model.NewOracle(r.latest, r.types, r.query)
 	}
 }
+
+// Model returns the latest fit, or nil before any transition.
+func (r *Running) Model() *Model { return r.latest }
 
 // Predict answers as model.Oracle does. Before any transition, it names no next
 // type and no wait.

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/eval"
+	"github.com/nextwhen/nextwhen/model/markov"
+	"github.com/nextwhen/nextwhen/online"
+)
+
+// The log is cut into tenths by events. A run follows each from the second on, and the last eight are scored.
+const parts, unscored = 10, 2
+
+// replay scores each prediction by the model that was live when it was made.
+func replay(ctx context.Context, config online.Config, folders []string) error {
+	fmt.Println("set\tmodel\tevents\tlog-likelihood\twithout silences\taccuracy")
+	for _, folder := range folders {
+		paths, err := filepath.Glob(filepath.Join(folder, "*.csv.gz"))
+		if err != nil {
+			return err
+		}
+		log, _, err := (&ingest.Files{Paths: paths}).Log(ctx, event.NewTypes())
+		if err == nil {
+			err = replayLog(ctx, config, filepath.Base(folder), log)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", folder, err)
+		}
+	}
+	return nil
+}
+
+func replayLog(ctx context.Context, config online.Config, name string, log *event.Log) error {
+	end, _ := log.End()
+	data := model.NewData(log, model.Observation{Limits: config.Limits, Tick: model.DetectTick(log), Until: &end})
+	start := func(s model.Sample) event.Time { return s.History.Last().Time }
+	slices.SortStableFunc(data.Samples, func(a, b model.Sample) int { return cmp.Compare(start(a), start(b)) })
+
+	l, running := learner{config: config}, markov.NewRunning(log.Types, model.Query{})
+	retrained, frozen, baseline := &tally{name: "retrained"}, &tally{name: "frozen"}, &tally{name: "running Markov"}
+	for i, part := 0, unscored; i < len(data.Samples); i++ {
+		s := &data.Samples[i]
+		if running.Observe(&s.History); i == part*len(data.Samples)/parts {
+			out := l.learn(ctx, log, start(*s))
+			m, err := l.model(out)
+			if err != nil {
+				return err
+			}
+			fmt.Printf("# %s, run %d on %d events: %s, change %v\n", name, l.runs, out.Window.Events, out.Verdict, out.Window.Change)
+			if retrained.use(m, data); part == unscored {
+				frozen.use(m, data)
+			}
+			part++
+		}
+		if part > unscored {
+			baseline.use(running.Model(), data)
+			for _, t := range []*tally{retrained, frozen, baseline} {
+				t.score(s)
+			}
+		}
+	}
+	for _, t := range []*tally{retrained, frozen, baseline} {
+		fmt.Printf("%s\t%s\t%.0f\t%.3f\t%.3f\t%.3f\n", name, t.name, t.events, (t.arrivals+t.silences)/t.events, t.arrivals/t.events, t.hits/t.events)
+	}
+	return nil
+}
+
+// tally adds up the scores of a model that may be replaced.
+type tally struct {
+	name      string
+	model     model.Model
+	predictor model.Predictor
+	judge     *eval.Judge
+	// arrivals and silences are the log-likelihoods of intervals that did and did not end in an event.
+	events, hits, arrivals, silences float64
+}
+
+func (t *tally) use(m model.Model, data *model.Data) {
+	if m != t.model {
+		t.model, t.predictor, t.judge = m, m.NewPredictor(data.Types), eval.NewJudge(m, data)
+	}
+}
+
+func (t *tally) score(s *model.Sample) {
+	forecast := t.predictor.Forecast(&s.History)
+	if s.Censored {
+		t.silences += t.judge.LogLikelihood(forecast, s)
+		return
+	}
+	t.events++
+	t.arrivals += t.judge.LogLikelihood(forecast, s)
+	if t.judge.Rank(model.Likeliest(nil, forecast.Next(0)[:t.model.Domain().Vocabulary.Other()], 1), s) == 0 {
+		t.hits++
+	}
+}
