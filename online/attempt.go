@@ -70,8 +70,9 @@ func (a Attempt) run(ctx context.Context, out *Outcome) error {
 		return out.Slicing.cell(a.Log.Sequences[s.User].User, start(s))
 	}}
 	if !parts.fittable() || !gate.enough() {
-		return fmt.Errorf("%w: %d events follow an earlier one of the same user, and %d of them are held out for the gate, which needs %d from %d users or periods",
-			model.ErrTooLittleData, out.Window.Events, parts.gate.Events(), minGateEvents, minGateCells)
+		out.Verdict, out.Reason = TooLittleData, fmt.Sprintf("%d events follow an earlier one of the same user; the gate holds out %d of them, and needs %d from %d users or periods",
+			out.Window.Events, parts.gate.Events(), minGateEvents, minGateCells)
+		return nil
 	}
 	jobs := []model.Job{{Lower: parts.lower, Upper: parts.upper, Seed: a.Config.Seed, Workers: max(1, a.Config.Workers)}}
 	recent := trial{data: parts.upper, cell: gate.cell, workers: gate.workers}
@@ -87,7 +88,8 @@ func (a Attempt) run(ctx context.Context, out *Outcome) error {
 	if a.Live != nil && !a.Live.Imported.IsZero() && a.Live.Snapshot.Origin.Overlap(gate.data) > seenShare {
 		warm, unseen = false, gate.keeping(func(s *model.Sample) bool { return start(s) > event.FromTime(a.Live.Imported) })
 		if !unseen.enough() {
-			return fmt.Errorf("%w: imported version %d learned from the events held out for the gate, and too few have come since", model.ErrTooLittleData, a.Live.Version)
+			out.Verdict, out.Reason = TooLittleData, fmt.Sprintf("imported version %d learned from the events held out for the gate, and too few have come since", a.Live.Version)
+			return nil
 		}
 	}
 	if warm {

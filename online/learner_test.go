@@ -163,13 +163,36 @@ func TestOverlappingRequestsMergeByKind(t *testing.T) {
 	s := published(t, config)
 	first := s.ask(online.Request{})
 	<-entered
+	joining := s.ask(online.Request{})
+	s.eventually("a request to join the run", func() bool {
+		running := s.status().Learner.Running
+		return running != nil && slices.Contains(running.Requests, joining)
+	})
+	s.sendCycles(1, 3)
 	second, dry, third := s.ask(online.Request{}), s.ask(online.Request{DryRun: true, FromScratch: true}), s.ask(online.Request{})
 	close(release)
-	if a, b, c := s.await(first), s.await(second), s.await(third); a.Version != 2 || b.Version != 3 || c.Number != b.Number {
+	if a, b, c := s.await(first), s.await(second), s.await(third); a.Version != 2 || s.await(joining).Version != 2 || b.Version != 3 || c.Number != b.Number {
 		t.Errorf("the requests got versions %d, %d and %d", a.Version, b.Version, c.Version)
 	}
 	if run := s.await(dry); run.Verdict != online.Passed || run.WarmFrom != 0 || run.Gate.Live == nil || len(must(online.Versions(t.Context(), s.store))) != 3 {
 		t.Errorf("the dry run is %+v", run)
+	}
+}
+
+func TestARunThatNobodyAskedForGivesWayToARequestOnNewerData(t *testing.T) {
+	config, entered, release := holding()
+	s := published(t, config)
+	s.sendCycles(300, 10)
+	<-entered
+	s.sendCycles(1, 3)
+	id := s.ask(online.Request{})
+	s.eventually("the request's own run", func() bool {
+		running := s.status().Learner.Running
+		return running != nil && running.Trigger == online.Requested
+	})
+	close(release)
+	if run := s.await(id); run.Number != 2 || run.Log.Added != 6003 {
+		t.Errorf("the run is %+v", run)
 	}
 }
 

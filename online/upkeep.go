@@ -43,11 +43,7 @@ type upkeep struct {
 }
 
 func (u *upkeep) step(ctx context.Context) error {
-	partitions, err := u.store.Partitions(ctx)
-	if err != nil {
-		return err
-	}
-	size, err := u.store.LogSize(ctx, len(partitions))
+	partitions, size, err := logSize(ctx, u.store)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 
@@ -20,7 +21,7 @@ const parts, unscored = 10, 2
 
 // replay scores each prediction by the model that was live when it was made.
 func replay(ctx context.Context, config online.Config, folders []string) error {
-	fmt.Println("set\tmodel\tevents\tlog-likelihood\twithout silences\taccuracy")
+	fmt.Println("set\tmodel\tevents\tlog-likelihood\tgiven an event\taccuracy")
 	for _, folder := range folders {
 		paths, err := filepath.Glob(filepath.Join(folder, "*.csv.gz"))
 		if err != nil {
@@ -53,7 +54,7 @@ func replayLog(ctx context.Context, config online.Config, name string, log *even
 			if err != nil {
 				return err
 			}
-			fmt.Printf("# %s, run %d on %d events: %s, change %v\n", name, l.runs, out.Window.Events, out.Verdict, out.Window.Change)
+			fmt.Printf("# %s, run %d on %d events: %s (%s), change %v\n", name, l.runs, out.Window.Events, out.Verdict, out.Reason, out.Window.Change)
 			if retrained.use(m, data); part == unscored {
 				frozen.use(m, data)
 			}
@@ -62,24 +63,26 @@ func replayLog(ctx context.Context, config online.Config, name string, log *even
 		if part > unscored {
 			baseline.use(running.Model(), data)
 			for _, t := range []*tally{retrained, frozen, baseline} {
-				t.score(s)
+				t.score(s, end.Since(start(*s))+data.Tick)
 			}
 		}
 	}
 	for _, t := range []*tally{retrained, frozen, baseline} {
-		fmt.Printf("%s\t%s\t%.0f\t%.3f\t%.3f\t%.3f\n", name, t.name, t.events, (t.arrivals+t.silences)/t.events, t.arrivals/t.events, t.hits/t.events)
+		fmt.Printf("%s\t%s\t%.0f\t%.3f\t%.3f\t%.3f\n", name, t.name, t.events, t.whole/t.events, t.given/t.events, t.hits/t.events)
 	}
 	return nil
 }
 
 // tally adds up the scores of a model that may be replaced.
 type tally struct {
-	name      string
-	model     model.Model
-	predictor model.Predictor
-	judge     *eval.Judge
-	// arrivals and silences are the log-likelihoods of intervals that did and did not end in an event.
-	events, hits, arrivals, silences float64
+	name         string
+	model        model.Model
+	predictor    model.Predictor
+	judge        *eval.Judge
+	events, hits float64
+	// whole is the log-likelihood of all intervals, final silences too. given is that of the
+	// events alone, given that each came before the log's end: it asks nothing about who leaves.
+	whole, given float64
 }
 
 func (t *tally) use(m model.Model, data *model.Data) {
@@ -88,14 +91,14 @@ func (t *tally) use(m model.Model, data *model.Data) {
 	}
 }
 
-func (t *tally) score(s *model.Sample) {
+func (t *tally) score(s *model.Sample, observed float64) {
 	forecast := t.predictor.Forecast(&s.History)
-	if s.Censored {
-		t.silences += t.judge.LogLikelihood(forecast, s)
+	logLikelihood := t.judge.LogLikelihood(forecast, s)
+	if t.whole += logLikelihood; s.Censored {
 		return
 	}
 	t.events++
-	t.arrivals += t.judge.LogLikelihood(forecast, s)
+	t.given += logLikelihood - math.Log(-math.Expm1(-forecast.Hazard(observed)))
 	if t.judge.Rank(model.Likeliest(nil, forecast.Next(0)[:t.model.Domain().Vocabulary.Other()], 1), s) == 0 {
 		t.hits++
 	}

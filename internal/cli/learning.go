@@ -30,7 +30,11 @@ func learningRows(s online.Status) [][]string {
 	if r := s.LastRun; r != nil {
 		last = fmt.Sprintf("%s UTC, %s: %s", clockTime(r.Started), describeVerdict(r), r.Reason)
 	}
-	return append([][]string{{"Model", model}, {"Learner", learner}, {"Last retrain", last}}, qualityRows(s.Quality)...)
+	rows := append([][]string{{"Model", model}, {"Learner", learner}, {"Last retrain", last}}, qualityRows(s.Quality)...)
+	if s.Model != nil && s.Model.Warning != "" {
+		rows = append(rows, []string{"Warning", s.Model.Warning})
+	}
+	return rows
 }
 
 func describeVersion(v *online.VersionInfo) string {
