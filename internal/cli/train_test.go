@@ -113,7 +113,7 @@ func TestEvaluateSaysWhatMakesScoresMisleading(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	renamed := writeTemp(t, "renamed.csv", rounds(newYear+86400, 5, "A", "B"))
-	if r := run(t, "", "evaluate", model, renamed, "--json"); decode[scoresJSON](t, r.stdout).Unknown < 0.999 || !strings.Contains(r.stderr, "cannot name") {
+	if r := run(t, "", "evaluate", model, renamed, "--json"); decode[scoresJSON](t, r.stdout).Unknown < 0.999 || !strings.Contains(r.stderr, "did not learn") {
 		t.Errorf("got %+v", r)
 	}
 	refuses(t, 1, "learned from dates, but these events have undated", "evaluate", model, writeTemp(t, "undated.csv", rounds(0, 5, "a")))
@@ -122,7 +122,7 @@ func TestEvaluateSaysWhatMakesScoresMisleading(t *testing.T) {
 }
 
 func TestReportIsSelfContainedAndKeepsNamesText(t *testing.T) {
-	for family, section := range map[string]string{"attention": "What depends on what?"} {
+	for family, section := range map[string]string{"attention": "What depends on what?", "lowrank": "Which types go together?"} {
 		events := writeTemp(t, "events.csv", rounds(newYear, 20, "<script>alert(1)</script>", "a&b"))
 		model, page := events+".model", events+".html"
 		succeed(t, "train", events, "-o", model, "--family", family)

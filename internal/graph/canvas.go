@@ -81,7 +81,7 @@ func (g *Graph) tooltip(e Edge) string {
 }
 
 func color(e Edge) string {
-	if e.Active && e.Inhibits() {
+	if e.Inhibits() {
 		return inhibitingColor
 	}
 	return excitingColor

@@ -4,8 +4,8 @@ import (
 	"slices"
 )
 
-// between returns the active edges that join two different types, strongest first.
-func (g *Graph) between() []Edge {
+// Between returns the active edges that join two different types, strongest first.
+func (g *Graph) Between() []Edge {
 	return slices.DeleteFunc(g.Strongest(), func(e Edge) bool { return e.Cause == e.Effect })
 }
 
@@ -20,7 +20,7 @@ func (g *Graph) choose(limit int) []string {
 			names = append(names, name)
 		}
 	}
-	for _, e := range slices.Concat(g.between(), g.Strongest()) {
+	for _, e := range slices.Concat(g.Between(), g.Strongest()) {
 		add(e.Cause)
 		add(e.Effect)
 	}
@@ -28,6 +28,25 @@ func (g *Graph) choose(limit int) []string {
 		add(name)
 	}
 	return names
+}
+
+// thin keeps at most limit edges, in their order: each effect's strongest cause,
+// then each one's second, and so on. The strongest overall tend to share a few ends.
+func thin(strongestFirst []Edge, limit int) []Edge {
+	if len(strongestFirst) <= limit {
+		return strongestFirst
+	}
+	causes, ranks, order := map[string]int{}, make([]int, len(strongestFirst)), make([]int, len(strongestFirst))
+	for i, e := range strongestFirst {
+		ranks[i], order[i] = causes[e.Effect], i
+		causes[e.Effect]++
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return ranks[a] - ranks[b] })
+	var kept []Edge
+	for _, i := range slices.Sorted(slices.Values(order[:limit])) {
+		kept = append(kept, strongestFirst[i])
+	}
+	return kept
 }
 
 // chain orders names so that the ends of strong edges are neighbours, the cause

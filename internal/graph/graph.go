@@ -34,8 +34,8 @@ type Edge struct {
 	Measured bool
 }
 
-// Inhibits reports whether the cause is known to make the effect less likely.
-func (e Edge) Inhibits() bool { return e.Measured && e.Lift < 1 }
+// Inhibits reports whether the edge is in use, and known to make the effect less likely.
+func (e Edge) Inhibits() bool { return e.Active && e.Measured && e.Lift < 1 }
 
 // Of returns a model's graph, or nil if its family has none.
 func Of(m model.Model) *Graph {

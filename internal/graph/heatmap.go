@@ -3,6 +3,7 @@ package graph
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/nextwhen/nextwhen/internal/display"
 	"github.com/nextwhen/nextwhen/model"
@@ -15,7 +16,7 @@ const heatMapTypes = 80
 func (g *Graph) HeatMap() string { return g.drawHeatMap().svg("Heat map of causes and effects") }
 
 func (g *Graph) drawHeatMap() *canvas {
-	names := chain(g.choose(heatMapTypes), g.between())
+	names := chain(g.choose(heatMapTypes), g.Between())
 	at, count := positions(names), float64(len(names))
 	cell := min(44, max(13, math.Floor(460/count)))
 	start := math.Ceil(widestLabel(names)) + 2*margin + lineHeight
@@ -45,6 +46,9 @@ func (g *Graph) drawHeatMap() *canvas {
 		}
 	}
 	c.caption(scale, g.Meaning())
+	if slices.ContainsFunc(edges, Edge.Inhibits) {
+		c.caption("Orange is a cause that lowers the effect's rate.")
+	}
 	if len(names) < len(g.Types) {
 		c.caption(fmt.Sprintf("Shown: the %d types with the strongest edges, of %s.", len(names), display.Count(len(g.Types))))
 	}
@@ -56,10 +60,16 @@ func (g *Graph) shading(edges []Edge) (shade func(theta float64) float64, scale 
 	if g.Kind != model.Offspring {
 		return func(theta float64) float64 { return theta }, "Darker is a higher θ, from 0 to 1."
 	}
-	// Offspring spans decades, so a root keeps the weak edges visible.
-	most := math.SmallestNonzeroFloat64
+	// Offspring spans decades, and repeats can dwarf the rest: a root and a cap keep weak edges visible.
+	most, between := math.SmallestNonzeroFloat64, 0.0
 	for _, e := range edges {
-		most = max(most, e.Theta)
+		if most = max(most, e.Theta); e.Cause != e.Effect {
+			between = max(between, e.Theta)
+		}
 	}
-	return func(theta float64) float64 { return math.Sqrt(theta / most) }, fmt.Sprintf("Darker is more offspring, up to %.2f, on a square-root scale.", most)
+	if between > 0 {
+		most = min(most, 3*between)
+	}
+	shade = func(theta float64) float64 { return math.Sqrt(min(1, theta/most)) }
+	return shade, fmt.Sprintf("Darker is more offspring, on a square-root scale; the darkest is %.2g or more.", most)
 }

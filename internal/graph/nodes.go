@@ -12,7 +12,7 @@ import (
 // More types or arrows than these make a tangle.
 const (
 	ringTypes  = 80
-	ringArrows = 90
+	ringArrows = 100
 	// Up to uprightTypes, labels have room to stay horizontal.
 	uprightTypes = 24
 	nodeRadius   = 5
@@ -23,13 +23,16 @@ func (g *Graph) Nodes() string { return g.drawNodes().svg("Arrows from causes to
 
 // Points are complex numbers here, so that turning is multiplying.
 func (g *Graph) drawNodes() *canvas {
-	all := g.between()
-	names := chain(g.choose(ringTypes), all)
+	all := g.Between()
+	names := g.Types
+	if len(names) > ringTypes {
+		names = g.choose(ringTypes / 2)
+	}
+	names = chain(names, all)
 	at, count := positions(names), float64(len(names))
-	edges := among(all, at)
-	edges = edges[:min(len(edges), ringArrows)]
+	edges := thin(among(all, at), min(ringArrows, 30+len(names)))
 
-	radius, labels := max(150, min(11*count, 220), 2.8*count), widestLabel(names)+3*margin
+	radius, labels := max(150, min(11*count, 240), 3.6*count), widestLabel(names)+3*margin
 	centre := complex(radius+labels, radius+labels)
 	if len(names) <= uprightTypes {
 		centre = complex(radius+labels, radius+4*margin)
@@ -39,7 +42,7 @@ func (g *Graph) drawNodes() *canvas {
 	place := func(name string) complex128 { return centre + outward(name)*complex(radius, 0) }
 
 	for _, e := range slices.Backward(edges) {
-		g.drawArrow(c, e, place(e.Cause), place(e.Effect), centre, weight(e, edges[0]))
+		g.drawArrow(c, e, place(e.Cause), place(e.Effect), centre, weight(e, edges[0]), min(1, 0.3+18/count))
 	}
 	byEnds := g.byEnds()
 	for _, name := range names {
@@ -56,7 +59,7 @@ func (g *Graph) drawNodes() *canvas {
 		c.caption("Blue raises the effect's rate, and dashed orange lowers it.")
 	}
 	if len(edges) < len(all) || len(names) < len(g.Types) {
-		c.caption(fmt.Sprintf("Shown: the strongest %d of %s edges, and %d of %s types.", len(edges), display.Count(len(all)), len(names), display.Count(len(g.Types))))
+		c.caption(fmt.Sprintf("Shown: %d of %s types and their strongest causes, %d of %s edges.", len(names), display.Count(len(g.Types)), len(edges), display.Count(len(all))))
 	}
 	return c
 }
@@ -69,14 +72,14 @@ func weight(e, strongest Edge) float64 {
 	return math.Sqrt(min(1, e.Theta/max(strongest.Theta, math.SmallestNonzeroFloat64)))
 }
 
-func (g *Graph) drawArrow(c *canvas, e Edge, from, to, centre complex128, weight float64) {
+func (g *Graph) drawArrow(c *canvas, e Edge, from, to, centre complex128, weight, size float64) {
 	// The curve bends inward, and to one side, which parts it from the opposite edge.
 	middle := (from + to) / 2
-	inward := min(0.6, cmplx.Abs(to-from)/cmplx.Abs(from-centre)/2+0.12)
+	inward := min(0.6, cmplx.Abs(to-from)/cmplx.Abs(from-centre)/2+0.25)
 	control := middle + (centre-middle)*complex(inward, 0) + (to-from)*0.08i
 	leaving, arriving := unit(control-from), unit(to-control)
-	width := 0.8 + 3.2*weight
-	head := complex(6+1.6*width, 0)
+	width := 0.8 + 3.2*weight*size
+	head := complex(6*size+1.6*width, 0)
 	tail, tip := from+leaving*(nodeRadius+1), to-arriving*(nodeRadius+2)
 	neck := tip - arriving*head
 	dashes := ""

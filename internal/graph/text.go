@@ -23,8 +23,10 @@ func (g *Graph) writeTable(w io.Writer) error {
 		notes[1] = fmt.Sprintf("Model %d has %s", g.Version, notes[1])
 	}
 	if len(edges) > tableRows {
-		edges = edges[:tableRows]
-		notes[1] += fmt.Sprintf(" These are the strongest %d: --format csv has them all.", tableRows)
+		// Self-edges would fill the table, and say least.
+		edges = g.Between()
+		edges = edges[:min(len(edges), tableRows)]
+		notes[1] += fmt.Sprintf(" These are the strongest %d, self-edges aside: --format csv has them all.", len(edges))
 	}
 	notes = append(notes, g.Meaning())
 	rows := [][]string{{"cause", "effect", g.Measure()}}

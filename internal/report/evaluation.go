@@ -27,7 +27,7 @@ type Evaluation struct {
 	// Overlap estimates the share of the events that the model was trained on.
 	Overlap      float64 `json:"training_overlap"`
 	TrainingData bool    `json:"training_data"`
-	// Unknown is the share of the events whose type the model cannot name.
+	// Unknown is the share of the events whose type the model did not learn.
 	Unknown float64 `json:"unknown_types"`
 	*eval.Diagnosis
 
@@ -90,7 +90,7 @@ func (e *Evaluation) Warnings() (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("This is the model's training data: it learned from about %.0f%% of these events, so the scores flatter it.", 100*e.Overlap))
 	}
 	if e.Unknown >= 0.01 {
-		warnings = append(warnings, fmt.Sprintf("%s of these events have a type that the model cannot name, and count as misses.", display.Percent(e.Unknown)))
+		warnings = append(warnings, fmt.Sprintf("%s of these events have a type that the model did not learn.", display.Percent(e.Unknown)))
 	}
 	return warnings
 }

@@ -32,20 +32,22 @@ type page struct {
 	NextChart, WithinChart, QQ   chart.Chart
 	Graph                        *graph.Graph
 	Edges                        []graph.Edge
+	Grouping                     *grouping
 }
 
 // WriteHTML writes one page that needs no other file, script or network.
 func (e *Evaluation) WriteHTML(w io.Writer, modelPath string, files []string) error {
 	p := page{
 		Evaluation: e, Model: baseNames(modelPath), Files: baseNames(files...), Basis: e.basis(), Verdict: e.verdict(),
-		Measures: e.measures(), Listed: e.Types[:min(len(e.Types), listedTypes)], Graph: graph.Of(e.snapshot.Model),
+		Measures: e.measures(), Listed: e.Types[:min(len(e.Types), listedTypes)],
+		Graph: graph.Of(e.snapshot.Model), Grouping: groupingOf(e.snapshot.Model),
 		NextChart: reliabilityChart(reliabilitySeries("", e.Calibration.Next)), WithinChart: reliabilityChart(), QQ: qqChart(e.Calibration.Rescaling),
 	}
 	for _, within := range e.Calibration.Within {
 		p.WithinChart.Series = append(p.WithinChart.Series, reliabilitySeries("within "+display.Seconds(within.Seconds), within.Reliability))
 	}
 	if p.Graph != nil {
-		p.Edges = p.Graph.Strongest()
+		p.Edges = p.Graph.Between()
 		p.Edges = p.Edges[:min(len(p.Edges), listedEdges)]
 	}
 	layout, err := template.New("page").Funcs(template.FuncMap{
