@@ -16,12 +16,8 @@ import (
 const (
 	// MaxHistory is the most events that a history may be set to keep.
 	MaxHistory = 4096
-	// maxAliases is the most anonymous ids that a user remembers, to be forgotten with it.
-	maxAliases = 256
 	// maxTypeBytes bounds the names in a type table, as model.MaxTypes does their number.
 	maxTypeBytes = 8 << 20
-	// relayRoom is the number of marks that each item of the internal log has for what it sends on.
-	relayRoom = 1 << 16
 )
 
 // batch is what some chunks lead to: first its messages go out, and then its change is applied.
@@ -66,12 +62,14 @@ func (h *home) take(c *chunk, users []*cached, b *batch, now time.Time) error {
 			b.change.Forgotten = append(b.change.Forgotten, h.forgotten.add(*it.forget, now))
 			b.change.Log.Forget(it.User)
 			h.save(users[i], nil, b)
-		case h.forgotten.covers(it):
-			h.skip(it, "forgotten")
-		default:
+		case !h.forgotten.covers(it):
 			if err := h.visit(c.log, it, users[i], b); err != nil {
 				return err
 			}
+		case it.unresolved() && it.Links(): // the device is forgotten, but it may be another person's event
+			h.relay(c.log, it, it.User, b)
+		default:
+			h.skip(it, "forgotten")
 		}
 	}
 	if c.scouted {
@@ -123,50 +121,21 @@ func (h *home) visit(log string, it *item, subject *cached, b *batch) error {
 		return err
 	}
 	switch {
-	case it.unresolved() && (it.User != it.Anonymous || u.LinkedTo != ""):
-		h.relay(log, it, b)
-	case !it.LinkOnly():
-		if !h.insert(it, b) {
-			return nil
+	case it.unresolved() && it.Links():
+		if u.LinkedTo == "" {
+			h.link(log, it, b)
 		}
-	case it.flags&resolved != 0 && it.Anonymous != "" && !slices.Contains(u.Aliases, it.Anonymous):
-		u.Aliases = append(u.Aliases[max(0, len(u.Aliases)+1-maxAliases):], it.Anonymous)
-	default:
+		h.relay(log, it, it.User, b)
+	case it.unresolved() && u.LinkedTo != "":
+		h.relay(log, it, u.LinkedTo, b)
+	case it.dropped != nil:
+		h.adopt(it)
+	case it.LinkOnly() || !h.insert(it, b):
 		return nil
 	}
 	h.scratch = u.Pack(h.scratch[:0])
 	h.save(subject, slices.Clone(h.scratch), b)
 	return nil
-}
-
-// relay sends an event on from the home of its anonymous id to that of its user.
-// The id's first link holds, and sends its history ahead.
-func (h *home) relay(log string, it *item, b *batch) {
-	u, next, hop := &h.user, *it, position{log, it.at}
-	if it.User == it.Anonymous {
-		next.User = u.LinkedTo
-	}
-	next.flags, next.Anonymous = it.flags|resolved, ""
-	h.scratch = append(h.scratch[:0], next.User...)
-	to := h.homes.Of(h.scratch)
-	if u.LinkedTo == "" {
-		ahead := next
-		ahead.Type, ahead.Anonymous, ahead.flags = "", it.Anonymous, next.flags|moved
-		h.forward(&ahead, to, hop, b)
-		for _, e := range u.Entries {
-			hop.Index++
-			ahead.Event = ingest.Event{Event: event.Event{User: it.User, Type: h.types.Name(e.Type), Time: e.Time, Undated: u.Undated, ID: e.ID}}
-			h.forward(&ahead, to, hop, b)
-		}
-		if len(u.Entries) > 0 {
-			b.change.Log.Forget(it.Anonymous)
-		}
-		u.History, u.LinkedTo = event.History{Entries: u.Entries[:0]}, it.User
-	}
-	if !it.LinkOnly() {
-		hop.Index = it.at.Index + relayRoom - 1
-		h.forward(&next, to, hop, b)
-	}
 }
 
 // insert adds an event to the user's history and predicts. It reports whether the history changed.

@@ -47,6 +47,8 @@ type item struct {
 	// muted marks an item whose outputs went out before: it is read again only to rebuild state.
 	muted  bool
 	forget *forgetting
+	// dropped is, for a new link, what the anonymous history knew of the events that it no longer held.
+	dropped *event.History
 }
 
 const here = -1
@@ -61,7 +63,8 @@ const (
 	resolved
 	// The rest are set only in an envelope.
 	undated
-	relayed // its origin is not its hop
+	relayed  // its origin is not its hop
+	inherits // it has dropped
 )
 
 // unresolved reports whether the item must first visit the home of its anonymous id.
@@ -81,6 +84,7 @@ func (it *item) subject() string {
 //
 //	the sender's log, then to the end of the record, for each event:
 //	    flags (1 byte), the hop's mark, and if relayed the origin's log and mark
+//	    if it inherits, the number of dropped events and the newest one's time (8 bytes)
 //	    user, type, anonymous id, time (8 bytes), id (4 bytes)
 const (
 	internalMagic   = "nw"
@@ -136,9 +140,15 @@ func (m *mailbag) add(home int, hop position, it *item) {
 	if it.origin != hop {
 		flags |= relayed
 	}
+	if it.dropped != nil {
+		flags |= inherits
+	}
 	dst := appendMark(append(m.messages[at].Value, flags), hop.Mark)
 	if flags&relayed != 0 {
 		dst = appendMark(wire.AppendString(dst, it.origin.log), it.origin.Mark)
+	}
+	if flags&inherits != 0 {
+		dst = binary.LittleEndian.AppendUint64(binary.AppendUvarint(dst, it.dropped.Dropped), uint64(it.dropped.Before))
 	}
 	dst = wire.AppendString(wire.AppendString(wire.AppendString(dst, it.User), it.Type), it.Anonymous)
 	m.messages[at].Value = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(dst, uint64(it.Time)), it.ID)
@@ -158,9 +168,12 @@ func openEnvelope(dst []item, content []byte) ([]item, error) {
 	sender := r.String()
 	for r.More() {
 		flags := r.Byte()
-		it := item{flags: flags &^ (undated | relayed), hop: position{sender, readMark(&r)}, to: here}
+		it := item{flags: flags &^ (undated | relayed | inherits), hop: position{sender, readMark(&r)}, to: here}
 		if it.origin = it.hop; flags&relayed != 0 {
 			it.origin = position{r.String(), readMark(&r)}
+		}
+		if flags&inherits != 0 {
+			it.dropped = &event.History{Dropped: r.Uvarint(), Before: event.Time(r.Uint64())}
 		}
 		it.User, it.Type, it.Anonymous = r.String(), r.String(), r.String()
 		it.Time, it.ID, it.Undated = event.Time(r.Uint64()), r.Uint32(), flags&undated != 0
