@@ -110,7 +110,7 @@ func (l *Layout) Check(ctx context.Context, client *kafka.Client, partitions int
 			wants = append(wants, need+" on the topic "+name)
 		}
 	}
-	if client.MayJoin(ctx, l.Group) != nil {
+	if _, err := l.checkpoint(ctx, client, 0); errors.Is(err, kafka.ErrDenied) || !client.MayJoin(ctx, l.Group) {
 		wants = append(wants, "Read on the consumer group "+l.Group)
 	}
 	if strings.Contains(client.Settings(ctx, l.Internal)["cleanup.policy"], "compact") {

@@ -86,7 +86,7 @@ func AppendNumber(dst []byte, x float64) []byte {
 	switch {
 	case math.IsNaN(x) || math.IsInf(x, 0):
 		return append(dst, "null"...)
-	case x < 1e15 && (x >= 1e5 || x == math.Trunc(x)):
+	case math.Abs(x) < 1e15 && (x >= 1e5 || x == math.Trunc(x)):
 		return strconv.AppendInt(dst, int64(math.Round(x)), 10)
 	}
 	return strconv.AppendFloat(dst, x, 'g', 6, 64)

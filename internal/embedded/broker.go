@@ -50,15 +50,17 @@ type usage struct {
 }
 
 // trim deletes the oldest records once the logs outgrow the budget, but none that a
-// restart would read. If those fill half of it, it refuses new events, and reports so.
-func (b *broker) trim(layout stream.Layout, safe []store.PartitionState) (full bool) {
+// restart would read. If those fill half of it, it refuses new events. It reports
+// whether a newer snapshot would help.
+func (b *broker) trim(layout stream.Layout, safe []store.PartitionState) (pressed bool) {
 	var total, needed float64
 	logs := b.usages(layout, safe)
 	for _, u := range logs {
 		total += float64(u.NumBytes)
 		needed += float64(u.NumBytes) * float64(u.HighWatermark-u.needed) / float64(max(1, u.HighWatermark-u.LogStartOffset))
 	}
-	if budget := float64(b.budget); total > 0.85*budget {
+	budget := float64(b.budget)
+	if total > 0.85*budget {
 		for _, u := range logs {
 			share := int64((1 - 0.75*budget/total) * float64(u.HighWatermark-u.LogStartOffset))
 			// The broker restarts an empty log at offset 0, so the last record stays.
@@ -67,9 +69,8 @@ func (b *broker) trim(layout stream.Layout, safe []store.PartitionState) (full b
 			}
 		}
 	}
-	full = needed > float64(b.budget)/2
-	b.refuse(layout.Events, full)
-	return full
+	b.refuse(layout.Events, needed > budget/2)
+	return needed > budget/8
 }
 
 func (b *broker) usages(layout stream.Layout, safe []store.PartitionState) (logs []usage) {

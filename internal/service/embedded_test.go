@@ -72,10 +72,10 @@ func TestEmbeddedServersSurviveAKill(t *testing.T) {
 
 func TestTheEmbeddedBrokerBoundsItsDiskAndLosesNothing(t *testing.T) {
 	c := settings(t)
-	c.Embedded.MaxDiskMB = 2
+	c.Embedded.MaxDiskMB = 16
 	s, stop, err := start(t, c)
 	check(t, err)
-	send(t, s, 50, 600)
+	send(t, s, 50, 1000) // with their predictions, about 30 MB
 	settle(t, s)
 	testbed.Eventually(t, "the logs to shrink", func() bool {
 		var size int64
@@ -85,13 +85,13 @@ func TestTheEmbeddedBrokerBoundsItsDiskAndLosesNothing(t *testing.T) {
 			}
 			return nil
 		})
-		return size < 2<<20
+		return size < 16<<20
 	})
 	stop()
 	s, _, err = start(t, c)
 	check(t, err)
 	send(t, s, 1, 1)
-	if counts := settle(t, s).Counts; counts.Predicted != 30001 || counts.Expired != 0 {
+	if counts := settle(t, s).Counts; counts.Predicted != 50001 || counts.Expired != 0 {
 		t.Errorf("the counts are %+v", counts)
 	}
 }

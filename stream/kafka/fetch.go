@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"math"
 	"slices"
 	"time"
 
@@ -52,7 +53,8 @@ type Page struct {
 func (c *Client) Fetch(ctx context.Context, log Log, offset int64, size int, wait time.Duration, page *Page) error {
 	response, err := roundTrip[*fetch.Response](ctx, c, &fetch.Request{
 		ReplicaID: -1, SessionEpoch: -1, IsolationLevel: readCommitted,
-		MaxWaitTime: int32(wait.Milliseconds()), MinBytes: 1, MaxBytes: int32(size),
+		// Only the partition is limited: the embedded broker leaves out its list of aborts when the request's limit cuts it short.
+		MaxWaitTime: int32(wait.Milliseconds()), MinBytes: 1, MaxBytes: math.MaxInt32,
 		Topics: []fetch.RequestTopic{{Topic: log.Topic, Partitions: []fetch.RequestPartition{{
 			Partition: int32(log.Partition), CurrentLeaderEpoch: -1, FetchOffset: offset, LogStartOffset: -1, PartitionMaxBytes: int32(size),
 		}}}},

@@ -74,13 +74,10 @@ func (g *Generation) Confirm(ctx context.Context) error {
 	return g.client.heartbeat(ctx, g.generation.GroupID, g.generation.MemberID, g.generation.ID)
 }
 
-// MayJoin returns an error that wraps ErrDenied if this client has no right to a group.
-func (c *Client) MayJoin(ctx context.Context, group string) error {
+// MayJoin returns false if this client is known to have no right to a group.
+func (c *Client) MayJoin(ctx context.Context, group string) bool {
 	// A coordinator checks the right before it looks for the member.
-	if err := c.heartbeat(ctx, group, clientID, 0); errors.Is(err, ErrDenied) {
-		return err
-	}
-	return nil
+	return !errors.Is(c.heartbeat(ctx, group, clientID, 0), ErrDenied)
 }
 
 // routedHeartbeat goes to the group's coordinator: the library sends its own to any broker.
