@@ -48,6 +48,7 @@ func (l *Layout) Prepare(ctx context.Context, client *kafka.Client, partitions i
 	if err != nil {
 		return err
 	}
+	var created []string
 	var refusals []error
 	for _, name := range l.Topics() {
 		if topics[name].Partitions > 0 || topics[name].Hidden {
@@ -61,12 +62,23 @@ func (l *Layout) Prepare(ctx context.Context, client *kafka.Client, partitions i
 				settings["retention.ms"] = retention
 			}
 		}
-		if err := client.Create(ctx, name, l.partitionsFor(name, topics, partitions), settings); err != nil {
+		if err := client.Create(ctx, name, l.partitionsFor(name, topics, partitions), settings); err == nil {
+			created = append(created, name)
+		} else if !errors.Is(err, kafka.ErrDenied) {
 			refusals = append(refusals, err)
 		}
 	}
+	// Brokers learn of a new topic a moment after it is made.
+	for _, name := range created {
+		if err := persist(ctx, func() error {
+			_, err := client.Logs(ctx, name)
+			return err
+		}); err != nil {
+			return err
+		}
+	}
 	if err := l.Check(ctx, client, partitions); err != nil {
-		return errors.Join(append([]error{err}, slices.DeleteFunc(refusals, func(err error) bool { return errors.Is(err, kafka.ErrDenied) })...)...)
+		return errors.Join(err, errors.Join(refusals...))
 	}
 	return nil
 }

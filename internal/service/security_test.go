@@ -129,7 +129,7 @@ func TestRealOAuthBearer(t *testing.T) {
 	inner, address, controller := testbed.FreeAddress(t), testbed.FreeAddress(t), testbed.FreeAddress(t)
 	testbed.Kafka(t,
 		fmt.Sprintf("listeners=PLAINTEXT://%s,SASL_PLAINTEXT://%s,CONTROLLER://%s", inner, address, controller),
-		fmt.Sprintf("advertised.listeners=PLAINTEXT://%s,SASL_PLAINTEXT://%s", inner, address), "controller.quorum.bootstrap.servers="+controller,
+		fmt.Sprintf("advertised.listeners=PLAINTEXT://%s,SASL_PLAINTEXT://%s", inner, address), "controller.quorum.voters=1@"+controller,
 		"listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT", "sasl.enabled.mechanisms=OAUTHBEARER",
 		`listener.name.sasl_plaintext.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";`)
 	// The broker's default validator takes unsigned tokens that have not expired.
