@@ -61,6 +61,8 @@ type Layout struct {
 	Preset string
 	// Fields has the expressions that applied. Time is empty for a record's own timestamp.
 	Fields Fields
+	// Settled has the fields that make another decoder with this Preset find the same, without guessing.
+	Settled Fields
 	// TimeUnit is the unit of numeric times, or 0 for dates.
 	TimeUnit time.Duration
 	// DateOrder is empty unless dates ended with their year.
@@ -73,9 +75,13 @@ func (d *Decoder) Layout() Layout {
 		return Layout{}
 	}
 	layout := Layout{Preset: d.last.preset.name, TimeUnit: d.clock.lastUnit, DateOrder: d.clock.lastOrder}
+	layout.Settled = d.options.Fields
 	for i := range d.last.fields {
 		if f := &d.last.fields[i]; f.bound() && (i != timeRole || d.timed) {
 			*layout.Fields.all()[i] = f.expression
+			if d.last.preset == noPreset && i <= timeRole {
+				*layout.Settled.all()[i] = f.expression
+			}
 		}
 	}
 	return layout

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/nextwhen/nextwhen/event"
 )
@@ -47,6 +48,9 @@ func (r *fileReader) read(meter *meter) error {
 	defer func() { r.held.close() }()
 	r.begin()
 	err := r.open(meter)
+	if r.summary.Cut {
+		return nil
+	}
 	if err == nil {
 		if err = r.clock.file.check(); err != nil && r.held != nil {
 			return r.locate(r.heldFrom, err)
@@ -80,6 +84,9 @@ func (r *fileReader) endRow(line int, cause error) error {
 	err := r.passOn(line, cause)
 	if r.begin(); err == nil && r.summary.Rows%checkEvery == 0 {
 		err = r.ctx.Err()
+	}
+	if r.summary.Cut = err == nil && r.held == nil && 0 < r.files.MaxRows && r.files.MaxRows <= r.summary.Rows; r.summary.Cut {
+		err = io.EOF
 	}
 	if err != nil {
 		return finalError{err}

@@ -17,6 +17,8 @@ type Files struct {
 	Encoding string
 	// SkipBad counts and skips the rows that would stop the reading.
 	SkipBad bool
+	// MaxRows, unless 0, ends the reading after about so many rows.
+	MaxRows int
 	// MaxEvents, unless 0, makes Log keep a sample of whole users that has about so many events.
 	MaxEvents int
 	// Memory is how many bytes of events are held before they go to a temporary file. 0 means 128 MiB.
@@ -55,7 +57,8 @@ type Summary struct {
 	FirstBad error
 	// Sampled is the share of users that Log kept, or 0 if it kept all.
 	Sampled float64
-	Undated bool
+	// Cut is set if MaxRows ended the reading.
+	Cut, Undated bool
 	// Format and Layout describe the last file.
 	Format string
 	Layout Layout
@@ -93,7 +96,7 @@ func (f *Files) each(ctx context.Context, share float64, visit func(*placed) err
 		d.inFile, d.clock.file = true, &fileTimes{}
 		r := &fileReader{Decoder: d, ctx: ctx, files: f, file: i, summary: &summary, calendar: dated, visit: visit}
 		err = r.read(meter)
-		if summary.Layout = d.Layout(); err != nil {
+		if summary.Layout = d.Layout(); err != nil || summary.Cut {
 			return summary, err
 		}
 	}

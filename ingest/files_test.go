@@ -121,6 +121,7 @@ func TestFiles(t *testing.T) {
 		{"[" + firstJSON + ",\n7]", "error: :2: the record is not a JSON object"},
 		{twoXES[:400], "error: XML syntax error on line"},
 		{"<?xml version=\"1.0\"?><html/>", "error: not an XES log"},
+		{`<?xml version="1.0" encoding="x"?><log/>`, "error: unknown encoding"},
 		{gzipped(twoCSV)[:60], "error: damaged or cut short"},
 		{"PK\x03\x04", "error: save it as CSV"},
 		{"Obj\x01\x00", "error: it is not CSV"},

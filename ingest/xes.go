@@ -82,5 +82,8 @@ func (r *fileReader) xmlCharset(name string, in io.Reader) (io.Reader, error) {
 		return in, nil
 	}
 	decoder, err := textDecoder(name)
-	return transform.NewReader(in, decoder), err
+	if err != nil {
+		return nil, err
+	}
+	return transform.NewReader(in, decoder), nil
 }

@@ -1,0 +1,82 @@
+package families_test
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"math"
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/families"
+	"github.com/nextwhen/nextwhen/model/sim"
+)
+
+// FuzzDecode changes the content of model files, and gives each a right checksum so
+// that it reaches the families' decoders. Whatever they accept must predict.
+func FuzzDecode(f *testing.F) {
+	job := sim.Job(sim.Independent(2), sim.Options{Users: 20, Events: 6, Start: 1.8e18, Tick: time.Second})
+	for _, family := range families.Names()[1:] {
+		snapshot, err := families.Fit(f.Context(), job, families.Options{Family: family})
+		if err != nil {
+			f.Fatal(err)
+		}
+		file, err := snapshot.Encode()
+		if err != nil {
+			f.Fatal(err)
+		}
+		_, content, _ := bytes.Cut(file, []byte("\n"))
+		if _, err := families.Decode(withChecksum(content)); err != nil {
+			f.Fatalf("the seed for %s does not reach its decoder: %v", family, err)
+		}
+		f.Add(content)
+	}
+	f.Fuzz(func(t *testing.T, content []byte) {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		if s, err := families.Decode(withChecksum(content)); err == nil {
+			for _, m := range []model.Model{s.Model, s.Markov, s.Poisson} {
+				checkPredictions(t, m, s.Limits)
+			}
+		}
+		if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 256<<20 {
+			t.Errorf("a file of %d bytes allocated %d MiB", len(content), (after.TotalAlloc-before.TotalAlloc)>>20)
+		}
+	})
+}
+
+func withChecksum(content []byte) []byte {
+	return fmt.Appendf(nil, "nextwhen-model %d %x\n%s", families.FileVersion, sha256.Sum256(content), content)
+}
+
+// checkPredictions asks about short and long histories of known and unknown types.
+func checkPredictions(t *testing.T, m model.Model, limits event.Limits) {
+	types, vocabulary := event.NewTypes("never seen"), m.Domain().Vocabulary
+	for row := range min(vocabulary.Shown(), 8) {
+		types.Intern(vocabulary.Name(row))
+	}
+	m.Graph()
+	oracle := model.NewOracle(m, types, model.DefaultQuery())
+	var h event.History
+	for i := range 70 {
+		h.Insert(event.Entry{Time: 1.8e18 + event.Time(i*i*i/4)*1e9, Type: event.Type(i % types.Len())}, limits)
+		if i > 2 && i < 69 {
+			continue
+		}
+		for _, silence := range []float64{0, 1e6} {
+			p := oracle.Predict(&h, silence)
+			chances := []float64{p.Within[0].P, p.Within[2].P}
+			for _, next := range p.Next {
+				chances = append(chances, next.P)
+			}
+			for _, chance := range chances {
+				if !(0 <= chance && chance <= 1) || math.IsNaN(p.Intensity+p.Wait.P50) {
+					t.Fatalf("%s predicts %+v", m.Family(), p)
+				}
+			}
+		}
+	}
+}
