@@ -88,6 +88,7 @@ func (b *binding) findList(h *header, wanted Fields) {
 	kind := &b.fields[typeRole]
 	if path, _ := wanted.listPath(); path != "" {
 		b.list = h.bind(path)
+		b.list.expression = path // the members' names must start as the fields do
 	} else if !kind.bound() {
 		b.list, b.batch = h.bind(batchNames), true
 	} else if at := kind.alternatives[0][0]; at.path != "" && !isDigit(at.path[0]) {
@@ -147,7 +148,10 @@ func (b *binding) event(cells []cell) (e Event, time string, err error) {
 
 func (b *binding) emptyError(user bool) error {
 	if user {
-		names := strings.Trim(b.fields[userRole].expression+","+b.fields[anonymousRole].expression, ",")
+		names := b.fields[userRole].expression
+		if anonymous := &b.fields[anonymousRole]; anonymous.bound() {
+			names = strings.TrimPrefix(names+","+anonymous.expression, ",")
+		}
 		return fmt.Errorf("no user: %s is empty", quote(names))
 	}
 	return fmt.Errorf("no type: %s is empty", quote(b.fields[typeRole].expression))

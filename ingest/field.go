@@ -27,6 +27,7 @@ var otherEachMarks = strings.NewReplacer("[*].", eachMark, ".#.", eachMark, ".[]
 // field is an expression bound to the columns of a row: the first alternative
 // that has a value is taken.
 type field struct {
+	// expression is as it was found, or as it was given if it was not.
 	expression   string
 	alternatives [][]reference
 }
@@ -59,6 +60,9 @@ func (h *header) bind(expression string) field {
 			f.alternatives = append(f.alternatives, parts)
 		}
 	}
+	if f.bound() {
+		f.expression = f.describe(h.names)
+	}
 	return f
 }
 
@@ -82,6 +86,19 @@ func escapePath(path string) string {
 		}
 	}
 	return strings.Join(steps, ".")
+}
+
+// describe writes the part of the expression that was found, in the columns' own names.
+func (f *field) describe(names []string) string {
+	var alternatives []string
+	for _, parts := range f.alternatives {
+		var paths []string
+		for _, part := range parts {
+			paths = append(paths, strings.TrimSuffix(names[part.column]+"."+part.path, "."))
+		}
+		alternatives = append(alternatives, strings.Join(paths, "+"))
+	}
+	return strings.Join(slices.Compact(alternatives), ",")
 }
 
 func (f *field) bound() bool { return len(f.alternatives) > 0 }

@@ -96,7 +96,6 @@ func (l *leaf) readAhead() error {
 	return err
 }
 
-
 // Limits on one page of a column, which the library allocates on its header's word.
 const maxPageBytes, maxPageValues = 256 << 20, 16 << 20
 
