@@ -148,7 +148,8 @@ func (s *scanner) skip(set string) byte {
 }
 
 func (s *scanner) skipAll(set string) {
-	for s.skip(set) != 0 {
+	for skipped := true; skipped; {
+		skipped = s.skip(set) != 0
 	}
 }
 

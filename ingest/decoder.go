@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"strings"
@@ -143,10 +144,7 @@ func (d *Decoder) readRow(r *row, p *preset) error {
 	if b.preset != noPreset {
 		p = b.preset
 	}
-	outer, inner := len(r.names), &row{}
-	if outer > maxOuterFields {
-		return fmt.Errorf("a record with a list of events is limited to %d other fields", maxOuterFields)
-	}
+	outer, inner, shared, repeated := len(r.names), &row{}, r.size()-len(source), 0
 	return eachElement(source, func(element cell) error {
 		if element.kind != object {
 			return errNotObject
@@ -160,6 +158,9 @@ func (d *Decoder) readRow(r *row, p *preset) error {
 				return d.readEvent(whole, inner.cells)
 			}
 		}
+		if repeated += shared; repeated > maxRepeatedBytes {
+			return fmt.Errorf("the fields that the list's events share are over the limit of %d MiB, counted once for each", maxRepeatedBytes>>20)
+		}
 		r.truncate(outer)
 		r.addMembers(prefix, element.text)
 		part, err := d.prepare(r, cmp.Or(p, noPreset))
@@ -170,8 +171,8 @@ func (d *Decoder) readRow(r *row, p *preset) error {
 	})
 }
 
-// maxOuterFields bounds the work that each element of a list costs.
-const maxOuterFields = 1000
+// maxRepeatedBytes bounds the work on a list, each of whose elements is read with the record around it.
+const maxRepeatedBytes = 256 << 20
 
 // prepare completes a row with what its envelope adds, and returns its binding.
 // That is nil if the row holds no action, or on an error.
@@ -198,10 +199,11 @@ const maxCachedNames = 256 << 10
 func (d *Decoder) bindingFor(r *row, p *preset) *binding {
 	d.signature = d.signature[:0]
 	if p != nil {
-		d.signature = append(append(d.signature, p.name...), 0xfe)
+		d.signature = append(append(d.signature, p.name...), ':')
 	}
+	d.signature = append(d.signature, 0)
 	for _, name := range r.names {
-		d.signature = append(append(d.signature, name...), 0xff) // a byte that text never holds
+		d.signature = append(binary.AppendUvarint(d.signature, uint64(len(name))), name...)
 	}
 	if b := d.bindings[string(d.signature)]; b != nil {
 		return b

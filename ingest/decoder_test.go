@@ -155,6 +155,8 @@ func TestLimits(t *testing.T) {
 	expect(t, outcome(t, d, with(wide.String()+`"z":0`)), "error: limit of 20000 fields")
 	expect(t, outcome(t, d, value(`{"type":"a","time":1,"user":"`+longest+`"}`)), longest+" a 1")
 	expect(t, outcome(t, d, value(`{"type":"a","time":1,"user":"`+longest+`u"}`)), "error: limit of 1024 bytes")
+	shared := `{"user":"u","x":"` + strings.Repeat("x", 1<<20) + `","events":[` + strings.Repeat(`{"type":"a"},`, 300) + `{"type":"a"}]}`
+	expect(t, outcome(t, d, value(shared)), "error: limit of 256 MiB")
 	many := `{"user":"u","events":[` + strings.Repeat(`{"type":"a"},`, ingest.MaxRecordEvents) + `{"type":"a"}]}`
 	expect(t, outcome(t, d, value(many)), "error: limit of 10000 events")
 }

@@ -112,7 +112,7 @@ func (f *field) value(cells []cell) (string, error) {
 			if found.kind > boolean || found.kind == boolean && len(parts) == 1 {
 				return "", f.unfit(found)
 			}
-			value := strings.TrimSpace(found.text)
+			value := strings.TrimSpace(strings.TrimRight(found.text, "\x00")) // fixed-width exports pad with NUL
 			if found.kind == number {
 				value = plainNumber(value)
 			}

@@ -63,6 +63,7 @@ func sameFiles() map[string]string {
 		"no last line end":  strings.TrimSpace(twoCSV),
 		"titles and gaps":   "Events, by user\nExported: today\n\n" + replaced("\n", "\n  \n,,\n"),
 		"spaces":            replaced(", ", ", ", ",", " , "),
+		"padded with NUL":   replaced("\nNA", "\nNA\x00\x00"),
 		"empty last column": replaced("\n", ",\n"),
 		"names as words":    replaced("user_id", "User ID", "event_type", `"Event`+"\n"+`Type"`),
 		"data frame":        replaced("user_id", ",user_id", "\n1,", "\n0,1.0,", "\nNA", "\n1,NA"),

@@ -1,6 +1,9 @@
 package ingest
 
-import "time"
+import (
+	"crypto/tls"
+	"time"
+)
 
 // Options say how to read events. The zero value finds fields by their usual names.
 type Options struct {
@@ -71,4 +74,6 @@ const (
 // Registry locates a Confluent-style schema registry.
 type Registry struct {
 	URL, Username, Password string
+	// TLS, if not nil, replaces the system's settings for an https URL.
+	TLS *tls.Config
 }

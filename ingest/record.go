@@ -3,9 +3,12 @@ package ingest
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 )
+
+const maxHeaders = 1000
 
 // envelope is the record in hand.
 type envelope struct {
@@ -21,6 +24,9 @@ type envelope struct {
 func (d *Decoder) Decode(ctx context.Context, record Record) ([]Event, Skip, error) {
 	if len(record.Value) > MaxRecordBytes {
 		return nil, "", errTooLarge
+	}
+	if len(record.Headers) > maxHeaders {
+		return nil, "", fmt.Errorf("the record is over the limit of %d headers", maxHeaders)
 	}
 	d.begin()
 	d.record = envelope{Record: record, ctx: ctx}

@@ -66,7 +66,9 @@ func newRegistry(settings Registry) (registry, error) {
 	if parsed, err := url.Parse(settings.URL); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		return registry{}, errors.New("the schema registry's URL must look like https://host:8081")
 	}
-	options := []sr.ClientOpt{sr.URLs(settings.URL), sr.UserAgent("nextwhen"), sr.HTTPClient(&http.Client{Timeout: registryTimeout})}
+	// Schemas are fetched rarely, so no connection is kept that would need closing.
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: settings.TLS, DisableKeepAlives: true}
+	options := []sr.ClientOpt{sr.URLs(settings.URL), sr.UserAgent("nextwhen"), sr.HTTPClient(&http.Client{Transport: transport, Timeout: registryTimeout})}
 	if settings.Username != "" {
 		options = append(options, sr.BasicAuth(settings.Username, settings.Password))
 	}

@@ -40,6 +40,14 @@ func (r *row) add(name string, value cell) {
 
 func (r *row) truncate(n int) { r.names, r.cells = r.names[:n], r.cells[:n] }
 
+// size is about the memory that the row takes.
+func (r *row) size() (bytes int) {
+	for i, name := range r.names {
+		bytes += 40 + len(name) + len(r.cells[i].text)
+	}
+	return bytes
+}
+
 // get returns the first cell with exactly this name.
 func (r *row) get(name string) cell {
 	if at := slices.Index(r.names, name); at >= 0 {

@@ -81,11 +81,12 @@ func (r *fileReader) findHeader(t *table) ([]string, *binding, error) {
 	var best error // about the widest line, which is most likely the header
 	for widest, tried := 0, 0; tried < maxTitleLines; {
 		line, err := t.in.next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil, nil, best
+		case err != nil:
 			return nil, nil, err
-		} else if strings.TrimSpace(line) == "" {
+		case strings.TrimSpace(line) == "":
 			continue
 		}
 		if tried++; tried == 1 && strings.ContainsRune(line, 0) {

@@ -38,6 +38,9 @@ func (a *app) readLog(ctx context.Context, paths []string, types *event.Types) (
 		log, summary, err = files.Log(ctx, types)
 		return summary, err
 	})
+	if doubt := ingest.LookAlikes(types.Names()); err == nil && doubt != "" {
+		a.notef("Note: %s.", doubt)
+	}
 	return log, err
 }
 

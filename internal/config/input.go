@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	_ "time/tzdata" // zone names must work on Windows and in an empty container
@@ -23,12 +24,13 @@ type Input struct {
 	SkipBad   bool
 	MaxEvents int
 
-	unit, zone, observedUntil string
+	unit, zone, observedUntil, passwordFile string
+	registryTLS                             TLS
 }
 
 func (in *Input) declare() []Setting {
 	o := &in.Options
-	return []Setting{
+	return slices.Concat([]Setting{
 		key("input.preset", &o.Preset, "", "The envelope, if its field names do not give it away: "+strings.Join(ingest.Presets(), ", ")+".").flag("preset"),
 		key("input.user_field", &o.Fields.User, "", "Where the user is: a name, a path (a.b), fall-backs (a,b), parts (a+b), a list (a[].b), @key or @header.NAME.").flag("user-field"),
 		key("input.type_field", &o.Fields.Type, "", "Where the event's type is.").flag("type-field"),
@@ -44,14 +46,16 @@ func (in *Input) declare() []Setting {
 		key("input.include", &o.Types.Include, nil, "The only types to keep. * matches any text.").flag("include"),
 		key("input.exclude", &o.Types.Exclude, nil, "Types to leave out. * matches any text.").flag("exclude"),
 		key("input.debounce", &o.Debounce, nil, "Fold a type's repeats within a window into one: 30s for every type, or type=30s.").flag("debounce"),
-		key("input.registry.url", &o.Registry.URL, "", "The schema registry, for Avro, Protobuf and JSON Schema records."),
+		key("input.registry.url", &o.Registry.URL, "", "The schema registry, for Avro, Protobuf and JSON Schema records.").flag("schema-registry"),
 		key("input.registry.username", &o.Registry.Username, "", "The user name or API key for the schema registry."),
 		key("input.registry.password", &o.Registry.Password, "", "The password or API secret for the schema registry."),
+		key("input.registry.password_file", &in.passwordFile, "", "A file that holds the password."),
+	}, in.registryTLS.declare("input.registry"), []Setting{
 		key("files.encoding", &in.Encoding, "utf-8", "The character set of text files with no byte order mark, such as windows-1252.").flag("encoding"),
 		key("files.skip_bad", &in.SkipBad, false, "Count and skip the rows that cannot be read, rather than stop at the first.").flag("skip-bad"),
 		key("files.max_events", &in.MaxEvents, 5_000_000, "Past this many events, train and evaluate keep a sample of whole users. 0 keeps all.").flag("max-events"),
 		key("files.observed_until", &in.observedUntil, "", "When observation ended, or none. By default a dated file's last event, and none for undated times.").flag("observed-until"),
-	}
+	})
 }
 
 var timeUnits = map[string]time.Duration{
@@ -67,7 +71,7 @@ var timeUnits = map[string]time.Duration{
 
 // check also completes Options with the settings that are kept as text.
 func (in *Input) check() (err error) {
-	if err := errors.Join(in.parseUnit(), ingest.CheckEncoding(in.Encoding)); err != nil {
+	if err := errors.Join(in.parseUnit(), in.secureRegistry(), ingest.CheckEncoding(in.Encoding)); err != nil {
 		return err
 	}
 	if in.Options.TimeZone, err = parseZone(in.zone); err != nil {
@@ -97,6 +101,23 @@ func (in *Input) parseUnit() (err error) {
 		}
 	}
 	return nil
+}
+
+func (in *Input) secureRegistry() error {
+	registry := &in.Options.Registry
+	if registry.URL == "" {
+		return nil
+	}
+	var errs [2]error
+	registry.Password, errs[0] = Secret(registry.Password, in.passwordFile)
+	registry.TLS, errs[1] = in.registryTLS.Config()
+	if err := errors.Join(errs[:]...); err != nil {
+		return fmt.Errorf("the settings under input.registry: %w", err)
+	}
+	if registry.TLS != nil && !strings.HasPrefix(registry.URL, "https://") {
+		return errors.New("input.registry.tls is set, so input.registry.url must start with https://")
+	}
+	return in.registryTLS.check("input.registry")
 }
 
 func parseZone(name string) (*time.Location, error) {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -70,6 +69,10 @@ func (r *Report) File(ctx context.Context, in *config.Input, files ingest.Files,
 		r.add(source, Failed, "%s", strings.TrimPrefix(err.Error(), source+": "))
 		return
 	}
+	if summary.Events == 0 && summary.Bad == 0 {
+		r.add(source, Failed, "no events among its %s rows", display.Count(summary.Rows))
+		return
+	}
 	if summary.Bad > 0 && summary.Events > 0 && !in.SkipBad {
 		r.add(source, Failed, "a bad row stops the other commands: mend the file, or give --skip-bad")
 	}
@@ -103,8 +106,8 @@ func (r *Report) examine(source string, in *config.Input, log *event.Log, read i
 	if s.TieShare > 0.5 {
 		r.add(source, Warning, "most events have the time of the one before: choose a finer time field, or fold repeats with --debounce")
 	}
-	if one, other := lookAlikes(s.Types); one != "" {
-		r.add(source, Warning, "the types %q and %q look alike: if they are one, join them with --rename", one, other)
+	if doubt := ingest.LookAlikes(log.Types.Names()); doubt != "" {
+		r.add(source, Warning, "%s", doubt)
 	}
 	if end, _ := log.End(); !log.Undated && time.Until(end.UTC()) > time.Hour {
 		r.add(source, Warning, "the last event is over an hour in the future, and serve rejects such events: check --time-zone and --time-unit")
@@ -173,18 +176,4 @@ func settings(in *config.Input, layout ingest.Layout, unit string) string {
 		layout.Preset, f.User, f.Type, f.Time, f.ID, f.Anonymous, unit, in.Options.Undated, in.Options.TimeZone.String(), layout.DateOrder,
 	}})
 	return out.String()
-}
-
-// lookAlikes returns two types that differ only in case or punctuation, if there are any.
-func lookAlikes(types []TypeCount) (one, other string) {
-	seen := map[string]string{}
-	for _, t := range types {
-		words := strings.FieldsFunc(strings.ToLower(t.Type), func(r rune) bool { return unicode.IsPunct(r) || unicode.IsSpace(r) })
-		key := strings.Join(words, " ")
-		if earlier, ok := seen[key]; ok {
-			return earlier, t.Type
-		}
-		seen[key] = t.Type
-	}
-	return "", ""
 }

@@ -18,7 +18,7 @@ import (
 // FuzzDecode changes the content of model files, and gives each a right checksum so
 // that it reaches the families' decoders. Whatever they accept must predict.
 func FuzzDecode(f *testing.F) {
-	job := sim.Job(sim.Independent(2), sim.Options{Users: 20, Events: 6, Start: 1.8e18, Tick: time.Second})
+	job := sim.Job(sim.Planted(3, 1), sim.Options{Users: 20, Events: 10, Start: 1.8e18, Tick: time.Millisecond})
 	for _, family := range families.Names()[1:] {
 		snapshot, err := families.Fit(f.Context(), job, families.Options{Family: family})
 		if err != nil {
