@@ -5,7 +5,9 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"math"
+	"regexp"
 	"runtime"
+	"strconv"
 	"testing"
 	"time"
 
@@ -17,7 +19,19 @@ import (
 
 // FuzzDecode changes the content of model files, and gives each a right checksum so
 // that it reaches the families' decoders. Whatever they accept must predict.
+//
+// Weights would soak up nearly every change, so the input only refers to them,
+// and has a patch of its own to lay over them.
 func FuzzDecode(f *testing.F) {
+	var weights [][]byte
+	content := func(outline, patch []byte, at int) []byte {
+		return weightsReference.ReplaceAllFunc(outline, func(reference []byte) []byte {
+			number, _ := strconv.Atoi(string(reference[1:]))
+			text := bytes.Clone(weights[number%len(weights)])
+			copy(text[at%len(text):], patch)
+			return text
+		})
+	}
 	job := sim.Job(sim.Planted(3, 1), sim.Options{Users: 20, Events: 10, Start: 1.8e18, Tick: time.Millisecond})
 	for _, family := range families.Names()[1:] {
 		snapshot, err := families.Fit(f.Context(), job, families.Options{Family: family})
@@ -28,25 +42,36 @@ func FuzzDecode(f *testing.F) {
 		if err != nil {
 			f.Fatal(err)
 		}
-		_, content, _ := bytes.Cut(file, []byte("\n"))
-		if _, err := families.Decode(withChecksum(content)); err != nil {
+		_, whole, _ := bytes.Cut(file, []byte("\n"))
+		outline := longBase64.ReplaceAllFunc(whole, func(text []byte) []byte {
+			weights = append(weights, text)
+			return fmt.Appendf(nil, "@%03d", len(weights)-1)
+		})
+		if _, err := families.Decode(withChecksum(content(outline, nil, 0))); err != nil {
 			f.Fatalf("the seed for %s does not reach its decoder: %v", family, err)
 		}
-		f.Add(content)
+		f.Add(outline, []byte{}, uint16(0))
+		f.Add(outline, []byte("AAAAfwAA"), uint16(16)) // a weight of 1.7e38
 	}
-	f.Fuzz(func(t *testing.T, content []byte) {
+	f.Fuzz(func(t *testing.T, outline, patch []byte, at uint16) {
+		file := withChecksum(content(outline, patch, int(at)))
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		if s, err := families.Decode(withChecksum(content)); err == nil {
+		if s, err := families.Decode(file); err == nil {
 			for _, m := range []model.Model{s.Model, s.Markov, s.Poisson} {
 				checkPredictions(t, m, s.Limits)
 			}
 		}
 		if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 256<<20 {
-			t.Errorf("a file of %d bytes allocated %d MiB", len(content), (after.TotalAlloc-before.TotalAlloc)>>20)
+			t.Errorf("a file of %d bytes allocated %d MiB", len(file), (after.TotalAlloc-before.TotalAlloc)>>20)
 		}
 	})
 }
+
+var (
+	longBase64       = regexp.MustCompile(`[A-Za-z0-9+/=]{100,}`)
+	weightsReference = regexp.MustCompile(`@\d{3}`)
+)
 
 func withChecksum(content []byte) []byte {
 	return fmt.Appendf(nil, "nextwhen-model %d %x\n%s", families.FileVersion, sha256.Sum256(content), content)
