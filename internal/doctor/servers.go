@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"time"
 
@@ -80,7 +79,7 @@ func (r *Report) topics(ctx context.Context, c *config.Config, client *kafka.Cli
 		return nil
 	}
 	var missing []string
-	denied := errors.Is(client.MayJoin(ctx, layout.Group), kafka.ErrDenied)
+	denied := !client.MayJoin(ctx, layout.Group)
 	for _, name := range layout.Topics() {
 		topic := topics[name]
 		if denied = denied || topic.Hidden || topic.NoRead || topic.NoWrite; topic.Partitions == 0 {
