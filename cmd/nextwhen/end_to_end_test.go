@@ -63,7 +63,9 @@ func TestRealWholeJobWithKcat(t *testing.T) {
 		Nextwhen: testbed.NewNextwhen(t, "NEXTWHEN_KAFKA_BROKERS="+broker, "NEXTWHEN_REDIS_URL=redis://"+redis), redis: redis,
 		// With no keys, and all in one partition, nearly every event must be forwarded to its user's home.
 		produce: func(file string) { kcat("-P", "-t", "events", "-p", "0", "-l", file) },
-		consume: func(count int) string { return kcat("-C", "-t", "predictions", "-o", "beginning", "-c", strconv.Itoa(count)) },
+		consume: func(count int) string {
+			return kcat("-C", "-t", "predictions", "-o", "beginning", "-c", strconv.Itoa(count))
+		},
 	})
 }
 

@@ -79,13 +79,14 @@ func TestPredictLinksLoginsAndDropsRepeats(t *testing.T) {
 
 func TestWorklistKeepsIDsText(t *testing.T) {
 	model, _ := trainedOnRounds(t)
-	r := run(t, "user,type,time\n\"=HYPERLINK(1,2)\",a,2024-02-01T00:00:00Z\n", "predict", model, "-", "--format", "csv", "--top", "1")
+	r := run(t, "user,type,time\n\"=HYPERLINK(1,2)\",a,2024-02-01T00:00:00Z\n", "predict", model, "-", "--format", "csv", "--top", "4")
 	rows, err := csv.NewReader(strings.NewReader(r.stdout)).ReadAll()
 	if err != nil || len(rows) != 2 {
 		t.Fatalf("got %+v, %v", r, err)
 	}
-	const header = "user type time history silence intensity next_1 p_1 wait_p10 wait_p50 wait_p90 within_300 within_3600 within_86400"
-	if row := rows[1]; strings.Join(rows[0], " ") != header || row[0] != "'=HYPERLINK(1,2)" || row[6] != "b" || row[9] != "60" {
+	const header = "user type time history silence intensity next_1 p_1 next_2 p_2 next_3 p_3 next_4 p_4 " +
+		"wait_p10 wait_p50 wait_p90 within_300 within_3600 within_86400"
+	if row := rows[1]; strings.Join(rows[0], " ") != header || row[0] != "'=HYPERLINK(1,2)" || row[6] != "b" || row[12] != "" || row[15] != "60" {
 		t.Errorf("got %q", rows)
 	}
 }

@@ -3,12 +3,10 @@ package cli
 import (
 	"fmt"
 	"io"
-	"os"
 	"sync"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 )
 
 const (
@@ -26,6 +24,7 @@ type progress struct {
 	out   io.Writer
 	bar   *progressbar.ProgressBar
 	next  time.Time
+	over  bool
 }
 
 // progress starts to show work on stderr. The caller must call done.
@@ -36,6 +35,9 @@ func (a *app) progress(label string) *progress {
 		p.bar = progressbar.NewOptions(progressSteps,
 			progressbar.OptionSetWriter(a.stderr), progressbar.OptionSetDescription(label), progressbar.OptionSetWidth(30),
 			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
+		if results, ok := a.stdout.(*screen); ok {
+			results.bar.Store(p)
+		}
 	}
 	return p
 }
@@ -45,7 +47,7 @@ func (p *progress) set(share float64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch now := time.Now(); {
-	case now.Before(p.next):
+	case p.over || now.Before(p.next):
 	case p.bar != nil:
 		_ = p.bar.Set(min(progressSteps-1, int(share*progressSteps))) // a broken terminal must not stop the work
 	default:
@@ -58,12 +60,8 @@ func (p *progress) set(share float64) {
 func (p *progress) done() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.bar != nil {
+	if p.bar != nil && !p.over {
 		_ = p.bar.Clear()
 	}
-}
-
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
+	p.over = true
 }

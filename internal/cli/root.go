@@ -47,6 +47,9 @@ func Main() {
 // Run runs a command line, and returns its exit status: 0 done, 1 failed, 2 wrong usage.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	if isTerminal(stdout) {
+		a.stdout = &screen{out: stdout}
+	}
 	root := a.root()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil for the process's own
 	cmd, err := root.ExecuteContextC(ctx)
@@ -56,9 +59,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted")
 	}
-	for line := range strings.Lines("nextwhen: " + strings.TrimSpace(err.Error())) {
-		fmt.Fprintln(stderr, display.Text(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
-	}
+	fmt.Fprintln(stderr, "nextwhen:", display.Lines(strings.TrimSpace(err.Error())))
 	if _, wrong := errors.AsType[usageError](err); wrong || !a.started {
 		fmt.Fprintf(stderr, "See '%s --help'.\n", cmd.CommandPath())
 		return 2
@@ -88,6 +89,7 @@ Start with 'nextwhen demo', which needs no servers and no data.`,
 	config.AddFlags(root.PersistentFlags(), "log")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return a.start(cmd, *file) }
 	root.SetFlagErrorFunc(suggestFlag)
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 110 "))
 
 	add := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})

@@ -6,7 +6,7 @@ import (
 )
 
 func TestWrongUsageExitsWith2(t *testing.T) {
-	refuses(t, 2, "Did you mean this?\n  train", "trian")
+	refuses(t, 2, "Did you mean this?\n\ttrain", "trian")
 	refuses(t, 2, "did you mean --family?", "train", "--famly", "markov")
 	refuses(t, 2, `"output" not set`, "train", "events.csv")
 	refuses(t, 2, "evaluate needs MODEL FILE...", "evaluate", "a.model")

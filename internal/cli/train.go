@@ -14,6 +14,7 @@ import (
 	"github.com/nextwhen/nextwhen/internal/display"
 	"github.com/nextwhen/nextwhen/internal/report"
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/families"
 	"github.com/nextwhen/nextwhen/online"
 )
 
@@ -94,7 +95,7 @@ func (a *app) train(ctx context.Context, files, dev []string, output string) err
 	if err != nil {
 		return err
 	}
-	return a.report(result, func() error { return a.printTraining(&result, snapshot.Model.Domain().Vocabulary.Pooled()) })
+	return a.report(result, func() error { return a.printTraining(&result, snapshot.Model.Domain().Vocabulary) })
 }
 
 func (a *app) readTraining(ctx context.Context, files, dev []string) (*event.Log, online.TrainOptions, error) {
@@ -118,14 +119,16 @@ func (a *app) readTraining(ctx context.Context, files, dev []string) (*event.Log
 	return log, options, err
 }
 
-func (a *app) printTraining(t *training, pooled int) error {
+func (a *app) printTraining(t *training, vocabulary *model.Vocabulary) error {
 	fmt.Fprintf(a.stdout, "Wrote %s: %s, from %s events of %s types, with a tick of %s, in %s.\n",
 		display.Text(t.Model), t.Family, display.Count(t.Trained), display.Count(t.Types), display.Seconds(t.Tick), display.Seconds(t.Seconds))
 	if t.Choice != "" {
 		fmt.Fprintln(a.stdout, "Why this family:", display.Text(t.Choice))
 	}
-	if pooled > 0 {
-		fmt.Fprintf(a.stdout, "%s rarer types count as one, %s. If that is too many, check that the type field holds no id.\n", display.Count(pooled), model.OtherName)
+	if warning := families.TypeWarning(vocabulary); warning != "" {
+		fmt.Fprintln(a.stdout, "Warning:", display.Text(warning))
+	} else if pooled := vocabulary.Pooled(); pooled > 0 {
+		fmt.Fprintf(a.stdout, "%s rarer types count as one, %s.\n", display.Count(pooled), model.OtherName)
 	}
 	if t.ScoredOn == "unused" {
 		fmt.Fprintf(a.stdout, "\nScores on %s events that training never used:\n\n", display.Count(t.Events))

@@ -16,6 +16,7 @@ func TestSpellings(t *testing.T) {
 	for _, c := range [][2]string{
 		{display.Text("a\x1b[2Jb\nc\u202ed"), `a\x1b[2Jb\nc\u202ed`},
 		{display.Text("café 購入"), "café 購入"},
+		{display.Lines("a\tb\x1b\r\n\xe8"), "a\tb\\x1b\\r\n\xe8"},
 		{display.Short("/shop/items/12345", 9), "/sho…2345"},
 		{display.Cell("=SUM(A1)"), "'=SUM(A1)"},
 		{display.Cell("-2+3"), "'-2+3"},

@@ -12,18 +12,23 @@ import (
 
 // Text escapes whatever could move a terminal's cursor, or reorder or break a line.
 func Text(s string) string {
-	if utf8.ValidString(s) && !strings.ContainsFunc(s, harmful) {
-		return s
-	}
+	return escape(strings.ToValidUTF8(s, string(utf8.RuneError)), harmful)
+}
+
+// Lines is Text for whole output: it keeps newlines and tabs. It also keeps
+// stray bytes, which may be part of a character that the next piece completes.
+func Lines(s string) string {
+	return escape(s, func(r rune) bool { return r != '\n' && r != '\t' && harmful(r) })
+}
+
+func escape(s string, unwanted func(rune) bool) string {
 	var b strings.Builder
-	for _, r := range s {
-		if harmful(r) {
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			b.WriteRune(r)
-		}
+	for at := strings.IndexFunc(s, unwanted); at >= 0; at = strings.IndexFunc(s, unwanted) {
+		r, size := utf8.DecodeRuneInString(s[at:])
+		b.WriteString(s[:at] + strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		s = s[at+size:]
 	}
-	return b.String()
+	return b.String() + s
 }
 
 func harmful(r rune) bool {

@@ -61,7 +61,7 @@ func NewPredictor(out io.Writer, types *event.Types, o Options) *Predictor {
 		l.step = stream.NewStep(l.types, s.Limits, o.Query)
 		l.step.Use(fileVersion, s.Model, s.Limits)
 		if o.CSV {
-			list := newWorklist(o.Query, s.Model.Domain().Vocabulary.Shown())
+			list := newWorklist(o.Query)
 			l.encode = list.appendRow
 			if turn == 0 {
 				l.records = list.appendHeader(nil)
@@ -117,11 +117,11 @@ func (p *Predictor) advance() error {
 func (l *lane) answer() {
 	var output stream.Output
 	for i := range l.batch {
-		q, id := &l.batch[i], output.ID[:0]
+		q := &l.batch[i]
 		last := q.History.Last()
 		e := event.Event{User: q.ID, Type: l.types.Name(last.Type), Time: last.Time, Undated: l.undated}
 		output = l.step.Output(&q.History, e, q.silence)
-		output.ID = append(id, q.Source.String()...)
+		output.ID = []byte(q.Source.String())
 		l.records = l.encode(l.records, &output)
 	}
 }

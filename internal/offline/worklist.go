@@ -21,9 +21,7 @@ type worklist struct {
 	writer *csv.Writer
 }
 
-// newWorklist gives no columns to more next types than the model has.
-func newWorklist(query model.Query, types int) *worklist {
-	query.Top = min(query.Top, types)
+func newWorklist(query model.Query) *worklist {
 	w := &worklist{query: query}
 	w.writer = csv.NewWriter(&w.line)
 	return w
@@ -46,8 +44,12 @@ func (w *worklist) appendRow(dst []byte, o *stream.Output) []byte {
 	w.cells = append(w.cells[:0],
 		display.Cell(o.Event.User), display.Cell(o.Event.Type), string(ingest.AppendTime(nil, o.Event.Time, o.Event.Undated)),
 		strconv.Itoa(o.History), number(o.Silence), number(p.Intensity))
-	for _, next := range p.Next {
-		w.cells = append(w.cells, display.Cell(next.Type), number(next.P))
+	for rank := range w.query.Top {
+		if rank < len(p.Next) {
+			w.cells = append(w.cells, display.Cell(p.Next[rank].Type), number(p.Next[rank].P))
+		} else {
+			w.cells = append(w.cells, "", "")
+		}
 	}
 	w.cells = append(w.cells, number(p.Wait.P10), number(p.Wait.P50), number(p.Wait.P90))
 	for _, chance := range p.Within {
