@@ -29,7 +29,7 @@ const (
 func BenchmarkDecode(b *testing.B) {
 	for _, c := range [][2]string{{"plain", plainRecord}, {"segment", segmentRecord}} {
 		record := value(c[1])
-		b.Run(c[0], func(b *testing.B) {
+		b.Run(c[0]+"/nextwhen", func(b *testing.B) {
 			d, ctx := newDecoder(b, ingest.Options{}), b.Context()
 			b.SetBytes(int64(len(record.Value)))
 			b.ReportAllocs()

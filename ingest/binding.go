@@ -113,7 +113,7 @@ func (b *binding) elements(r *row) (source, prefix string, ok bool) {
 }
 
 // event reads one event, all but its time, whose text it returns.
-func (b *binding) event(cells []cell) (e Event, time string, err error) {
+func (b *binding) event(cells []cell, scratch []byte) (e Event, time string, err error) {
 	if b.err != nil {
 		return e, "", b.err
 	}
@@ -138,10 +138,10 @@ func (b *binding) event(cells []cell) (e Event, time string, err error) {
 	}
 	e.Type = norm.NFC.String(e.Type)
 	if id := values[idRole]; !isNull(id) {
-		if b.idWithType {
-			id += "\x00" + e.Type
+		if scratch = append(scratch[:0], id...); b.idWithType {
+			scratch = append(append(scratch, 0), e.Type...)
 		}
-		e.ID = event.HashID([]byte(id))
+		e.ID = event.HashID(scratch)
 	}
 	return e, values[timeRole], nil
 }

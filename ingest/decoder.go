@@ -24,6 +24,7 @@ type Decoder struct {
 	bindings  map[string]*binding
 	cached    int
 	signature []byte
+	scratch   [256]byte
 	// last is the binding of the last event, and timed whether that had a time of its own.
 	last  *binding
 	timed bool
@@ -222,7 +223,7 @@ func (d *Decoder) bindingFor(r *row, p *preset) *binding {
 }
 
 func (d *Decoder) readEvent(b *binding, cells []cell) error {
-	e, written, err := b.event(cells)
+	e, written, err := b.event(cells, d.scratch[:])
 	if err != nil {
 		return err
 	}

@@ -87,6 +87,18 @@ func TestFieldExpressions(t *testing.T) {
 	}
 }
 
+func TestTheCallerMayReuseARecordsMemory(t *testing.T) {
+	d := newDecoder(t, ingest.Options{Guess: true})
+	for range 3 {
+		record := value(`{"customer":"ann","type":"view","time":1}`)
+		events, _, err := d.Decode(t.Context(), record)
+		if clear(record.Value); err != nil {
+			t.Fatal(err)
+		}
+		expect(t, show(events[0])+" by "+d.Layout().Fields.User, "ann view 1 by customer")
+	}
+}
+
 func TestTypeRules(t *testing.T) {
 	d := newDecoder(t, ingest.Options{Types: ingest.Rules{
 		Rename:  []ingest.Rename{{From: "page:*", To: "page"}, {From: "Buy", To: "order_paid"}},

@@ -21,7 +21,7 @@ type Files struct {
 	MaxRows int
 	// MaxEvents, unless 0, makes Log keep a sample of whole users that has about so many events.
 	MaxEvents int
-	// Memory is how many bytes of events are held before they go to a temporary file. 0 means 128 MiB.
+	// Memory is how many bytes of events are held before they go to a temporary file. 0 means 64 MiB.
 	Memory int
 	// Progress, if not nil, is told the share of the work that is done.
 	Progress func(share float64)
@@ -129,5 +129,5 @@ func (f *Files) report(share float64) {
 func (f *Files) position(e *placed) Position { return Position{f.Paths[e.file], e.line, e.index} }
 
 func (f *Files) newSpool(inTimeOrder bool) *spool {
-	return &spool{memory: cmp.Or(f.Memory, 128<<20), inTimeOrder: inTimeOrder}
+	return &spool{memory: cmp.Or(f.Memory, 64<<20), inTimeOrder: inTimeOrder}
 }

@@ -33,7 +33,22 @@ func (d *Decoder) Decode(ctx context.Context, record Record) ([]Event, Skip, err
 	if err := d.readRecord(); err != nil {
 		return nil, "", err
 	}
+	for i := range d.events {
+		d.events[i].detach()
+	}
 	return d.events, d.skip, nil
+}
+
+// detach gives an event's names memory of their own, in one piece, since the caller reuses the record's.
+func (e *Event) detach() {
+	user, kind := len(e.User), len(e.Type)
+	var names strings.Builder
+	names.Grow(user + kind + len(e.Anonymous))
+	names.WriteString(e.User)
+	names.WriteString(e.Type)
+	names.WriteString(e.Anonymous)
+	all := names.String()
+	e.User, e.Type, e.Anonymous = all[:user], all[user:user+kind], all[user+kind:]
 }
 
 func (d *Decoder) readRecord() error {

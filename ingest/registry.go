@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+	"unsafe"
 
 	"github.com/twmb/franz-go/pkg/sr"
 )
@@ -85,11 +86,12 @@ func CheckRegistry(ctx context.Context, settings Registry) error {
 	return err
 }
 
-// unframe returns a key or a value as text: as it is, unless it or its header names a schema.
+// unframe returns a key or a value as text: as it is, unless it or its header
+// names a schema. The text may share content's memory.
 func (r *registry) unframe(ctx context.Context, content, header []byte) (string, error) {
 	framed := len(content) > 0 && content[0] == 0
 	if len(header) == 0 && !framed {
-		return string(content), nil
+		return unsafe.String(unsafe.SliceData(content), len(content)), nil
 	}
 	id, payload, err := splitFrame(content, header)
 	switch {

@@ -23,16 +23,17 @@ type spool struct {
 	count       int
 
 	packed []byte
-	index  []spooled
-	file   *os.File
+	// index is kept only for time order.
+	index []spooled
+	file  *os.File
 	// ends has the offset at which each run ends.
 	ends []int64
 }
 
 // spooled finds an event in packed.
 type spooled struct {
-	time       event.Time
-	start, end uint32
+	time  event.Time
+	start int
 }
 
 // An event is packed as a head of numbers, which ends with the lengths of its three names, and then the names.
@@ -46,7 +47,8 @@ var littleEndian = binary.LittleEndian
 func (s *spool) add(e *placed) error {
 	start := len(s.packed)
 	if room := spoolHead + 3*MaxNameBytes; cap(s.packed)-start < room {
-		s.packed = slices.Grow(s.packed, max(room, min(start, s.memory-start+room))) // append grows too slowly
+		// Eightfold, since append's small steps would leave several times as much garbage.
+		s.packed = append(make([]byte, 0, min(8*start, s.memory)+room), s.packed...)
 	}
 	b := littleEndian.AppendUint64(s.packed, uint64(e.Time))
 	b = littleEndian.AppendUint64(b, uint64(e.monthFirst))
@@ -61,7 +63,9 @@ func (s *spool) add(e *placed) error {
 	b = littleEndian.AppendUint16(b, uint16(len(e.Type)))
 	b = littleEndian.AppendUint16(b, uint16(len(e.Anonymous)))
 	s.packed = append(append(append(b, e.User...), e.Type...), e.Anonymous...)
-	s.index = append(s.index, spooled{e.Time, uint32(start), uint32(len(s.packed))})
+	if s.inTimeOrder {
+		s.index = append(s.index, spooled{e.Time, start})
+	}
 	if s.count++; len(s.packed) >= s.memory {
 		if err := s.spill(); err != nil {
 			return fmt.Errorf("keep events in a temporary file (TMPDIR says where): %w", err)
@@ -84,14 +88,25 @@ func unpack(e *placed, b []byte) {
 	e.User, e.Type, e.Anonymous = names[:user], names[user:user+kind], names[user+kind:]
 }
 
-func (s *spool) sort() {
-	if s.inTimeOrder {
-		slices.SortFunc(s.index, func(x, y spooled) int {
-			if x.time != y.time {
-				return cmp.Compare(x.time, y.time)
-			}
-			return cmp.Compare(x.start, y.start)
-		})
+// held yields each packed event that is in memory, in the spool's order.
+func (s *spool) held(yield func([]byte) bool) {
+	at := func(start int) []byte { return s.packed[start : start+packedSize(s.packed[start:])] }
+	if !s.inTimeOrder {
+		for start := 0; start < len(s.packed) && yield(at(start)); {
+			start += packedSize(s.packed[start:])
+		}
+		return
+	}
+	slices.SortFunc(s.index, func(x, y spooled) int {
+		if x.time != y.time {
+			return cmp.Compare(x.time, y.time)
+		}
+		return x.start - y.start
+	})
+	for _, e := range s.index {
+		if !yield(at(e.start)) {
+			return
+		}
 	}
 }
 
@@ -102,10 +117,9 @@ func (s *spool) spill() (err error) {
 		}
 		s.ends = []int64{0}
 	}
-	s.sort()
 	out := bufio.NewWriterSize(s.file, 1<<16)
-	for _, at := range s.index {
-		_, _ = out.Write(s.packed[at.start:at.end]) // Flush reports it
+	for packed := range s.held {
+		_, _ = out.Write(packed) // Flush reports it
 	}
 	s.ends = append(s.ends, s.ends[len(s.ends)-1]+int64(len(s.packed)))
 	s.packed, s.index = s.packed[:0], s.index[:0]
@@ -121,10 +135,9 @@ func (s *spool) drain(visit func(*placed) error) error {
 		s.packed, s.index = nil, nil
 		return s.merge(visit)
 	}
-	s.sort()
 	var e placed
-	for _, at := range s.index {
-		unpack(&e, s.packed[at.start:at.end])
+	for packed := range s.held {
+		unpack(&e, packed)
 		if err := visit(&e); err != nil {
 			return err
 		}
