@@ -13,8 +13,13 @@ import (
 	"github.com/nextwhen/nextwhen/model/markov"
 )
 
-// seenShare is the share of the gate's events, found in an imported model's training data, that chance does not explain.
-const seenShare = 0.02
+const (
+	// seenShare is the share of the gate's events, found in an imported model's training data, that chance does not explain.
+	seenShare = 0.02
+	// forgettingCost, in nats per event, is worth paying for a model of the present alone. One of
+	// the whole window can score as well by telling the two periods apart, but keeps dead edges open.
+	forgettingCost = 0.02
+)
 
 // Incumbent is the live model, which a candidate starts from and must match.
 type Incumbent struct {
@@ -101,7 +106,7 @@ func (a Attempt) run(ctx context.Context, out *Outcome) error {
 	}
 	chosen := 0
 	if changed {
-		if c := recent.compare(candidates[1].Model, candidates[0].Model, a.Config.Limits.Events); c != nil && c.Gain > 0 {
+		if c := recent.compare(candidates[1].Model, candidates[0].Model, a.Config.Limits.Events); c != nil && c.Gain > -forgettingCost {
 			chosen, out.Window.Change = 1, new(change.UTC())
 		}
 	}

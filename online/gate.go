@@ -40,7 +40,13 @@ type Comparison struct {
 func (c *Comparison) worse() bool { return c != nil && c.Gain+c.Margin < 0 }
 
 // String implements fmt.Stringer.
-func (c *Comparison) String() string { return fmt.Sprintf("%+.3f ± %.3f", c.Gain, c.Margin) }
+func (c *Comparison) String() string {
+	digits := 3
+	if 0 < c.Margin && c.Margin < 0.001 {
+		digits = 5
+	}
+	return fmt.Sprintf("%+.*f ± %.*f", digits, c.Gain, digits, c.Margin)
+}
 
 // trial is held-out data on which models are compared.
 type trial struct {

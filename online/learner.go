@@ -65,12 +65,13 @@ func (l *Learner) lead(ctx context.Context, lease store.Lease) {
 	l.config.Logger.Debug("this process is the active learner")
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	keeper := &upkeep{store: l.store, config: l.config, last: time.Now()}
 	var work sync.WaitGroup
 	for name, step := range map[string]func(context.Context) error{
 		"renew the learner's lease": func(ctx context.Context) error { return l.store.Renew(ctx, lease, l.describe(), leaseLife) },
-		"trim the training log":     (&upkeep{store: l.store, config: l.config, last: time.Now()}).step,
+		"trim the training log":     keeper.step,
 		"watch live quality":        l.watch,
-		"retrain":                   (&schedule{Learner: l, lease: lease, began: time.Now()}).step,
+		"retrain":                   (&schedule{Learner: l, keeper: keeper, lease: lease, began: time.Now()}).step,
 	} {
 		work.Go(func() {
 			defer stop()

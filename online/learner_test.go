@@ -260,6 +260,14 @@ func TestADamagedVersionIsNeverPromotedAndARunReplacesIt(t *testing.T) {
 	}
 }
 
+func TestADamagedLogFailsARunWithItsReason(t *testing.T) {
+	s := published(t, testConfig())
+	storetest.Client(t, s.options).RPush(t.Context(), s.options.Namespace+":{1}:log", "damage")
+	if run := s.retrain(online.Failed, 1); !strings.Contains(run.Reason, "partition 1") {
+		t.Errorf("the reason is %q", run.Reason)
+	}
+}
+
 func TestAStandbyAnswersTheRequestOfALearnerThatStopped(t *testing.T) {
 	s := newSite(t)
 	s.sendCycles(300, 10)

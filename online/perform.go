@@ -86,12 +86,17 @@ func (s *schedule) train(ctx context.Context, attempt Attempt, run *Run, running
 
 // prepare reads what a run needs, and the version that is live at its start.
 func (s *schedule) prepare(ctx context.Context, run *Run) (attempt Attempt, live int, err error) {
+	// A log that is past its bound is cut back first, or the run would be past its own.
+	errTrimming := s.keeper.step(ctx)
 	// Watermarks come first: the log can only have gone further by the time it is read.
 	partitions, size, err := logSize(ctx, s.store)
 	if err != nil {
 		return attempt, 0, err
 	}
 	run.Log = LogState{Entries: size.Entries, Added: size.Added}
+	if errTrimming != nil {
+		return attempt, 0, errTrimming
+	}
 	log, err := s.store.ReadLog(ctx, len(partitions), s.config.Limits)
 	if err != nil {
 		return attempt, 0, err

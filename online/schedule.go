@@ -22,8 +22,9 @@ const (
 // schedule decides when to run, and does.
 type schedule struct {
 	*Learner
-	lease store.Lease
-	began time.Time
+	keeper *upkeep
+	lease  store.Lease
+	began  time.Time
 	// unhurried is when no request last waited for a backlog to end.
 	unhurried time.Time
 	// runs is the number of the last run, and last the last that was not dry; recalled, that both are known.

@@ -99,12 +99,12 @@ func (s Slicing) cell(user string, t event.Time) uint64 {
 	return event.HashUser(sliceSalt, user, blockIndex(t, s.Eras[era].Block))
 }
 
-// deal splits the data of a log.
+// deal splits the data of a log, and uses it up: the lower slice takes over its memory.
 func (s Slicing) deal(log *event.Log, data *model.Data) sliced {
 	room := func(share float64) *model.Data {
 		return data.With(make([]model.Sample, 0, int((share+0.02)*float64(len(data.Samples)))))
 	}
-	parts := sliced{lower: room(lowerShare), upper: room(1 - lowerShare - gateShare), gate: room(gateShare)}
+	parts := sliced{lower: data.With(data.Samples[:0]), upper: room(1 - lowerShare - gateShare), gate: room(gateShare)}
 	for i := range data.Samples {
 		sample := &data.Samples[i]
 		cell, part := s.cell(log.Sequences[sample.User].User, start(sample)), parts.upper

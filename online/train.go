@@ -44,8 +44,9 @@ func Train(ctx context.Context, log *event.Log, o TrainOptions) (*Trained, error
 	if o.Dev != nil {
 		parts = sliced{lower: data, upper: model.NewData(o.Dev, o.Observation), gate: data.With(nil)}
 	} else if parts = (Slicing{}).extend(data).deal(log, data); !parts.fittable() {
+		data = model.NewData(log, o.Observation)
 		if parts = dealTiny(data); !parts.fittable() {
-			return nil, tooFewEvents(data.Events(), model.MinEvents+1)
+			return nil, fmt.Errorf("%w: %d events follow an earlier one of the same user, and more than %d must", model.ErrTooLittleData, data.Events(), model.MinEvents)
 		}
 	}
 	job := model.Job{Lower: parts.lower, Upper: parts.upper, Seed: o.Seed, Workers: max(1, o.Workers), Progress: o.Progress}
@@ -57,10 +58,6 @@ func Train(ctx context.Context, log *event.Log, o TrainOptions) (*Trained, error
 }
 
 func (s sliced) fittable() bool { return s.lower.Events() >= model.MinEvents && s.upper.Events() > 0 }
-
-func tooFewEvents(have, need int) error {
-	return fmt.Errorf("%w: %d events follow an earlier one of the same user, and at least %d must", model.ErrTooLittleData, have, need)
-}
 
 // dealTiny is for data that chance left unfit to learn from. It keeps no gate,
 // and holds out every fifth event for as long as the rest are enough.

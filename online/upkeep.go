@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"sync"
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
@@ -39,10 +40,14 @@ func Erase(ctx context.Context, s *store.Store) error {
 type upkeep struct {
 	store  *store.Store
 	config Config
-	last   time.Time
+
+	mu   sync.Mutex
+	last time.Time
 }
 
 func (u *upkeep) step(ctx context.Context) error {
+	u.mu.Lock()
+	defer u.mu.Unlock()
 	partitions, size, err := logSize(ctx, u.store)
 	if err != nil {
 		return err
