@@ -104,7 +104,8 @@ func (t trial) mean(value func(sample int) float64) (mean, margin float64) {
 	mean = total.value / total.events
 	squares, n := 0.0, float64(len(cells))
 	for _, c := range cells {
-		squares += math.Pow(c.value-mean*c.events, 2)
+		residual := c.value - mean*c.events
+		squares += residual * residual
 	}
 	return mean, distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(confidence) * math.Sqrt(squares*n/(n-1)) / total.events
 }

@@ -17,7 +17,7 @@ import (
 const (
 	// halfLives is the number of times that weights halve from a window's newest event to its oldest.
 	halfLives = 2
-	// After a change, older intervals still tell of long gaps and rare types. They
+	// After a change, only older intervals can tell of gaps longer than the time since. They
 	// are thinned to pastCount of the number of newer ones, each weighing pastWeight.
 	pastCount, pastWeight = 0.1, 0.1
 
@@ -38,15 +38,20 @@ func favourRecent(data *model.Data, times timeline) {
 }
 
 // since returns the intervals that start at or after a change, at equal weights,
-// and a trace of earlier ones.
+// and a trace of earlier ones if some of those are longer than any later one can be.
 func since(data *model.Data, change event.Time) *model.Data {
-	newer := 0
+	var newer int
+	var elapsed, longest, rate, due float64
 	for i := range data.Samples {
-		if start(&data.Samples[i]) >= change {
-			newer++
+		if s := &data.Samples[i]; start(s) >= change {
+			newer, elapsed = newer+1, max(elapsed, start(s).Since(change))
+		} else {
+			longest = max(longest, s.Recorded)
 		}
 	}
-	rate, due := pastCount*float64(newer)/float64(max(1, len(data.Samples)-newer)), 0.0
+	if longest > elapsed {
+		rate = pastCount * float64(newer) / float64(len(data.Samples)-newer)
+	}
 	samples := make([]model.Sample, 0, int((1+pastCount)*float64(newer))+1)
 	for _, s := range data.Samples {
 		if s.Weight = 1; start(&s) < change {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
@@ -14,9 +15,9 @@ import (
 )
 
 const (
-	// period is the simulated time between runs: about 15,000 events.
+	// period is the simulated time between runs: 10,000 to 15,000 events.
 	period = 200 * time.Second
-	// half is the number of runs on each side of the change.
+	// half is the number of periods on each side of the change.
 	half = 3
 )
 
@@ -69,22 +70,23 @@ func only(a, b, active map[edge]bool) (count, open int) {
 }
 
 // drift changes the process midway. After each run it scores the live model on
-// new users of the second process, beside a model that has seen as many of that
-// process's events as the stream holds by its end, and nothing else.
+// the stream's future, beside a reference that learned from the second process
+// alone: from other users, of the same age, with as many events as follow the change.
 func drift(ctx context.Context, config online.Config, name string) error {
 	old, changed, err := processes(name, config.Seed)
 	if err != nil {
 		return err
 	}
-	options := stream(2*half, config.Seed)
+	options := stream(3*half, config.Seed)
 	options.Change, options.ChangeAt = changed, half*period
-	log, test := sim.Log(old, options), sim.Data(changed, stream(half, config.Seed+1))
+	log, end := sim.Log(old, options), after(3*half)
+	future := model.NewData(from(log, after(2*half)), model.Observation{Limits: config.Limits, Tick: options.Tick.Seconds(), Until: &end})
 	alone := learner{config: config}
-	reference, err := alone.model(alone.learn(ctx, sim.Log(changed, stream(half, config.Seed+2)), after(half)))
+	reference, err := alone.model(alone.learn(ctx, from(sim.Log(changed, stream(2*half, config.Seed+1)), after(half)), after(2*half)))
 	if err != nil {
 		return err
 	}
-	target := eval.Score(reference, test, config.Workers).LogLikelihood
+	target := eval.Score(reference, future, config.Workers).LogLikelihood
 	fmt.Println("run\tevents\tverdict\tchange found\tbehind reference\tnew edges open\told edges open")
 	report := func(run string, out online.Outcome, m model.Model) {
 		born, opened := only(trueEdges(changed), trueEdges(old), activeEdges(m))
@@ -94,11 +96,11 @@ func drift(ctx context.Context, config online.Config, name string) error {
 			found = fmt.Sprintf("%+.1fs", event.FromTime(*change).Seconds()-options.ChangeAt.Seconds())
 		}
 		fmt.Printf("%s\t%d\t%s\t%s\t%.4f\t%d of %d\t%d of %d\n", run, out.Window.Events, out.Verdict, found,
-			target-eval.Score(m, test, config.Workers).LogLikelihood, opened, born, lingering, dead)
+			target-eval.Score(m, future, config.Workers).LogLikelihood, opened, born, lingering, dead)
 	}
 	report("ref", online.Outcome{}, reference)
 	l := learner{config: config}
-	for run := 1; run <= 2*half; run++ {
+	for run := half; run <= 2*half; run++ {
 		out := l.learn(ctx, log, after(run))
 		m, err := l.model(out)
 		if err != nil {
@@ -107,6 +109,18 @@ func drift(ctx context.Context, config online.Config, name string) error {
 		report(fmt.Sprintf("%+d", run-half), out, m)
 	}
 	return nil
+}
+
+// from returns a log in which the events before a time are only context.
+func from(whole *event.Log, t event.Time) *event.Log {
+	log := *whole
+	log.Sequences = slices.Clone(log.Sequences)
+	for i := range log.Sequences {
+		for s := &log.Sequences[i]; s.Context < len(s.Entries) && s.Entries[s.Context].Time < t; {
+			s.Context++
+		}
+	}
+	return &log
 }
 
 // steady counts the pairs of types whose edge flips between versions, on a process that never changes.
