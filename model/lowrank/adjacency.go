@@ -61,13 +61,13 @@ type source struct {
 }
 
 // sourcesOf overwrites dst with the events that excite the outcome at a position of a chain.
-func (t *tape) sourcesOf(dst []source, chain []mark, at int) []source {
+func (t *tape) sourcesOf(dst []source, c chain, at int) []source {
 	dst = dst[:0]
-	o := &t.outcomes[chain[at].outcome]
-	for _, past := range t.history(chain, at) {
+	o := &t.outcomes[c.marks[at].outcome]
+	for _, past := range c.marks[max(0, at+1-t.window) : at+1] {
 		if t.allowed.allows(past.row, o.row) {
 			dst = append(dst, source{row: past.row})
-			t.remaining(&dst[len(dst)-1].left, chain[at].at-past.at+o.gap)
+			t.remaining(&dst[len(dst)-1].left, c.marks[at].at-past.at+o.gap)
 		}
 	}
 	return dst
@@ -75,19 +75,23 @@ func (t *tape) sourcesOf(dst []source, chain []mark, at int) []source {
 
 // alongEdges does the work of forward and backward under an adjacency. Each
 // outcome then has a state of its own, which is summed from its few sources.
-func (p *pass) alongEdges(chain []mark) {
-	for at, m := range chain {
+func (p *pass) alongEdges(c chain) {
+	for at := range c.marks {
+		m := &c.marks[at]
 		if m.outcome < 0 {
 			continue
 		}
-		p.sources = p.sourcesOf(p.sources, chain, at)
+		p.sources = p.sourcesOf(p.sources, c, at)
 		clear(p.z)
 		for _, s := range p.sources {
 			for k, left := range s.left[:p.Decays] {
 				addScaled(p.z, left, rowOf(p.q, int(s.row)*p.Decays+k, p.rank))
 			}
 		}
-		slope, groups := p.explain(m), rowOf(p.w.p, p.outcomes[m.outcome].row, p.rank)
+		var left perDecay
+		o := &p.outcomes[m.outcome]
+		p.remaining(&left, o.gap)
+		slope, groups := p.explain(m, p.baseTerms(new(perTerm), c, at), &left), rowOf(p.w.p, o.row, p.rank)
 		if !p.derive {
 			continue
 		}

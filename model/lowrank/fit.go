@@ -1,10 +1,10 @@
 package lowrank
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
-	"math/rand/v2"
 
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/internal/clock"
@@ -111,43 +111,36 @@ func (s *search) chooseScale(settled shape) *candidate {
 	return best
 }
 
-// chooseRank doubles the rank, from the warm model's or from that of the pilot,
-// until two in a row have not paid.
+// chooseRank doubles the rank, from the warm model's or the pilot's, until it is
+// the one wanted, or else until two in a row have not paid.
 func (s *search) chooseRank(pilot *candidate, wanted int) *candidate {
 	best := pilot
-	if w := s.warm(); w != nil && (wanted == 0 || wanted == w.rank) {
+	if w := s.warm(); w != nil && (wanted == 0 || w.rank <= wanted) {
 		if warmed := s.climb(w, 0.3); warmed.score > pilot.score-leastRankGain {
 			best = warmed
 		}
 	}
-	if wanted > 0 {
-		if best.w.rank != wanted {
-			best = s.climb(s.random(wanted), 0.9)
-		}
-		return best
-	}
-	limit := min(maxSearchedRank, s.lower.types(), maxTable/(s.lower.types()*s.lower.Decays))
-	for rank := 2 * best.w.rank; rank <= min(limit, 4*best.w.rank); rank *= 2 {
-		if c := s.climb(s.random(rank), float64(rank)/float64(2*limit-rank+1)); c.score > best.score+leastRankGain {
-			best = c
+	limit := cmp.Or(wanted, min(maxSearchedRank, s.lower.types(), maxTable/(s.lower.types()*s.lower.Decays)))
+	for last := best; last.w.rank < limit && last.w.rank < 4*best.w.rank; {
+		rank := min(limit, 2*last.w.rank)
+		if last = s.climb(s.split(last, rank), float64(rank)/float64(2*limit-rank)*0.95); wanted > 0 || last.score > best.score+leastRankGain {
+			best = last
 		}
 	}
 	return best
-}
-
-func (s *search) random(rank int) *weights {
-	return initialWeights(s.lower, rank, rand.New(rand.NewPCG(s.job.Seed, uint64(rank))))
 }
 
 // climb fits weights by multiplicative steps, and returns the best on held-out
 // data. It is reported as the given share of the work that is left.
 func (s *search) climb(w *weights, share float64) *candidate {
 	a, heldOut := newAscent(s.lower, w, s.job.Workers), newLikelihood(s.upper, w.rank, s.job.Workers)
-	// Groups start alike and can look so for a while. Small data shows it longest, and can afford to wait.
-	patience := checkEvery * min(8, 2+200_000/len(s.lower.outcomes))
+	// Groups start alike and can look so for a while. Small data shows it longest, and can afford
+	// to wait; on large data, what one rank leaves undone is carried on by the next.
+	events := max(1, len(s.lower.outcomes))
+	patience, rounds := checkEvery*min(6, 2+60_000/events), min(maxRounds, checkEvery*max(4, 5_000_000/events))
 	best, objective := s.judge(a, heldOut), a.objective(a.w, a.at)
 	from, to := s.done, s.done+share*(1-s.done)
-	for round, gained, bar := 1, 0, best.score; round <= min(maxRounds, gained+patience) && s.ctx.Err() == nil; round++ {
+	for round, gained, bar := 1, 0, best.score; round <= min(rounds, gained+patience) && s.ctx.Err() == nil; round++ {
 		objective = a.round(objective)
 		s.job.Report(to - (to-from)*math.Exp(-float64(round)/20))
 		if round%checkEvery != 0 {

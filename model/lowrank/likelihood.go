@@ -19,7 +19,7 @@ import (
 type likelihood struct {
 	*tape
 	rank   int
-	shards [][][]mark
+	shards [][]chain
 	// q is Q, by type, decay and group.
 	q []float64
 	// passes holds each worker's sums.
@@ -40,10 +40,13 @@ type evaluation struct {
 func newLikelihood(t *tape, rank, workers int) *likelihood {
 	l := &likelihood{tape: t, rank: rank, shards: t.shards(), q: make([]float64, t.types()*t.Decays*rank)}
 	for range min(max(1, workers), len(l.shards)) {
-		l.passes = append(l.passes, &pass{likelihood: l, z: make([]float64, rank), state: make([]float64, t.Decays*rank)})
+		l.passes = append(l.passes, &pass{likelihood: l, z: private(rank), state: private(t.Decays * rank), first: private(t.Decays * rank)})
 	}
 	return l
 }
+
+// private returns zeros that share no cache line with another worker's.
+func private(length int) []float64 { return make([]float64, length, max(16, length)) }
 
 func (l *likelihood) newEvaluation() *evaluation {
 	return &evaluation{gain: newWeights(l.shape, l.rank), cost: newWeights(l.shape, l.rank), explained: make([]float64, l.rank)}
@@ -148,11 +151,13 @@ type pass struct {
 	back   []float64
 	// z holds each group's intensity, and state its parts by decay.
 	z, state []float64
+	// first stands in for the row of a chain's first mark, in Q or its derivative.
+	first []float64
 	steps    []step
 	sources  []source
 }
 
-func (p *pass) run(chains [][]mark, w *weights, derive bool) {
+func (p *pass) run(chains []chain, w *weights, derive bool) {
 	p.w, p.logs, p.derive = w, 0, derive
 	if derive {
 		if p.gain == nil {
@@ -162,26 +167,30 @@ func (p *pass) run(chains [][]mark, w *weights, derive bool) {
 		clear(p.gain.theta)
 		p.back = zeroed(p.back, len(p.q))
 	}
-	for _, chain := range chains {
+	for _, c := range chains {
 		if p.allowed != nil {
-			p.alongEdges(chain)
+			p.alongEdges(c)
 			continue
 		}
-		if p.forward(chain); derive {
-			p.backward(chain)
+		if p.forward(c); derive {
+			p.backward(c)
 		}
 	}
 }
 
-// explain scores the outcome of a mark, given what past events add to z. It
-// returns the derivative by the outcome's intensity.
-func (p *pass) explain(m mark) float64 {
-	o, terms := &p.outcomes[m.outcome], p.baseTerms(new(perTerm), m)
+// explain scores the outcome of a mark, given what past events add to z, the
+// baseline's terms, and what remains of the mark. It returns the derivative by
+// the outcome's intensity.
+func (p *pass) explain(m *mark, terms []float64, left *perDecay) float64 {
+	o := &p.outcomes[m.outcome]
 	for term, value := range terms {
 		addScaled(p.z, value, rowOf(p.w.beta, term, p.rank))
 	}
 	groups, repeats := rowOf(p.w.p, o.row, p.rank), rowOf(p.repeats, m.outcome, p.Decays)
-	newest := p.newestTerms(new(perDecay), m)
+	var newest []float64
+	if o.row == m.row {
+		newest = left[:p.Decays]
+	}
 	intensity := dot(groups, p.z) + dot(repeats, p.w.repeat) + dot(newest, p.w.repeat[p.Decays:])
 	p.logs += float64(o.weight) * math.Log(intensity)
 	slope := float64(o.weight) / intensity

@@ -55,14 +55,14 @@ func (a *ascent) newBarrier(exposed []int) *barrier {
 	var sources []source
 	var room perTerm
 	state := make([]float64, a.rank*a.Decays)
-	for _, chain := range a.chains {
-		for at, m := range chain {
+	for _, c := range a.chains {
+		for at, m := range c.marks {
 			if m.outcome < 0 {
 				continue
 			}
 			o := &a.outcomes[m.outcome]
 			clear(state)
-			sources = a.sourcesOf(sources, chain, at)
+			sources = a.sourcesOf(sources, c, at)
 			for _, s := range sources {
 				for j, p := range rowOf(a.w.p, s.row, a.rank) {
 					addScaled(rowOf(state, j, a.Decays), p, s.left[:])
@@ -73,11 +73,14 @@ func (a *ascent) newBarrier(exposed []int) *barrier {
 			for jk, value := range state {
 				addScaled(rowOf(x.alpha, jk, a.rank), value, groups)
 			}
-			for term, value := range a.baseTerms(&room, m) {
+			for term, value := range a.baseTerms(&room, c, at) {
 				addScaled(rowOf(x.beta, term, a.rank), value, groups)
 			}
 			copy(x.repeat, rowOf(a.repeats, m.outcome, a.Decays))
-			copy(x.repeat[a.Decays:], a.newestTerms(room.decaying(), m))
+			if o.row == m.row {
+				a.remaining(room.decaying(), o.gap)
+				copy(x.repeat[a.Decays:], room[1:])
+			}
 			row := b.x.RawRowView(int(m.outcome))
 			for column, i := range exposed {
 				row[column] = x.theta[i] / a.at.cost.theta[i]

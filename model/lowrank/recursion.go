@@ -10,34 +10,42 @@ type step struct {
 	slope float64
 }
 
-// forward scores a chain's outcomes.
-func (p *pass) forward(chain []mark) {
-	if len(p.steps) < len(chain) {
-		p.steps = make([]step, 2*len(chain))
+// constant is the baseline's terms, when those that fade are in the state.
+var constant = []float64{1}
+
+// forward scores a chain's outcomes. The fading terms of the baseline decay
+// like the user's first event and leave the window with it, so they ride on its Q.
+func (p *pass) forward(c chain) {
+	if len(p.steps) < len(c.marks) {
+		p.steps = make([]step, 2*len(c.marks))
 	}
-	width, z := len(p.state), p.z
+	copy(p.first, rowOf(p.q, c.marks[0].row, len(p.first)))
+	if c.fromStart {
+		addScaled(p.first, 1, p.w.beta[p.rank:])
+	}
 	clear(p.state)
-	for at, m := range chain {
-		s, old := &p.steps[at], chain[max(0, at-p.window)]
-		*s = step{}
-		if at > 0 {
-			p.remaining(&s.kept, m.at-chain[at-1].at)
+	for at := range c.marks {
+		s, m := &p.steps[at], &c.marks[at]
+		// The three run side by side, since each is one long dependency.
+		for k, kept, dropped, read := 0, m.sinceLast, m.sinceDropped, m.untilOutcome; k < p.Decays; k++ {
+			s.kept[k], s.dropped[k], s.read[k] = 1-kept, 1-dropped, 1-read
+			kept, dropped, read = quadruple(kept), quadruple(dropped), quadruple(read)
 		}
-		if at >= p.window {
-			p.remaining(&s.dropped, m.at-old.at)
-		}
-		if m.outcome >= 0 {
-			p.remaining(&s.read, p.outcomes[m.outcome].gap)
-		}
-		clear(z)
-		advance(p.state, z, rowOf(p.q, m.row, width), rowOf(p.q, old.row, width), s)
-		if m.outcome >= 0 {
-			for i := range z {
-				z[i] = max(0, z[i]) // subtracting old events can leave a rounding error
-			}
-			s.slope = p.explain(m)
+		clear(p.z)
+		advance(p.state, p.z, p.rowAt(p.q, c, at), p.rowAt(p.q, c, at-p.window), s)
+		if s.slope = 0; m.outcome >= 0 {
+			s.slope = p.explain(m, constant, &s.read)
 		}
 	}
+}
+
+// rowAt returns the row, in Q or its derivative, of the mark at a position. Before
+// the chain's start, any row will do, since it is multiplied by 0.
+func (p *pass) rowAt(table []float64, c chain, at int) []float64 {
+	if at <= 0 {
+		return p.first
+	}
+	return rowOf(table, c.marks[at].row, len(p.first))
 }
 
 func advance(state, z, added, removed []float64, s *step) {
@@ -51,18 +59,27 @@ func advance(state, z, added, removed []float64, s *step) {
 		}
 		state, added, removed = state[len(z):], added[len(z):], removed[len(z):]
 	}
+	for i, value := range z {
+		if value < 0 { // subtracting old events can leave a rounding error
+			z[i] = 0
+		}
+	}
 }
 
 // backward runs forward's recursion in reverse, and adds the derivative by Q to p.back.
-func (p *pass) backward(chain []mark) {
-	width := len(p.state)
+func (p *pass) backward(c chain) {
 	clear(p.state)
-	for at := len(chain) - 1; at >= 0; at-- {
-		m, old, groups := chain[at], chain[max(0, at-p.window)], p.z
-		if m.outcome >= 0 { // otherwise the slope is 0
-			groups = rowOf(p.w.p, p.outcomes[m.outcome].row, p.rank)
+	clear(p.first)
+	for at := len(c.marks) - 1; at >= 0; at-- {
+		groups := p.z
+		if outcome := c.marks[at].outcome; outcome >= 0 { // otherwise the slope is 0
+			groups = rowOf(p.w.p, p.outcomes[outcome].row, p.rank)
 		}
-		retreat(p.state, groups, rowOf(p.back, m.row, width), rowOf(p.back, old.row, width), &p.steps[at])
+		retreat(p.state, groups, p.rowAt(p.back, c, at), p.rowAt(p.back, c, at-p.window), &p.steps[at])
+	}
+	addScaled(rowOf(p.back, c.marks[0].row, len(p.first)), 1, p.first)
+	for i := 0; i < len(p.first) && c.fromStart; i++ {
+		p.gain.beta[p.rank+i] += max(0, p.first[i])
 	}
 }
 

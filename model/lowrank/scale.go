@@ -96,6 +96,9 @@ func (s *scale) between(earlier, later event.Entry) float64 {
 
 func (s *scale) decay(k int) float64 { return math.Ldexp(s.Slowest, 2*k) }
 
+// faded returns 1 − exp(−δ_0·age).
+func (s *scale) faded(age float64) float64 { return -math.Expm1(-s.Slowest * age) }
+
 // quadruple turns 1 − exp(−x) into 1 − exp(−4x). In this form, no precision is lost.
 func quadruple(faded float64) float64 {
 	faded *= 2 - faded
@@ -104,7 +107,7 @@ func quadruple(faded float64) float64 {
 
 // remaining sets dst[k] = exp(−δ_k·age).
 func (s *scale) remaining(dst *perDecay, age float64) {
-	faded := -math.Expm1(-s.Slowest * age)
+	faded := s.faded(age)
 	for k := range s.Decays {
 		dst[k], faded = 1-faded, quadruple(faded)
 	}
@@ -112,7 +115,7 @@ func (s *scale) remaining(dst *perDecay, age float64) {
 
 // integrals sets dst[k] = ∫₀^age exp(−δ_k·t) dt.
 func (s *scale) integrals(dst *perDecay, age float64) {
-	faded, lifetime := -math.Expm1(-s.Slowest*age), 1/s.Slowest
+	faded, lifetime := s.faded(age), 1/s.Slowest
 	for k := range s.Decays {
 		dst[k], faded, lifetime = faded*lifetime, quadruple(faded), lifetime/decayRatio
 	}
