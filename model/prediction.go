@@ -63,6 +63,10 @@ func (o *Oracle) Predict(h *event.History, silence float64) *Prediction {
 	vocabulary := o.domain.Vocabulary
 
 	chances := forecast.Next(silence)
+	recalled, recalledIntensity := Recalled(forecast), 0.0
+	for _, c := range recalled {
+		chances[c.Row], recalledIntensity = max(0, chances[c.Row]-float32(c.P)), recalledIntensity+c.Intensity
+	}
 	scale := 1.0
 	if vocabulary.Shown() < len(chances) {
 		scale = 1 / math.Max(1e-9, 1-float64(chances[vocabulary.Other()]))
@@ -70,7 +74,14 @@ func (o *Oracle) Predict(h *event.History, silence float64) *Prediction {
 	p.Next = Likeliest(p.Next, chances[:vocabulary.Shown()], o.query.Top)
 	for i := range p.Next {
 		c := &p.Next[i]
-		c.Type, c.P, c.Intensity = vocabulary.Name(c.Row), min(1, c.P*scale), forecast.Intensity(c.Row, silence)
+		c.Type, c.Intensity = vocabulary.Name(c.Row), forecast.Intensity(c.Row, silence)
+		if c.Row == vocabulary.Other() {
+			c.Intensity = max(0, c.Intensity-recalledIntensity)
+		}
+	}
+	p.Next = Merge(p.Next, recalled, o.query.Top)
+	for i := range p.Next {
+		p.Next[i].P = min(1, p.Next[i].P*scale)
 	}
 
 	p.Intensity = forecast.Total(silence)

@@ -13,7 +13,6 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
-	"github.com/nextwhen/nextwhen/internal/config"
 	"github.com/nextwhen/nextwhen/model/sim"
 )
 
@@ -69,28 +68,22 @@ With --model, the events are those that a model expects. The same flags give the
 			return a.simulate(cmd.Context(), s, process)
 		},
 	}
-	s.addFlags(cmd.Flags())
+	s.addFlags(cmd)
 	return cmd
 }
 
-func (s *simulation) addFlags(flags *pflag.FlagSet) {
-	duration := func(field *time.Duration, name, doc string) {
-		flags.Func(name, doc, func(text string) (err error) {
-			*field, err = config.ParseDuration(text)
-			return err
-		})
-	}
-	o := &s.options
+func (s *simulation) addFlags(cmd *cobra.Command) {
+	flags, o := cmd.Flags(), &s.options
 	flags.StringVar(&s.model, "model", "", "Draw from this model `file`.")
 	flags.IntVar(&s.types, "types", 12, "The number of types, for planted and independent.")
 	flags.IntVar(&o.Users, "users", 1000, "The number of users.")
 	flags.IntVar(&o.Events, "events", 0, "The most events of one user (default 60, unless there is a duration).")
-	duration(&o.Duration, "duration", "Stop after this `duration` (default 154s for paper).")
-	duration(&o.Arrivals, "arrivals", "Let users arrive over this `duration`, and not all at the start.")
+	durationFlag(cmd, &o.Duration, "duration", "Stop after this `duration` (default 154s for paper).")
+	durationFlag(cmd, &o.Arrivals, "arrivals", "Let users arrive over this `duration`, and not all at the start.")
 	flags.Float64Var(&o.Leavers, "leavers", 0, "The share of users who leave for good, after 10 events on average.")
-	duration(&o.ChangeAt, "change-at", "Change the graph of shop or planted after this `duration`.")
+	durationFlag(cmd, &o.ChangeAt, "change-at", "Change the graph of shop or planted after this `duration`.")
 	flags.StringVar(&s.start, "start", "", "The `date` of the start. Without one, times are seconds from 0, unless the model has a calendar.")
-	duration(&o.Tick, "tick", "Round times down to this `duration` (default 1ms, or the model's).")
+	durationFlag(cmd, &o.Tick, "tick", "Round times down to this `duration` (default 1ms, or the model's).")
 	flags.Uint64Var(&o.Seed, "seed", 1, "The seed of the events.")
 	flags.Uint64Var(&s.graphSeed, "graph-seed", 1, "The seed of the planted graph.")
 	flags.StringVarP(&s.output, "output", "o", "-", "The `file` of events.")
@@ -110,6 +103,11 @@ func (s *simulation) check(args []string) error {
 	}
 	files := slices.DeleteFunc([]string{s.output, s.graph, s.changedGraph, s.intensities}, func(path string) bool { return path == "" })
 	slices.Sort(files)
+	for _, file := range files {
+		if err := checkPaths(file, []string{s.model}); err != nil {
+			return err
+		}
+	}
 	switch o := &s.options; {
 	case s.model != "" && len(args) > 0:
 		return usagef("name a process or give --model, but not both")

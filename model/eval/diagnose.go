@@ -32,7 +32,7 @@ type TypeScores struct {
 // Diagnose examines a model on data that holds an event. It checks the chance of
 // any event within each of the horizons, in seconds, that the model can speak of.
 func Diagnose(m model.Model, data *model.Data, horizons []float64, workers int) *Diagnosis {
-	domain, count := m.Domain(), len(data.Samples)
+	judge, domain, count := NewJudge(m, data), m.Domain(), len(data.Samples)
 	var within []horizonCheck
 	for _, seconds := range horizons {
 		if seconds <= domain.Horizon {
@@ -48,8 +48,8 @@ func Diagnose(m model.Model, data *model.Data, horizons []float64, workers int) 
 		}
 		var room [1]model.Candidate
 		if !s.Censored && domain.Vocabulary.Other() > 0 {
-			best := model.Likeliest(room[:], f.Next(0)[:domain.Vocabulary.Other()], 1)[0]
-			guesses[i] = guess{made: true, name: domain.Vocabulary.Name(best.Row), chance: best.P, actual: s.Next}
+			best := judge.Likeliest(room[:], f, 1)[0]
+			guesses[i] = guess{made: true, name: best.Type, chance: best.P, actual: s.Next}
 		}
 	})
 	guesses = slices.DeleteFunc(guesses, func(g guess) bool { return !g.made })

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/internal/parallel"
 )
@@ -38,7 +39,7 @@ func Score(m model.Model, data *model.Data, workers int) Scores {
 			return
 		}
 		var room [5]model.Candidate
-		rank := judge.Rank(model.Likeliest(room[:], f.Next(0)[:domain.Vocabulary.Other()], len(room)), s)
+		rank := judge.Rank(judge.Likeliest(room[:], f, len(room)), s)
 		r.first, r.top = rank == 0, rank >= 0
 		r.absolute = math.Abs(domain.Wait(min(f.Gap(math.Ln2), domain.Horizon), 0) - s.Recorded)
 		r.squared = math.Pow(meanWait(f, domain)-s.Recorded, 2)
@@ -85,15 +86,17 @@ func Each(m model.Model, data *model.Data, workers int, visit func(sample int, f
 // Judge compares one model's forecasts with how samples ended. A type without a
 // row gets an equal part of Other, so that models with different rows compare.
 type Judge struct {
-	rows  []int32
-	other int
-	parts float64
+	vocabulary *model.Vocabulary
+	types      *event.Types
+	rows       []int32
+	other      int
+	parts      float64
 }
 
 // NewJudge returns a judge of m on data. It is safe for concurrent use.
 func NewJudge(m model.Model, data *model.Data) *Judge {
 	vocabulary := m.Domain().Vocabulary
-	judge := &Judge{rows: vocabulary.Map(data.Types).Rows(), other: vocabulary.Other()}
+	judge := &Judge{vocabulary: vocabulary, types: data.Types, rows: vocabulary.Map(data.Types).Rows(), other: vocabulary.Other()}
 	rowless := 0
 	for _, row := range judge.rows {
 		if int(row) == judge.other {
@@ -117,9 +120,20 @@ func (j *Judge) LogLikelihood(f model.Forecast, s *model.Sample) float64 {
 	return math.Log(intensity) - f.Hazard(s.Gap)
 }
 
+// Likeliest overwrites dst with the top types that a forecast can name, best first.
+func (j *Judge) Likeliest(dst []model.Candidate, f model.Forecast, top int) []model.Candidate {
+	dst = model.Likeliest(dst, f.Next(0)[:j.other], top)
+	for i := range dst {
+		dst[i].Type = j.vocabulary.Name(dst[i].Row)
+	}
+	return model.Merge(dst, model.Recalled(f), top)
+}
+
 // Rank returns the place of the sample's next type among the candidates, or −1.
 func (j *Judge) Rank(candidates []model.Candidate, s *model.Sample) int {
-	return slices.IndexFunc(candidates, func(c model.Candidate) bool { return c.Row == int(j.rows[s.Next]) })
+	return slices.IndexFunc(candidates, func(c model.Candidate) bool {
+		return c.Row == int(j.rows[s.Next]) && (c.Row != j.other || c.Type == j.types.Name(s.Next))
+	})
 }
 
 // meanWait averages evenly spaced quantiles, cut at the horizon: the tail's own mean may be infinite.

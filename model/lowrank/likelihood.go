@@ -100,7 +100,9 @@ func (l *likelihood) logs(w, gain *weights) float64 {
 }
 
 // zeroed returns length zeros, in the given room if it is large enough.
-func zeroed(room []float64, length int) []float64 { return append(room[:0], make([]float64, length)...) }
+func zeroed(room []float64, length int) []float64 {
+	return append(room[:0], make([]float64, length)...)
+}
 
 // pullBack adds to dst what a derivative by Q means for P and α.
 func (l *likelihood) pullBack(dst, w *weights, byQ []float64) {
@@ -152,9 +154,9 @@ type pass struct {
 	// z holds each group's intensity, and state its parts by decay.
 	z, state []float64
 	// first stands in for the row of a chain's first mark, in Q or its derivative.
-	first []float64
-	steps    []step
-	sources  []source
+	first   []float64
+	steps   []step
+	sources []source
 }
 
 func (p *pass) run(chains []chain, w *weights, derive bool) {

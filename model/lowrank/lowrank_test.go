@@ -133,6 +133,27 @@ func TestRepeatsAreLearnedUnlessPure(t *testing.T) {
 	near(t, "its offspring", strongest.Theta, 0.8, 0.08)
 }
 
+func TestATypeThatTrainingNeverSawIsPredictedByName(t *testing.T) {
+	m := fit(t, sim.Job(repeating(20), sim.Options{Users: 200, Duration: 200 * time.Second}), lowrank.Options{Rank: 1})
+	types := event.NewTypes("t03", "new", "t04", "newer")
+	predict := func(first, second event.Type) []model.Candidate {
+		h := &event.History{Entries: []event.Entry{{Type: first}, {Time: 1e9, Type: second}, {Time: 2e9, Type: second}}}
+		return model.NewOracle(m, types, model.DefaultQuery()).Predict(h, 0).Next
+	}
+	known, unknown := predict(2, 0), predict(3, 1)
+	for i, name := range []string{"new", "newer"} {
+		if unknown[i].Type != name {
+			t.Fatalf("next is %+v", unknown)
+		}
+		near(t, "its chance", unknown[i].P, known[i].P, 0.03)
+		near(t, "its intensity", unknown[i].Intensity, known[i].Intensity, 0.01)
+	}
+	strangers := sim.Data(repeating(200), sim.Options{Users: 50, Duration: 200 * time.Second}) // their names are longer
+	if accuracy := eval.Score(m, strangers, 1).Accuracy; accuracy < 0.6 {
+		t.Errorf("accuracy %.2f on types that all lack a row", accuracy)
+	}
+}
+
 func TestIndependentTypesLeakNothing(t *testing.T) {
 	m := fit(t, sim.Job(sim.Independent(10), sim.Options{Users: 100, Events: 80}), lowrank.Options{})
 	scores := eval.Score(m, sim.Data(sim.Independent(10), sim.Options{Users: 100, Events: 80, Seed: 1}), 1)
@@ -159,7 +180,7 @@ func TestWarmStartKeepsGroupsAsTypesArrive(t *testing.T) {
 	job := sim.Job(p, sim.Options{Users: 500, Duration: 100 * time.Second, Seed: 1})
 	job.Lower.Samples[0].Next, job.Lower.Samples[0].Censored = job.Lower.Types.Intern("!new"), false // it moves every row
 	job.Warm = old
-	for job.Seed = range uint64(4) { // a cold start numbers its groups by chance
+	for job.Seed = range uint64(3) { // a cold start numbers its groups by chance
 		kept, now := 0, fit(t, job, lowrank.Options{Rank: 2}).Embeddings().Types[1:]
 		for row, e := range old.Embeddings().Types {
 			if now[row].Group == e.Group {

@@ -13,7 +13,7 @@ import (
 func (m *Model) NewPredictor(types *event.Types) model.Predictor {
 	decays := m.p.Scale.Decays
 	return &predictor{
-		Model: m, scale: m.p.Scale, rows: m.p.Domain.Vocabulary.Map(types),
+		Model: m, scale: m.p.Scale, types: types, rows: m.p.Domain.Vocabulary.Map(types),
 		state: kernel.Alloc(decays * m.width), groups: kernel.Alloc((1 + decays) * m.width),
 		mix: make([]float32, m.p.Rank), next: kernel.Alloc(m.byGroup.Stride),
 	}
@@ -24,14 +24,22 @@ func (m *Model) NewPredictor(types *event.Types) model.Predictor {
 type predictor struct {
 	*Model
 	*scale
+	types *event.Types
 	rows  *model.RowMap
 	start event.Time
 	// past holds the history's events, and how much remains of each at its end.
 	past []source
+	// rowless lists those whose types have no row.
+	rowless []stranger
 	// groups holds the coefficients of z, by term and group, and total those of Σ_u λ_u.
 	groups []float32
 	total  perTerm
 
+	// silence and weights are from the last call to Next.
+	silence float64
+	weights perTerm
+
+	recalled         []model.Candidate
 	terms            []kernel.Term
 	state, mix, next []float32
 }
@@ -71,8 +79,11 @@ func (f *predictor) Forecast(h *event.History) model.Forecast {
 func (f *predictor) remember(h *event.History) {
 	rows, age := f.rows.Rows(), 0.0
 	f.start, f.past = h.Last().Time, slices.Grow(f.past[:0], len(h.Entries))[:len(h.Entries)]
+	f.rowless = f.rowless[:0]
 	for j, e := range slices.Backward(h.Entries) {
-		f.past[j].row = rows[e.Type]
+		if f.past[j].row = rows[e.Type]; int(rows[e.Type]) == f.p.Domain.Vocabulary.Other() {
+			f.rowless = append(f.rowless, stranger{e.Type, j})
+		}
 		f.remaining(&f.past[j].left, age)
 		if j > 0 {
 			age += f.between(h.Entries[j-1], e)
@@ -178,7 +189,8 @@ func (f *predictor) Gap(hazard float64) float64 {
 }
 
 func (f *predictor) Next(silence float64) []float32 {
-	weights := f.lifetimes(silence)
+	f.silence, f.weights = silence, f.lifetimes(silence)
+	weights := &f.weights
 	for i := range f.mix {
 		sum := 0.0
 		for term := range 1 + f.Decays {
@@ -189,12 +201,12 @@ func (f *predictor) Next(silence float64) []float32 {
 	kernel.Product(kernel.Repeat(f.next), kernel.Zero, kernel.Repeat(f.mix), f.byGroup, 1, len(f.next), len(f.mix))
 	for j := range f.past {
 		e := &f.past[j]
-		f.next[e.row] += float32(e.through(f.repeatOf(j), &weights))
+		f.next[e.row] += float32(e.through(f.repeatOf(j), weights))
 		if f.links == nil {
 			continue
 		}
 		for link, effect := range f.p.Adjacency[e.row] {
-			f.next[effect] += float32(e.through(rowOf(f.links[e.row], link, f.Decays), &weights))
+			f.next[effect] += float32(e.through(rowOf(f.links[e.row], link, f.Decays), weights))
 		}
 	}
 	return f.next[:f.p.Domain.Vocabulary.Rows()]
