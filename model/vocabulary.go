@@ -79,6 +79,17 @@ func (v *Vocabulary) Row(name string) int {
 	return v.Other()
 }
 
+// Within returns the row that each of v's rows has in another vocabulary, or −1.
+func (v *Vocabulary) Within(other *Vocabulary) []int {
+	rows := make([]int, v.Rows())
+	for row := range rows {
+		if rows[row] = other.Row(v.Name(row)); rows[row] == other.Other() && row != v.Other() {
+			rows[row] = -1
+		}
+	}
+	return rows
+}
+
 type vocabularyJSON struct {
 	Names  []string `json:"names"`
 	Pooled int      `json:"pooled"`

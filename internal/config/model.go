@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,12 +21,12 @@ func (m *Model) declare() []Setting {
 	return slices.Concat([]Setting{
 		key("model.family", &m.Options.Family, families.Auto, "The kind of model: "+strings.Join(families.Names(), ", ")+".").flag("family"),
 		key("model.seed", &m.Seed, 1, "The same seed and data give the same model.").flag("seed"),
-	}, m.declareLowRank())
+	}, m.declareNeural(), m.declareLowRank())
 }
 
 func (m *Model) check() error {
 	if !slices.Contains(families.Names(), m.Options.Family) {
 		return fmt.Errorf("model.family is %q: choose from %s", m.Options.Family, strings.Join(families.Names(), ", "))
 	}
-	return m.checkLowRank()
+	return errors.Join(m.checkNeural(), m.checkLowRank())
 }

@@ -2,18 +2,19 @@
 // recent events, in which each type sees only the causes that the graph opens,
 // and a head that gives each type a rate in each bin of a learned clock.
 //
-// Nothing else carries types, so the mask means what it says: exchanging one
-// masked cause for another leaves an effect's intensity unchanged.
+// Every path from an event's type passes through the mask, so the mask means
+// what it says: exchanging one masked cause for another leaves an effect's
+// intensity unchanged.
 package attention
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
-	"errors"
 
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/clock"
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
-	"github.com/nextwhen/nextwhen/model/internal/ruler"
+	"github.com/nextwhen/nextwhen/model/bilevel"
+	"github.com/nextwhen/nextwhen/model/internal/neural"
 	"github.com/nextwhen/nextwhen/model/theta"
 )
 
@@ -21,51 +22,37 @@ import (
 const Family = "attention"
 
 // Model is a trained attention network with its mask.
-type Model struct {
-	p       parameters
-	network *network
-}
+type Model struct{ *neural.Model }
 
-type parameters struct {
-	Domain model.Domain `json:"domain"`
-	// History is the number of newest events that the network reads.
-	History int          `json:"history"`
-	Clock   *clock.Clock `json:"clock"`
-	Ages    *ruler.Ruler `json:"ages"`
-	Gaps    *ruler.Ruler `json:"gaps"`
-	Weights model.Floats `json:"weights"`
-	Mask    *theta.Mask  `json:"mask"`
+// Fit trains a network and its graph. The generator is logit unless options name another.
+func Fit(ctx context.Context, job model.Job, options bilevel.Options) (*Model, error) {
+	var warm *neural.Model
+	if earlier, ok := job.Warm.(*Model); ok {
+		warm = earlier.Model
+	}
+	options.Generator = cmp.Or(options.Generator, theta.Logit)
+	m, err := neural.Fit(ctx, job, newNetwork, warm, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Model{m}, nil
 }
 
 // Family implements model.Model.
 func (*Model) Family() string { return Family }
 
-// Domain implements model.Model.
-func (m *Model) Domain() *model.Domain { return &m.p.Domain }
-
-// Graph implements model.Model.
-func (m *Model) Graph() model.Graph { return m.p.Mask }
-
 // MarshalJSON implements json.Marshaler.
-func (m *Model) MarshalJSON() ([]byte, error) { return json.Marshal(&m.p) }
+func (m *Model) MarshalJSON() ([]byte, error) { return json.Marshal(m.Parameters()) }
 
 // Decode reads and checks a model's JSON.
 func Decode(data []byte) (*Model, error) {
-	m := &Model{}
-	p := &m.p
-	if err := json.Unmarshal(data, p); err != nil {
+	var p neural.Parameters
+	if err := json.Unmarshal(data, &p); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(p.Domain.Validate(), p.Clock.Validate(), p.Ages.Prepare(ageKnots), p.Gaps.Prepare(gapKnots)); err != nil {
+	m, err := neural.Restore(p, newNetwork)
+	if err != nil {
 		return nil, err
 	}
-	if err := p.Mask.Prepare(p.Domain.Vocabulary.Rows()); err != nil {
-		return nil, err
-	}
-	m.network = newNetwork(p.Domain.Vocabulary.Rows())
-	if len(p.Weights) != m.network.Size || len(p.Clock.Bins) > bins || p.History < 1 || p.History > maxHistory {
-		return nil, errors.New("the weights do not fit the network")
-	}
-	p.Weights = append(kernel.Alloc(len(p.Weights))[:0], p.Weights...)
-	return m, nil
+	return &Model{m}, nil
 }

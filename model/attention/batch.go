@@ -6,121 +6,102 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model/internal/fused"
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
+	"github.com/nextwhen/nextwhen/model/internal/neural"
 	"github.com/nextwhen/nextwhen/model/internal/ruler"
 )
 
-// The number of table rows that make up a token, its scores' bias and a context.
 const (
-	tokenTerms   = 6
-	biasTerms    = 2
-	contextTerms = 2*recentGaps + 2 + 2 + 3
+	// lagKnots covers neural.MaxHistory events: see lagKnot.
+	lagKnots   = 36
+	countKnots = 10
+	// recentGaps is the number of gaps in a context.
+	recentGaps = 3
+	// The numbers of table rows that make up a token, the bias of its scores, and a context.
+	tokenTerms, biasTerms, contextTerms = 6, 2, 2*recentGaps + 7
 )
 
-// The rows of the context table.
-var (
-	firstSpan    = int32(recentGaps * (gapKnots + 1))
-	firstCount   = firstSpan + int32(ageKnots)
+// The rows of the context table. Each recent gap has its knots, and a row for when there is no such gap.
+const (
+	firstSpan    = recentGaps * (neural.GapKnots + 1)
+	firstCount   = firstSpan + neural.AgeKnots
 	firstHour    = firstCount + countKnots
 	firstWeekday = firstHour + 24
-	contextRows  = int(firstWeekday + 7)
+	contextRows  = firstWeekday + 7
 )
 
-// batch holds histories as rows of the network's tables. Each history's tokens
-// lie newest first, after those of the history before.
+// batch holds histories as weighted rows of the network's tables. It implements neural.Batch.
 type batch struct {
-	p        *parameters
-	n        *network
-	capacity int
-	// noise names the dropout pattern; 0 is none.
-	noise   uint64
-	dropped kernel.Matrix
-	// ends holds the number of tokens up to the end of each history.
-	ends                        []int
-	token, bias, cause, context []kernel.Term
+	*network
+	neural.Windows
+	capacity             int
+	token, bias, context []kernel.Term
 }
 
-func newBatch(p *parameters, n *network, capacity int) *batch {
-	tokens := capacity * p.History
+func (n *network) NewBatch(capacity int) neural.Batch {
+	tokens := capacity * n.frame.History
 	return &batch{
-		p: p, n: n, capacity: capacity, ends: make([]int, 0, capacity),
+		network: n, Windows: neural.NewWindows(capacity, tokens), capacity: capacity,
 		token: make([]kernel.Term, tokens*tokenTerms), bias: make([]kernel.Term, tokens*biasTerms),
-		cause: make([]kernel.Term, tokens), context: make([]kernel.Term, capacity*contextTerms),
+		context: make([]kernel.Term, capacity*contextTerms),
 	}
 }
 
-func (b *batch) reset(noise uint64) { b.ends, b.noise = b.ends[:0], noise }
-
-func (b *batch) samples() int { return len(b.ends) }
-
-// span returns the first token of a history, and their number.
-func (b *batch) span(sample int) (first, count int) {
-	if sample > 0 {
-		first = b.ends[sample-1]
-	}
-	return first, b.ends[sample] - first
+func (b *batch) Stages() []fused.Stage {
+	return []fused.Stage{newTokens(b), newSummarise(b), newHead(b)}
 }
 
-func (b *batch) tokens() int {
-	if len(b.ends) == 0 {
-		return 0
-	}
-	return b.ends[len(b.ends)-1]
-}
-
-// add appends a history, whose types rows translates.
-func (b *batch) add(whole *event.History, rows []int32) {
-	h, n, ages, gaps := whole.Newest(b.p.History), b.n, b.p.Ages, b.p.Gaps
-	first, now := b.tokens(), h.Last().Time
-	token, bias, cause := b.token[first*tokenTerms:], b.bias[first*biasTerms:], b.cause[first:]
-	for lag := range h.Entries {
+func (b *batch) Add(h event.History, typeRows []int32) {
+	site := b.Open(&h, typeRows, b.rows)
+	token, bias := b.token[site.First*tokenTerms:], b.bias[site.First*biasTerms:]
+	now, ages, gaps := h.Last().Time, b.frame.Ages, b.frame.Gaps
+	for lag, cause := range b.CausesOf(site) {
 		at := len(h.Entries) - 1 - lag
-		e, t := &h.Entries[at], (*[tokenTerms]kernel.Term)(token[lag*tokenTerms:])
-		typ, knot := kernel.Term{Row: rows[e.Type], Weight: 1}, lagKnot(lag)
-		t[0], t[1] = typ, kernel.Term{Row: n.firstLag + knot, Weight: 1}
-		t[2], t[3] = ruler.Hats(n.firstAge, ages.Position(uint64(now-e.Time)))
 		before := uint64(math.MaxInt64) // a user's first event follows an endless gap
 		if at > 0 {
-			before = uint64(e.Time - h.Entries[at-1].Time)
+			before = uint64(h.Entries[at].Time - h.Entries[at-1].Time)
 		} else if h.Dropped > 0 {
-			before = uint64(e.Time - h.Before)
+			before = uint64(h.Entries[at].Time - h.Before)
 		}
-		t[4], t[5] = ruler.Hats(n.firstGap, gaps.Position(before))
-		cause[lag], bias[lag*biasTerms], bias[lag*biasTerms+1] = typ, typ, t[1]
+		place := kernel.Term{Row: b.firstLag + lagKnot(lag), Weight: 1}
+		t := (*[tokenTerms]kernel.Term)(token[lag*tokenTerms:])
+		t[0], t[1] = cause, place
+		t[2], t[3] = ruler.Hats(b.firstAge, ages.Position(uint64(now-h.Entries[at].Time)))
+		t[4], t[5] = ruler.Hats(b.firstGap, gaps.Position(before))
+		// The bias table, too, has a row for each type and then for each lag.
+		bias[lag*biasTerms], bias[lag*biasTerms+1] = cause, place
 	}
-	b.addContext(&h, token)
-	b.ends = append(b.ends, first+len(h.Entries))
+	b.describe(b.context[site.Slot*contextTerms:][:contextTerms], &h, token)
 }
 
-// addContext describes a history without its types, so that the mask hides all
-// that it claims to: the last gaps, the age of the oldest event, the user's
-// number of events, and the calendar.
-func (b *batch) addContext(h *event.History, token []kernel.Term) {
-	context := b.context[b.samples()*contextTerms:][:0]
-	moved := func(t kernel.Term, by int32) kernel.Term { return kernel.Term{Row: t.Row + by, Weight: t.Weight} }
-	for lag := range recentGaps {
-		first := int32(lag * (gapKnots + 1))
-		if lag < len(h.Entries) && uint64(lag+1) < h.Count() {
-			t := token[lag*tokenTerms:]
-			context = append(context, moved(t[4], first-b.n.firstGap), moved(t[5], first-b.n.firstGap))
-		} else {
-			context = append(context, kernel.Term{Row: first + int32(gapKnots), Weight: 1}, kernel.Term{})
+// describe writes a history's context, which holds no types: the last gaps, the
+// age of the oldest event, the user's number of events, and the calendar.
+func (b *batch) describe(context []kernel.Term, h *event.History, token []kernel.Term) {
+	clear(context)
+	borrow := func(hats []kernel.Term, shift int32) {
+		for i := range 2 {
+			context[i] = kernel.Term{Row: hats[i].Row + shift, Weight: hats[i].Weight}
 		}
 	}
-	oldest := token[(len(h.Entries)-1)*tokenTerms:]
-	context = append(context, moved(oldest[2], firstSpan-b.n.firstAge), moved(oldest[3], firstSpan-b.n.firstAge))
-	fewer, more := ruler.Hats(firstCount, min(float32(math.Log2(float64(h.Count()))), countKnots-1.001))
-	context = append(context, fewer, more)
-	if b.p.Domain.Undated {
-		clear(context[len(context) : len(context)+3])
-		return
+	for lag := range recentGaps {
+		if first := int32(lag * (neural.GapKnots + 1)); lag < len(h.Entries) && uint64(lag+1) < h.Count() {
+			borrow(token[lag*tokenTerms+4:], first-b.firstGap)
+		} else {
+			context[0] = kernel.Term{Row: first + neural.GapKnots, Weight: 1}
+		}
+		context = context[2:]
 	}
-	const week = int64(7 * 24 * time.Hour)
-	hours := float64((int64(h.Last().Time)%week+week)%week) / float64(time.Hour)
-	hour, part := int32(hours)%(7*24), float32(hours-math.Floor(hours))
-	_ = append(context,
-		kernel.Term{Row: firstHour + hour%24, Weight: 1 - part}, kernel.Term{Row: firstHour + (hour+1)%24, Weight: part},
-		kernel.Term{Row: firstWeekday + hour/24, Weight: 1})
+	borrow(token[(len(h.Entries)-1)*tokenTerms+2:], firstSpan-b.firstAge)
+	context[2], context[3] = ruler.Hats(firstCount, min(float32(math.Log2(float64(h.Count()))), countKnots-1.001))
+	if !b.frame.Domain.Undated {
+		const hour, week = event.Time(time.Hour), event.Time(7 * 24 * time.Hour)
+		phase := (h.Last().Time%week + week) % week
+		hours, part := int32(phase/hour), float32(phase%hour)/float32(hour)
+		context[4] = kernel.Term{Row: firstHour + hours%24, Weight: 1 - part}
+		context[5] = kernel.Term{Row: firstHour + (hours+1)%24, Weight: part}
+		context[6] = kernel.Term{Row: firstWeekday + hours/24, Weight: 1}
+	}
 }
 
 // lagKnot gives the eight newest events a knot each, and each octave after them four.

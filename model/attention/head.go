@@ -1,107 +1,108 @@
 package attention
 
 import (
+	"github.com/nextwhen/nextwhen/model/internal/attend"
 	"github.com/nextwhen/nextwhen/model/internal/fused"
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
+	"github.com/nextwhen/nextwhen/model/internal/neural"
 )
 
-var useGate = 0
+// rateLimit clamps the logarithm of a rate.
+const rateLimit = 30
 
-// head turns each effect's summary into its rate in each bin of the clock:
+// head turns each effect's summary h_u into its rate in each bin of the clock.
+// The newest types reach it directly, which frees attention to look further back:
 //
-//	rate_u = exp(W₂·silu(W₁·h_u + c_u + context) + d_u)
+//	mixed_u = W₁·h_u + context + Σ_{newest j} G[type_j, u]·N_j[type_j]
+//	rate_u  = exp(W₂·silu((1 + g_u)∘mixed_u + c_u) + W₃·votes_u + d_u)
 type head struct {
-	*network
-	batch   *batch
-	dropout *fused.Dropout
-	// For each sample: its context. For each sample and effect: the hidden layer and its slope.
-	contexts, layer, slope, pre, dLayer kernel.Matrix
-	mixT, outT, gates, tmp              kernel.Matrix
-	ones                                []float32
+	*batch
+	// contexts has a row for each history, and the others for each history and effect.
+	contexts, mixed, layer, slope []float32
+	dLayer, mixT, outT, voteOutT  kernel.Matrix
+	dEdges                        []float32
 }
 
-func newHead(n *network, b *batch) *head {
-	all := b.capacity * n.rows
-	s := &head{
-		network: n, batch: b, dropout: fused.NewDropout(dropout, all*summaryStride),
-		contexts: matrix(b.capacity, hidden), layer: matrix(all, hidden), slope: matrix(all, hidden), pre: matrix(all, hidden), dLayer: matrix(all, hidden),
-		mixT: matrix(hidden, summaryStride), outT: matrix(bins, hidden), gates: matrix(n.rows, hidden), tmp: matrix(n.rows, hidden), ones: kernel.Alloc(hidden),
+func newHead(b *batch) *head {
+	all := b.capacity * b.rows * hidden
+	return &head{
+		batch: b, contexts: kernel.Alloc(b.capacity * hidden), mixed: kernel.Alloc(all), layer: kernel.Alloc(all), slope: kernel.Alloc(all),
+		dLayer: kernel.NewMatrix(b.rows, hidden), mixT: kernel.NewMatrix(hidden, summaryStride), outT: kernel.NewMatrix(neural.Bins, hidden),
+		voteOutT: kernel.NewMatrix(neural.Bins, kernel.Lanes), dEdges: kernel.Alloc(b.pad),
 	}
-	for i := range s.ones {
-		s.ones[i] = 1
-	}
-	return s
 }
 
 func (s *head) Shape() fused.Shape {
-	return fused.Shape{Name: "head", Weights: s.headSize, Out: s.batch.capacity * s.rows * bins}
+	return fused.Shape{Name: "head", Weights: s.headSize, Out: s.capacity * s.rows * neural.Bins, Masked: true}
 }
 
-func (s *head) input(x *fused.Values) kernel.Matrix {
-	return kernel.Matrix{Data: x.In, Stride: summaryStride}
+func (s *head) newestOf(site attend.Site) []kernel.Term {
+	return s.CausesOf(site)[:min(site.Tokens, newestTypes)]
+}
+
+func (s *head) votesOf(site attend.Site, summaries []float32) kernel.Matrix {
+	return s.rowsOf(site, summaries, summaryStride).At(0, width+heads)
 }
 
 func (s *head) Forward(x *fused.Values) {
-	samples := s.batch.samples()
-	all, out := samples*s.rows, kernel.Matrix{Data: x.Out, Stride: bins}
-	in := s.input(x)
-	if s.batch.noise != 0 {
-		in = s.dropped()
-		copy(in.Data, x.In[:all*summaryStride])
-		s.dropout.Apply(in.Data[:all*summaryStride], s.batch.noise)
-	}
-	kernel.Gather(s.contexts, s.context.In(x.Weights), s.batch.context[:samples*contextTerms], contextTerms, hidden)
-	kernel.Add(s.gates, s.gate.In(x.Weights), kernel.Repeat(s.ones), s.rows, hidden)
-	for sample := range samples {
-		layer, slope, pre := s.layer.At(sample*s.rows, 0), s.slope.At(sample*s.rows, 0), s.pre.At(sample*s.rows, 0)
-		kernel.Product(pre, kernel.Repeat(s.contexts.Row(sample, hidden)), in.At(sample*s.rows, 0), s.mix.In(x.Weights), s.rows, hidden, summary)
-		if useGate == 1 {
-			kernel.Mul(layer, pre, s.gates, s.rows, hidden)
-			pre = layer
+	contexts, w := kernel.Matrix{Data: s.contexts, Stride: hidden}, x.Weights
+	kernel.Gather(contexts, s.contextTable.In(w), s.context[:len(s.Sites)*contextTerms], contextTerms, hidden)
+	for _, site := range s.Sites {
+		mixed, layer := s.rowsOf(site, s.mixed, hidden), s.rowsOf(site, s.layer, hidden)
+		context := kernel.Repeat(contexts.Row(site.Slot, hidden))
+		kernel.Product(mixed, context, s.rowsOf(site, x.In, summaryStride), s.mix.In(w), s.rows, hidden, summaryWidth)
+		for lag, cause := range s.newestOf(site) {
+			row := int(cause.Row)
+			kernel.ProductT(mixed, mixed, s.edges(x.Mask).At(row, 0), s.newest.In(w).At(row, lag*hidden), s.rows, hidden, 1)
 		}
-		kernel.Add(layer, pre, s.typeBias.In(x.Weights), s.rows, hidden)
-		kernel.SiLU(layer.Data, slope.Data, layer.Data[:s.rows*hidden])
-		kernel.Product(out.At(sample*s.rows, 0), s.outBias.In(x.Weights), layer, s.out.In(x.Weights), s.rows, bins, hidden)
+		kernel.Add(layer, mixed, s.typeBias.In(w), s.rows, hidden)
+		kernel.MulAdd(layer, mixed, s.gate.In(w), s.rows, hidden)
+		kernel.SiLU(layer.Data, s.rowsOf(site, s.slope, hidden).Data, layer.Data[:s.rows*hidden])
+		out := s.rowsOf(site, x.Out, neural.Bins)
+		kernel.Product(out, s.outBias.In(w), layer, s.out.In(w), s.rows, neural.Bins, hidden)
+		kernel.Product(out, out, s.votesOf(site, x.In), s.voteOut.In(w), s.rows, neural.Bins, heads)
 	}
-	kernel.Exp(x.Out, x.Out[:all*bins], rateLimit)
-}
-
-func (s *head) dropped() kernel.Matrix {
-	if s.batch.dropped.Data == nil {
-		s.batch.dropped = matrix(s.batch.capacity*s.rows, summaryStride)
-	}
-	return s.batch.dropped
+	kernel.Exp(x.Out, x.Out[:len(s.Sites)*s.rows*neural.Bins], rateLimit)
 }
 
 func (s *head) Backward(x, dx *fused.Values) {
-	samples := s.batch.samples()
-	all, dOut := samples*s.rows, kernel.Matrix{Data: dx.Out, Stride: bins}
-	in := s.input(x)
-	if s.batch.noise != 0 {
-		in = s.dropped()
+	w, dw, d := x.Weights, dx.Weights, s.dLayer
+	dContexts := kernel.Matrix{Data: s.contexts, Stride: hidden}
+	kernel.Transpose(s.outT, s.out.In(w), hidden, neural.Bins)
+	kernel.Transpose(s.voteOutT.At(0, heads), s.voteOut.In(w), heads, neural.Bins)
+	kernel.Transpose(s.mixT, s.mix.In(w), summaryWidth, hidden)
+	for _, site := range s.Sites {
+		dOut := s.rowsOf(site, dx.Out, neural.Bins)
+		kernel.Mul(dOut, dOut, s.rowsOf(site, x.Out, neural.Bins), s.rows, neural.Bins)
+		kernel.Add(s.outBias.In(dw), s.outBias.In(dw), dOut, s.rows, neural.Bins)
+		kernel.ProductT(s.out.In(dw), s.out.In(dw), s.rowsOf(site, s.layer, hidden), dOut, hidden, neural.Bins, s.rows)
+
+		kernel.Product(d, kernel.Zero, dOut, s.outT, s.rows, hidden, neural.Bins)
+		kernel.Mul(d, d, s.rowsOf(site, s.slope, hidden), s.rows, hidden)
+		kernel.Add(s.typeBias.In(dw), s.typeBias.In(dw), d, s.rows, hidden)
+		kernel.MulAdd(s.gate.In(dw), d, s.rowsOf(site, s.mixed, hidden), s.rows, hidden)
+
+		kernel.MulAdd(d, d, s.gate.In(w), s.rows, hidden) // now the gradient of mixed
+		s.newestBackward(site, x, dx)
+		kernel.SumRows(dContexts.Row(site.Slot, hidden), nil, d, s.rows)
+		kernel.ProductT(s.mix.In(dw), s.mix.In(dw), s.rowsOf(site, x.In, summaryStride), d, summaryWidth, hidden, s.rows)
+		kernel.Product(s.rowsOf(site, dx.In, summaryStride), kernel.Zero, d, s.mixT, s.rows, summaryStride, hidden)
+
+		kernel.ProductT(s.voteOut.In(dw), s.voteOut.In(dw), s.votesOf(site, x.In), dOut, heads, neural.Bins, s.rows)
+		dVotes := s.rowsOf(site, dx.In, summaryStride).At(0, width)
+		kernel.Product(dVotes, dVotes, dOut, s.voteOutT, s.rows, kernel.Lanes, neural.Bins)
 	}
-	dMix, dOutWeights, dOutBias, dTypeBias := s.mix.In(dx.Weights), s.out.In(dx.Weights), s.outBias.In(dx.Weights), s.typeBias.In(dx.Weights)
-	kernel.Transpose(s.outT, s.out.In(x.Weights), hidden, bins)
-	kernel.Transpose(s.mixT, s.mix.In(x.Weights), summary, hidden)
-	kernel.Mul(dOut, dOut, kernel.Matrix{Data: x.Out, Stride: bins}, all, bins)
-	for sample := range samples {
-		at := sample * s.rows
-		dOut, dLayer := dOut.At(at, 0), s.dLayer
-		kernel.Add(dOutBias, dOutBias, dOut, s.rows, bins)
-		kernel.ProductT(dOutWeights, dOutWeights, s.layer.At(at, 0), dOut, hidden, bins, s.rows)
-		kernel.Product(dLayer, kernel.Zero, dOut, s.outT, s.rows, hidden, bins)
-		kernel.Mul(dLayer, dLayer, s.slope.At(at, 0), s.rows, hidden)
-		kernel.Add(dTypeBias, dTypeBias, dLayer, s.rows, hidden)
-		if useGate == 1 {
-			dGate := s.gate.In(dx.Weights)
-			kernel.Mul(s.tmp, dLayer, s.pre.At(at, 0), s.rows, hidden)
-			kernel.Add(dGate, dGate, s.tmp, s.rows, hidden)
-			kernel.Mul(dLayer, dLayer, s.gates, s.rows, hidden)
+	kernel.Scatter(s.contextTable.In(dw), dContexts, s.context[:len(s.Sites)*contextTerms], contextTerms, hidden)
+}
+
+func (s *head) newestBackward(site attend.Site, x, dx *fused.Values) {
+	for lag, cause := range s.newestOf(site) {
+		row := int(cause.Row)
+		dNewest := s.newest.In(dx.Weights).At(row, lag*hidden)
+		kernel.Product(dNewest, dNewest, s.edges(x.Mask).At(row, 0), s.dLayer, 1, hidden, s.rows)
+		if dx.Mask != nil {
+			kernel.Dots(s.dEdges[:s.rows], s.dLayer, kernel.Repeat(s.newest.In(x.Weights).At(row, lag*hidden).Data), hidden)
+			kernel.AddScaled(s.edges(dx.Mask).Row(row, s.pad), 1, s.dEdges)
 		}
-		kernel.SumRows(s.contexts.Row(sample, hidden), nil, dLayer, s.rows)
-		kernel.ProductT(dMix, dMix, in.At(at, 0), dLayer, summary, hidden, s.rows)
-		kernel.Product(s.input(dx).At(at, 0), kernel.Zero, dLayer, s.mixT, s.rows, summaryStride, hidden)
 	}
-	s.dropout.Apply(dx.In[:all*summaryStride], s.batch.noise)
-	kernel.Scatter(s.context.In(dx.Weights), s.contexts, s.batch.context[:samples*contextTerms], contextTerms, hidden)
 }

@@ -1,80 +1,107 @@
 package attention
 
 import (
+	"math"
+
+	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/internal/attend"
 	"github.com/nextwhen/nextwhen/model/internal/fused"
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
+	"github.com/nextwhen/nextwhen/model/internal/neural"
 )
 
 const (
-	headWidth = kernel.Lanes
-	// lagKnots covers maxHistory events: see lagKnot.
-	lagKnots   = 36
-	maxHistory = 1024
-	countKnots = 10
-	recentGaps = 3
-	// scoreLimit and rateLimit clamp the logarithms of attention weights and of rates.
-	scoreLimit, rateLimit = 20, 30
-)
-
-var (
-	heads = 2
-	width = heads * headWidth
-	// summary is what an effect gathers: a mean token and a log mass for each head.
-	summary       = width + heads
+	heads  = 2
+	width  = heads * attend.HeadWidth
+	hidden = 64
+	// An effect's summary is a mean token, a log mass and a mean vote for each head.
+	summaryWidth  = width + 2*heads
 	summaryStride = width + kernel.Lanes
-	hidden        = 64
-	bins          = 32
-	ageKnots      = 16
-	gapKnots      = 12
-	dropout       = float32(0.1)
-	spread        = 0.3
+	// newestTypes is the number of events whose types reach the head directly.
+	newestTypes = 2
+	dropout     = 0.1
+	// voteScale multiplies votes at first, so that they are learned sooner than the rest.
+	voteScale = 4
 )
 
-// network is the placing of the weights for some number of vocabulary rows.
+// network places the weights of each stage, for one frame. It implements neural.Network.
 type network struct {
-	fused.Layout
+	frame     *neural.Frame
+	layout    fused.Layout
 	rows, pad int // pad is rows, padded
 
-	// One table holds a token's parts: its type, lag, age and the gap before it.
-	types                           fused.Block
-	firstLag, firstAge, firstGap    int32
-	query                           fused.Block // transposed: [width][effect]
-	edgeBias, lagBias               fused.Block // one table, with columns [head][effect]
-	context, mix, typeBias, gate    fused.Block
-	out, outBias                    fused.Block
-	tokenSize, attendSize, headSize int
+	// One table holds a token's parts: its type, then its lag, its age and the gap before it.
+	types                        fused.Block
+	firstLag, firstAge, firstGap int32
+	tokensSize                   int
+
+	query             fused.Block // [width][effect]
+	edgeBias, lagBias fused.Block // one table, with columns [head][effect]
+	edgeVotes         fused.Block
+	summariseSize     int
+
+	contextTable, mix, newest, gate, typeBias, out, outBias, voteOut fused.Block
+	headSize                                                         int
 }
 
-func newNetwork(rows int) *network {
-	n := &network{rows: rows, pad: kernel.Pad(rows)}
-	n.types = n.Add(fused.Block{Rows: rows, Cols: width, TypeRows: true, Spread: spread})
-	n.Add(fused.Block{Rows: lagKnots + ageKnots + gapKnots, Cols: width, Spread: 0.3})
+func newNetwork(frame *neural.Frame) neural.Network {
+	rows := frame.Domain.Vocabulary.Rows()
+	n := &network{frame: frame, rows: rows, pad: kernel.Pad(rows)}
+	add := n.layout.Add
+	knots := func(count int) {
+		add(fused.Block{Rows: count, Cols: width, Spread: 0.3, Decay: 1, SmoothRows: 0.5})
+	}
+
+	n.types = add(fused.Block{Rows: rows, Cols: width, TypeRows: true, Spread: 0.3, Decay: 1})
+	knots(lagKnots)
+	knots(neural.AgeKnots)
+	knots(neural.GapKnots)
 	n.firstLag = int32(rows)
 	n.firstAge = n.firstLag + lagKnots
-	n.firstGap = n.firstAge + int32(ageKnots)
-	n.tokenSize = n.EndStage()
+	n.firstGap = n.firstAge + neural.AgeKnots
+	n.tokensSize = n.layout.EndStage()
 
-	n.query = n.Add(fused.Block{Rows: width, Cols: n.pad, TypeCols: true, Spread: 0.3})
-	n.edgeBias = n.Add(fused.Block{Rows: rows, Cols: heads * n.pad, TypeRows: true, TypeCols: true})
-	n.lagBias = n.Add(fused.Block{Rows: lagKnots, Cols: heads * n.pad, TypeCols: true, Steady: true})
-	n.attendSize = n.EndStage()
+	n.query = add(fused.Block{Rows: width, Cols: n.pad, TypeCols: true, Spread: 0.3, Decay: 1})
+	n.edgeBias = add(fused.Block{Rows: rows, Cols: heads * n.pad, TypeRows: true, TypeCols: true, Decay: 1})
+	n.lagBias = add(fused.Block{Rows: lagKnots, Cols: heads * n.pad, TypeCols: true})
+	n.edgeVotes = add(fused.Block{Rows: rows, Cols: heads * n.pad, TypeRows: true, TypeCols: true, Decay: 1})
+	n.summariseSize = n.layout.EndStage()
 
-	n.context = n.Add(fused.Block{Rows: contextRows, Cols: hidden, Spread: 0.05})
-	n.mix = n.Add(fused.Block{Rows: summary, Cols: hidden, Spread: 0.1})
-	n.typeBias = n.Add(fused.Block{Rows: rows, Cols: hidden, TypeRows: true, Spread: spread})
-	n.gate = n.Add(fused.Block{Rows: rows, Cols: hidden, TypeRows: true})
-	n.out = n.Add(fused.Block{Rows: hidden, Cols: bins, Spread: 0.007})
-	n.outBias = n.Add(fused.Block{Rows: rows, Cols: bins, TypeRows: true, Steady: true})
-	n.headSize = n.EndStage()
+	n.contextTable = add(fused.Block{Rows: contextRows, Cols: hidden, Spread: 0.05, Decay: 20, SmoothRows: 1})
+	n.mix = add(fused.Block{Rows: summaryWidth, Cols: hidden, Spread: 0.1, Decay: 1})
+	n.newest = add(fused.Block{Rows: rows, Cols: newestTypes * hidden, TypeRows: true, Spread: 0.1, Decay: 1})
+	n.gate = add(fused.Block{Rows: rows, Cols: hidden, TypeRows: true, Decay: 1})
+	n.typeBias = add(fused.Block{Rows: rows, Cols: hidden, TypeRows: true, Spread: 0.3, Decay: 1})
+	n.out = add(fused.Block{Rows: hidden, Cols: neural.Bins, Spread: 0.03, Decay: 1, SmoothCols: 2})
+	n.outBias = add(fused.Block{Rows: rows, Cols: neural.Bins, TypeRows: true, SmoothCols: 2})
+	n.voteOut = add(fused.Block{Rows: heads, Cols: neural.Bins, SmoothCols: 2})
+	n.headSize = n.layout.EndStage()
 	return n
 }
 
-// stages returns the forward pass over a batch, which ends in the rate of each
-// sample, type and bin.
-func (n *network) stages(b *batch) []fused.Stage {
-	return []fused.Stage{newTokens(n, b), newAttend(n, b), newHead(n, b)}
+func (n *network) Layout() *fused.Layout { return &n.layout }
+
+func (n *network) Embeddings() fused.Block { return n.types }
+
+// Start also points the first head at the newest events, and the second further back.
+func (n *network) Start(weights []float32, shares model.Floats) {
+	for row, share := range shares {
+		kernel.Fill(n.outBias.Of(weights).Row(row, neural.Bins), float32(math.Log(float64(share))))
+	}
+	kernel.Fill(n.voteOut.Of(weights).Data, voteScale)
+	for lag := range neural.MaxHistory {
+		for h, slope := range [heads]float64{2, 0.67} {
+			kernel.Fill(n.lagBias.Of(weights).At(int(lagKnot(lag)), h*n.pad).Data[:n.pad], float32(0.5-slope*math.Log1p(float64(lag))))
+		}
+	}
 }
 
-func matrix(rows, cols int) kernel.Matrix {
-	return kernel.Matrix{Data: kernel.Alloc(rows * cols), Stride: cols}
+// edges views a mask, or its gradient, as [cause][effect].
+func (n *network) edges(mask []float32) kernel.Matrix {
+	return kernel.Matrix{Data: mask, Stride: n.pad}
+}
+
+// rowsOf views one history's part of values that have a row for each history and effect.
+func (n *network) rowsOf(site attend.Site, values []float32, stride int) kernel.Matrix {
+	return kernel.Matrix{Data: values[site.Slot*n.rows*stride:], Stride: stride}
 }

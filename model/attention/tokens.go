@@ -7,28 +7,28 @@ import (
 
 // tokens embeds each event: x_j = silu(E[type] + P[lag] + A·hat(age) + R·hat(gap before)).
 type tokens struct {
-	*network
-	batch *batch
+	*batch
 	slope []float32
 }
 
-func newTokens(n *network, b *batch) *tokens {
-	return &tokens{n, b, kernel.Alloc(b.capacity * b.p.History * width)}
+func newTokens(b *batch) *tokens {
+	return &tokens{b, kernel.Alloc(b.capacity * b.frame.History * width)}
 }
 
 func (s *tokens) Shape() fused.Shape {
-	return fused.Shape{Name: "tokens", Weights: s.tokenSize, Out: len(s.slope)}
+	return fused.Shape{Name: "tokens", Weights: s.tokensSize, Out: len(s.slope)}
 }
 
+func tokenRows(values []float32) kernel.Matrix { return kernel.Matrix{Data: values, Stride: width} }
+
 func (s *tokens) Forward(x *fused.Values) {
-	count := s.batch.tokens()
-	out := x.Out[:count*width]
-	kernel.Gather(kernel.Matrix{Data: out, Stride: width}, s.types.In(x.Weights), s.batch.token[:count*tokenTerms], tokenTerms, width)
-	kernel.SiLU(out, s.slope, out)
+	count := len(s.Causes)
+	kernel.Gather(tokenRows(x.Out), s.types.In(x.Weights), s.token[:count*tokenTerms], tokenTerms, width)
+	kernel.SiLU(x.Out, s.slope, x.Out[:count*width])
 }
 
 func (s *tokens) Backward(_, dx *fused.Values) {
-	count, dOut := s.batch.tokens(), kernel.Matrix{Data: dx.Out, Stride: width}
-	kernel.Mul(dOut, dOut, kernel.Matrix{Data: s.slope, Stride: width}, count, width)
-	kernel.Scatter(s.types.In(dx.Weights), dOut, s.batch.token[:count*tokenTerms], tokenTerms, width)
+	count, dOut := len(s.Causes), tokenRows(dx.Out)
+	kernel.Mul(dOut, dOut, tokenRows(s.slope), count, width)
+	kernel.Scatter(s.types.In(dx.Weights), dOut, s.token[:count*tokenTerms], tokenTerms, width)
 }

@@ -5,7 +5,6 @@
 package bilevel
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -21,8 +20,7 @@ type Options struct {
 	Generator theta.Kind
 	// Rho caps θ under the embedding generator; 0 means theta.DefaultRho.
 	Rho float64
-	// Unroll is the number of lower steps that the hypergradient goes back through;
-	// 0 means DefaultUnroll, and a negative number none.
+	// Unroll is the number of lower steps that the hypergradient goes back through; 0 means DefaultUnroll.
 	Unroll int
 	// On and Off are edges that an operator forces open and closed. Off wins.
 	On, Off []Edge
@@ -43,13 +41,11 @@ func (o Options) Validate() error {
 		return fmt.Errorf("unknown generator %q: choose %s or %s", o.Generator, theta.Logit, theta.Embedding)
 	case !(o.Rho >= 0 && o.Rho <= 1):
 		return errors.New("rho must lie between 0 and 1")
-	case o.Unroll > MaxUnroll:
-		return fmt.Errorf("at most %d steps can be unrolled", MaxUnroll)
+	case o.Unroll < 0 || o.Unroll > MaxUnroll:
+		return fmt.Errorf("from 1 to %d steps can be unrolled", MaxUnroll)
 	}
 	return nil
 }
-
-func (o Options) unroll() int { return max(0, cmp.Or(o.Unroll, DefaultUnroll)) }
 
 // Edge names an edge by its types. Either may be Any.
 type Edge struct{ Cause, Effect string }
@@ -73,21 +69,16 @@ func (e Edge) String() string { return e.Cause + arrow + e.Effect }
 
 // Problem is a network to train, as its family describes it.
 type Problem struct {
-	Vocabulary *model.Vocabulary
-	Layout     *fused.Layout
-	// Weights are those to start from.
-	Weights []float32
+	Start
 	// Embeddings is the block that holds a vector for each type.
 	Embeddings fused.Block
-	// Generator is the family's own.
-	Generator theta.Kind
 	// NewPass returns one goroutine's pass over at most capacity samples.
 	NewPass func(capacity int) Pass
-	// Warm, if not nil, is an earlier result for a network of the same shape.
+	// Warm, if not nil, is an earlier result for the same architecture, perhaps on other types.
 	Warm *Start
 }
 
-// Start is a trained network whose vocabulary may differ from the new one's.
+// Start is a network to start from. Only one that was trained has a Mask.
 type Start struct {
 	Vocabulary *model.Vocabulary
 	Layout     *fused.Layout

@@ -2,6 +2,7 @@ package bilevel
 
 import (
 	"cmp"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -10,8 +11,19 @@ import (
 	"github.com/nextwhen/nextwhen/model/theta"
 )
 
-// edgeCost is what a full graph costs, in nats per event; each edge costs an equal part.
-var edgeCost = 0.1
+const (
+	// graphCost is what a full graph costs, in nats per sample.
+	graphCost = 0.1
+	// chanceGain is what a useless edge may gain by luck, in nats over the whole held-out slice.
+	chanceGain = 0.25
+	// Edges start this many times dearer, and get cheaper over this share of the
+	// search. Strong edges thus open first, and explain away their stand-ins.
+	firstPrice, bargainAt = 3, 0.6
+	// A search of more steps than this takes smaller ones.
+	fullSteps = 300
+	// averagedShare is the part of the search that the θ to serve is averaged over.
+	averagedShare = 0.2
+)
 
 // search is the upper level: θ and its optimiser.
 type search struct {
@@ -21,23 +33,38 @@ type search struct {
 	theta, mean []float32
 	// forced holds 0 or 1 at each edge that is not learned, and −1 elsewhere.
 	forced      []float32
-	cost        float32
+	cost        []float32
 	dParameters []float32
 }
 
-func newSearch(problem Problem, options Options, r *rand.Rand) (*search, error) {
+func newSearch(job model.Job, problem Problem, options Options, r *rand.Rand) *search {
 	rows := problem.Vocabulary.Rows()
-	generator, err := theta.NewGenerator(cmp.Or(options.Generator, problem.Generator),
-		rows, problem.Embeddings.Cols, cmp.Or(options.Rho, theta.DefaultRho), r)
-	if err != nil {
-		return nil, err
+	generator := theta.NewLogit(rows)
+	if options.Generator == theta.Embedding {
+		generator = theta.NewEmbedding(rows, problem.Embeddings.Cols, cmp.Or(options.Rho, theta.DefaultRho), r)
 	}
-	size, shown := len(generator.Parameters()), problem.Vocabulary.Shown()
+	size := len(generator.Parameters())
 	return &search{
-		generator: generator, optimiser: newAdam(size), dParameters: kernel.Alloc(size),
+		generator: generator, optimiser: newAdam(size, upperMemory), dParameters: kernel.Alloc(size),
 		theta: kernel.Alloc(theta.Size(rows)), mean: kernel.Alloc(theta.Size(rows)),
-		forced: forcedEdges(problem.Vocabulary, options), cost: float32(edgeCost / float64(shown*shown)),
-	}, nil
+		forced: forcedEdges(problem.Vocabulary, options), cost: edgeCosts(job, problem.Vocabulary),
+	}
+}
+
+// edgeCosts returns what each edge must gain to stay open, in nats per sample. An
+// edge between rare types cannot gain much, however strong it is, so it costs in
+// proportion to their shares, up to an equal part of graphCost; but never less
+// than chance alone gains on the held-out slice.
+func edgeCosts(job model.Job, v *model.Vocabulary) []float32 {
+	costs, shares := make([]float32, theta.Size(v.Rows())), job.Lower.Shares(v)
+	least, equal := chanceGain/float64(len(job.Upper.Samples)), 1/float64(v.Shown()*v.Shown())
+	for cause := range shares {
+		for effect := range shares {
+			part := min(equal, 2*float64(shares[cause]*shares[effect]))
+			costs[theta.At(v.Rows(), cause, effect)] = float32(max(least, graphCost*part))
+		}
+	}
+	return costs
 }
 
 // forcedEdges closes the edges of a row that no training event had, and applies the options.
@@ -60,14 +87,8 @@ func forcedEdges(v *model.Vocabulary, options Options) []float32 {
 	return forced
 }
 
-// widest returns the mask with every edge open that may be.
-func (s *search) widest() []float32 {
-	mask := kernel.Alloc(len(s.forced))
-	for i, forced := range s.forced {
-		mask[i] = forced * forced
-	}
-	return mask
-}
+// mask returns the mask that the average θ gives.
+func (s *search) mask() *theta.Mask { return s.generator.Mask(s.mean) }
 
 // refresh recomputes θ, and moves its average some of the way there.
 func (s *search) refresh(embeddings kernel.Matrix, pull float32) {
@@ -80,13 +101,16 @@ func (s *search) refresh(embeddings kernel.Matrix, pull float32) {
 	}
 }
 
-// step takes the gradient of the sampled masks as that of θ (straight through), and spoils it.
-func (s *search) step(dMask []float32, rate float64) {
+// step takes the gradient of the sampled masks as that of θ (straight through),
+// and spoils it. done is the share of the search that is behind, and share this step's.
+func (s *search) step(dMask []float32, embeddings kernel.Matrix, done, share float64) {
+	kernel.AddScaled(dMask, float32(math.Pow(firstPrice, max(0, 1-done/bargainAt))), s.cost)
 	for i, forced := range s.forced {
-		if dMask[i] += s.cost; forced >= 0 {
+		if forced >= 0 {
 			dMask[i] = 0
 		}
 	}
 	s.generator.Chain(s.dParameters, dMask)
-	s.optimiser.step(s.generator.Parameters(), s.dParameters, rate*s.generator.Rate())
+	s.optimiser.step(s.generator.Parameters(), s.dParameters, s.generator.Rate()*min(1, fullSteps*share))
+	s.refresh(embeddings, float32(min(1, share/averagedShare)))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/nextwhen/nextwhen/model/lowrank"
 	"github.com/nextwhen/nextwhen/model/markov"
 	"github.com/nextwhen/nextwhen/model/poisson"
+	"github.com/nextwhen/nextwhen/model/sahp"
 )
 
 // Auto is the name that leaves the choice of family to the data.
@@ -23,6 +24,8 @@ type Options struct {
 	Family string
 	// Graph shapes the mask of the families that have one.
 	Graph bilevel.Options
+	// SAHP sizes the sahp family.
+	SAHP sahp.Shape
 	// LowRank shapes the lowrank family.
 	LowRank lowrank.Options
 }
@@ -40,6 +43,13 @@ var registry = []family{
 			return attention.Fit(ctx, job, o.Graph)
 		},
 		decode: func(data []byte) (model.Model, error) { return attention.Decode(data) },
+	},
+	{
+		name: sahp.Family,
+		fit: func(ctx context.Context, job model.Job, o Options) (model.Model, error) {
+			return sahp.Fit(ctx, job, o.SAHP, o.Graph)
+		},
+		decode: func(data []byte) (model.Model, error) { return sahp.Decode(data) },
 	},
 	{
 		name: lowrank.Family,

@@ -18,13 +18,11 @@ type embedding struct {
 	e, eT, left, slope kernel.Matrix
 }
 
-func newEmbedding(rows, width int, rho float32, r *rand.Rand) *embedding {
-	matrix := func(rows, cols int) kernel.Matrix {
-		return kernel.Matrix{Data: kernel.Alloc(rows * cols), Stride: cols}
-	}
-	pad := kernel.Pad(rows)
+// NewEmbedding returns an Embedding generator for embeddings of the given width, with θ near its cap rho.
+func NewEmbedding(rows, width int, rho float64, r *rand.Rand) Generator {
+	matrix, pad := kernel.NewMatrix, kernel.Pad(rows)
 	g := &embedding{
-		rows: rows, width: width, rho: rho, w: matrix(width, width),
+		rows: rows, width: width, rho: float32(rho), w: matrix(width, width),
 		e: matrix(rows, width), eT: matrix(width, pad), left: matrix(rows, width), slope: matrix(rows, pad),
 	}
 	for i := range g.w.Data {

@@ -1,9 +1,6 @@
 package theta
 
 import (
-	"fmt"
-	"math/rand/v2"
-
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
 )
 
@@ -35,16 +32,4 @@ type Generator interface {
 	Resume(old *Mask, oldRows []int)
 	// Mask returns the mask for some θ, with nothing measured yet.
 	Mask(theta []float32) *Mask
-}
-
-// NewGenerator returns a generator for some rows, whose embeddings have the given width.
-func NewGenerator(kind Kind, rows, width int, rho float64, r *rand.Rand) (Generator, error) {
-	switch kind {
-	case Logit:
-		return newLogit(rows), nil
-	case Embedding:
-		return newEmbedding(rows, width, float32(rho), r), nil
-	default:
-		return nil, fmt.Errorf("unknown generator %q: choose %s or %s", kind, Logit, Embedding)
-	}
 }

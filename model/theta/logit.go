@@ -6,11 +6,8 @@ import (
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
 )
 
-var (
-	firstLogit = float32(2.0)
-	// Logits are bounded, so that every edge is still tried both ways and can change sides.
-	minLogit, maxLogit = float32(-3.0), float32(4.0)
-)
+// Logits are bounded, so that every edge is still tried both ways and can change sides.
+const minLogit, maxLogit = -3, 4
 
 // logit is θ = σ(a free parameter).
 type logit struct {
@@ -18,17 +15,15 @@ type logit struct {
 	logits, theta []float32
 }
 
-func newLogit(rows int) *logit {
-	g := &logit{rows: rows, logits: kernel.Alloc(Size(rows)), theta: make([]float32, Size(rows))}
-	for i := range g.logits {
-		g.logits[i] = firstLogit
-	}
-	return g
+// NewLogit returns a Logit generator. Edges start at even odds: a network that
+// first learns on the full graph comes to lean on edges that it does not need.
+func NewLogit(rows int) Generator {
+	return &logit{rows: rows, logits: kernel.Alloc(Size(rows)), theta: make([]float32, Size(rows))}
 }
 
 func (g *logit) Parameters() []float32 { return g.logits }
 
-func (*logit) Rate() float64 { return 0.1 }
+func (*logit) Rate() float64 { return 0.15 }
 
 func (g *logit) Theta(dst []float32, _ kernel.Matrix) {
 	for i, x := range g.logits {

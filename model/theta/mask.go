@@ -34,8 +34,8 @@ type Mask struct {
 	State model.Floats `json:"state,omitempty"`
 }
 
-// Prepare checks a mask that was read from a file.
-func (m *Mask) Prepare(rows int) error {
+// Validate checks a mask that was read from a file.
+func (m *Mask) Validate(rows int) error {
 	if size := Size(rows); m == nil || m.Rows != rows || rows > MaxTypes+1 ||
 		len(m.Theta) != size || len(m.Lift) != size || len(m.Gain) != size ||
 		slices.ContainsFunc(m.Theta, func(theta float32) bool { return theta < 0 || theta > 1 }) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-var (
+const (
 	// knotCost is the log-likelihood, in nats, that a knot must gain to be kept.
 	knotCost = 6.0
 	// A knot may stand every knotSpacing values, in at most maxCandidates places.
@@ -75,4 +75,9 @@ func mergeBlocks(tallies []tally) (blocks []tally, ends []int) {
 	slices.Reverse(blocks)
 	slices.Reverse(ends)
 	return blocks, ends
+}
+
+// rate returns the slope of z after a knot.
+func (c *Clock) rate(knot int) float64 {
+	return (c.Z[knot+1] - c.Z[knot]) / (c.Gaps[knot+1] - c.Gaps[knot])
 }

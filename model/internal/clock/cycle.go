@@ -8,7 +8,13 @@ import (
 	"github.com/nextwhen/nextwhen/model"
 )
 
-const day = 86400.0
+const (
+	day = 86400.0
+	// pause is the gap, in seconds, that a user takes no matter what the hour is.
+	pause = 1800
+	// leastSpeed keeps time from standing still in hours with no traffic.
+	leastSpeed = 0.02
+)
 
 // Cycle is busy time: past a pause, each moment of the day or week passes in
 // proportion to its traffic, so that nights and weekends do not count as waiting.
@@ -65,7 +71,7 @@ func (c *Cycle) wall(start event.Time, busy float64) float64 {
 
 // fitCycle measures when in a period the events that end a pause come. It returns nil if too few do.
 func fitCycle(data *model.Data, period float64) *Cycle {
-	c := &Cycle{Pause: 1800.0, Wall: []float64{0}, Busy: []float64{0}}
+	c := &Cycle{Pause: pause, Wall: []float64{0}, Busy: []float64{0}}
 	var phases []float64
 	for i := range data.Samples {
 		if s := &data.Samples[i]; !s.Censored && s.Gap > c.Pause {
@@ -85,7 +91,7 @@ func fitCycle(data *model.Data, period float64) *Cycle {
 		tallies[k] = tally{events: float64(end - first), exposure: places[k+1] - places[k]}
 	}
 	blocks, ends := mergeBlocks(tallies)
-	floor := 0.02 * float64(len(phases)) / period
+	floor := leastSpeed * float64(len(phases)) / period
 	for i, block := range blocks {
 		c.Wall, c.Busy = append(c.Wall, places[ends[i]]), append(c.Busy, c.Busy[i]+(block.rate()+floor)*block.exposure)
 	}

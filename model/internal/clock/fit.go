@@ -92,10 +92,9 @@ func (c *Clock) binEdges(gaps []float64, bins int) []float64 {
 		if k >= bins-2 {
 			share, reach = 1-0.5/math.Pow(4, float64(k-bins+2))/even, 0
 		}
-		gap, jump := at(share), 1.0
+		gap, jump := at(share), 1.0 // a rate must change by a factor of e to attract an edge
 		for i := segment(c.Gaps, at(share-reach)) + 1; i+1 < len(c.Gaps) && c.Gaps[i] <= at(share+reach); i++ {
-			before, after := (c.Z[i]-c.Z[i-1])/(c.Gaps[i]-c.Gaps[i-1]), (c.Z[i+1]-c.Z[i])/(c.Gaps[i+1]-c.Gaps[i])
-			if size := math.Abs(math.Log(after / before)); size > jump {
+			if size := math.Abs(math.Log(c.rate(i) / c.rate(i-1))); size > jump {
 				gap, jump = c.Gaps[i], size
 			}
 		}

@@ -14,8 +14,9 @@ type Block struct {
 	TypeRows, TypeCols bool
 	// Spread is the standard deviation of the first values.
 	Spread float64
-	// Steady exempts the block from weight decay.
-	Steady bool
+	// Decay scales the pull towards zero. SmoothRows and SmoothCols scale the pull
+	// of neighbouring rows, or columns, towards a straight line.
+	Decay, SmoothRows, SmoothCols float64
 
 	offset, stageStart int
 }

@@ -50,6 +50,9 @@ func Add(dst, a, b Matrix, rows, cols int) { use.add.apply(dst, a, b, rows, cols
 // Mul sets dst to a times b, element by element. Either may be dst.
 func Mul(dst, a, b Matrix, rows, cols int) { use.mul.apply(dst, a, b, rows, cols) }
 
+// MulAdd adds a times b, element by element, to dst. Either may be dst.
+func MulAdd(dst, a, b Matrix, rows, cols int) { use.mulAdd.apply(dst, a, b, rows, cols) }
+
 func (f pairwiseFunc) apply(dst, a, b Matrix, rows, cols int) {
 	checkShape(rows, cols)
 	if dst.Stride == cols && a.Stride == cols && b.Stride == cols {
@@ -117,6 +120,12 @@ func SiLU(dst, slope, x []float32) {
 	use.silu(&dst[0], &slope[0], &x[0], len(x), siluLimit)
 }
 
+// Sin sets dst = sin(2π·turns). turns may be dst.
+func Sin(dst, turns []float32) {
+	checkVectors(dst, turns)
+	use.sin(&dst[0], &turns[0], len(turns))
+}
+
 // Log sets dst = ln x, for x that are positive, normal and finite. x may be dst.
 func Log(dst, x []float32) {
 	checkVectors(dst, x)
@@ -128,6 +137,9 @@ func AddScaled(dst []float32, scale float32, x []float32) {
 	checkVectors(dst, x)
 	use.axpy(&dst[0], &x[0], len(x), scale)
 }
+
+// Scale multiplies x by a factor.
+func Scale(x []float32, factor float32) { AddScaled(x, factor-1, x) }
 
 // AdamStep holds the constants of one step of Adam.
 type AdamStep struct{ Mean, Square, Rate, Floor float32 }

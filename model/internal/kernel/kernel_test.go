@@ -46,8 +46,9 @@ func TestEveryKernelMatchesItsTwin(t *testing.T) {
 		"SumRows": func(s shapes, dst kernel.Matrix) {
 			kernel.SumRows(dst.Data[:s.cols], nil, s.matrix(s.rows, s.cols), s.rows)
 		},
-		"Add": func(s shapes, dst kernel.Matrix) { kernel.Add(dst, dst, s.matrix(s.rows, s.cols), s.rows, s.cols) },
-		"Mul": func(s shapes, dst kernel.Matrix) { kernel.Mul(dst, s.matrix(s.rows, s.cols), dst, s.rows, s.cols) },
+		"Add":    func(s shapes, dst kernel.Matrix) { kernel.Add(dst, dst, s.matrix(s.rows, s.cols), s.rows, s.cols) },
+		"Mul":    func(s shapes, dst kernel.Matrix) { kernel.Mul(dst, s.matrix(s.rows, s.cols), dst, s.rows, s.cols) },
+		"MulAdd": func(s shapes, dst kernel.Matrix) { kernel.MulAdd(dst, s.matrix(s.rows, s.cols), dst, s.rows, s.cols) },
 		"Dots": func(s shapes, dst kernel.Matrix) {
 			kernel.Dots(dst.Data[:s.rows], s.matrix(s.rows, s.cols), s.matrix(s.rows, s.cols), s.cols)
 		},
@@ -117,7 +118,9 @@ func TestFunctionsMatchTheStandardLibrary(t *testing.T) {
 			}
 		}
 		exp, log, silu, slope := slices.Clone(x), slices.Clone(positive), slices.Clone(x), slices.Clone(x)
+		sin := slices.Clone(x)
 		kernel.With(set, func() {
+			kernel.Sin(sin, sin)
 			kernel.Exp(exp, exp, kernel.MaxExponent)
 			kernel.Log(log, log)
 			kernel.SiLU(silu, slope, slope)
@@ -125,6 +128,7 @@ func TestFunctionsMatchTheStandardLibrary(t *testing.T) {
 		for i, v := range x {
 			v, sigma := float64(v), 1/(1+math.Exp(-float64(v)))
 			check("exp", i, exp[i], math.Exp(max(-kernel.MaxExponent, min(kernel.MaxExponent, v))), 0)
+			check("sin", i, sin[i], math.Sin(2*math.Pi*v), 1e-6)
 			check("log", i, log[i], math.Log(float64(positive[i])), 1e-7)
 			check("silu", i, silu[i], v*sigma, 1e-10)
 			check("slope", i, slope[i], sigma*(1+v*(1-sigma)), 2e-6)
@@ -161,10 +165,7 @@ func BenchmarkProduct(b *testing.B) {
 		for _, size := range [][3]int{{64, 32, 16}, {23, 16, 64}, {23, 64, 34}, {23, 32, 64}} {
 			rows, cols, depth := size[0], size[1], size[2]
 			b.Run(fmt.Sprintf("%s/%dx%dx%d", name, rows, cols, depth), func(b *testing.B) {
-				matrix := func(rows, cols int) kernel.Matrix {
-					return kernel.Matrix{Data: kernel.Alloc(rows * cols), Stride: cols}
-				}
-				dst, left, right := matrix(rows, cols), matrix(rows, depth), matrix(depth, cols)
+				dst, left, right := kernel.NewMatrix(rows, cols), kernel.NewMatrix(rows, depth), kernel.NewMatrix(depth, cols)
 				kernel.With(set+1, func() {
 					for b.Loop() {
 						kernel.Product(dst, kernel.Zero, left, right, rows, cols, depth)

@@ -24,12 +24,23 @@ func Alloc(n int) []float32 {
 	return room[skip : skip+n : skip+n]
 }
 
+// Fill sets every value of dst to x, and returns it.
+func Fill(dst []float32, x float32) []float32 {
+	for i := range dst {
+		dst[i] = x
+	}
+	return dst
+}
+
 // Matrix is a view of rows that start Stride values apart. With a Stride of 0,
 // one row stands for all. Its size comes from the call that it is passed to.
 type Matrix struct {
 	Data   []float32
 	Stride int
 }
+
+// NewMatrix returns a matrix of zeros.
+func NewMatrix(rows, cols int) Matrix { return Matrix{Data: Alloc(rows * cols), Stride: cols} }
 
 // At returns the view that starts at a row and column.
 func (m Matrix) At(row, col int) Matrix { return Matrix{m.Data[row*m.Stride+col:], m.Stride} }

@@ -9,9 +9,9 @@ import (
 var portable = set{
 	name:   "Go",
 	strips: []strip{{Lanes, productGo}},
-	add:    addGo, mul: mulGo, dots: dotsGo,
+	add:    addGo, mul: mulGo, mulAdd: mulAddGo, dots: dotsGo,
 	gather: sparseGo(gatherRow), scatter: sparseGo(scatterRow),
-	exp: expGo, silu: siluGo, log: logGo, axpy: axpyGo, adam: adamGo,
+	exp: expGo, silu: siluGo, log: logGo, sin: sinGo, axpy: axpyGo, adam: adamGo,
 }
 
 // span returns n values that start some bytes past p.
@@ -50,6 +50,15 @@ func mulGo(dst, a, b *float32, dstStride, aStride, bStride, rows, cols int) {
 		out, x, y := span(dst, r*dstStride, cols), span(a, r*aStride, cols), span(b, r*bStride, cols)
 		for i := range out {
 			out[i] = x[i] * y[i]
+		}
+	}
+}
+
+func mulAddGo(dst, a, b *float32, dstStride, aStride, bStride, rows, cols int) {
+	for r := range rows {
+		out, x, y := span(dst, r*dstStride, cols), span(a, r*aStride, cols), span(b, r*bStride, cols)
+		for i := range out {
+			out[i] += x[i] * y[i]
 		}
 	}
 }
@@ -118,6 +127,13 @@ func logGo(dst, x *float32, n int) {
 	out := span(dst, 0, n)
 	for i, v := range span(x, 0, n) {
 		out[i] = float32(math.Log(float64(v)))
+	}
+}
+
+func sinGo(dst, x *float32, n int) {
+	out := span(dst, 0, n)
+	for i, v := range span(x, 0, n) {
+		out[i] = float32(math.Sin(2 * math.Pi * float64(v)))
 	}
 }
 

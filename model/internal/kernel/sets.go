@@ -3,16 +3,16 @@ package kernel
 // set is every kernel in one instruction set. Strides are in bytes, sizes are
 // at least 1, and the caller has checked all bounds but those of terms.
 type set struct {
-	name            string
-	strips          []strip // widest first, down to Lanes
-	add, mul        pairwiseFunc
-	dots            func(dst, a, b *float32, aStride, bStride, rows, cols int)
-	gather, scatter sparseFuncs
-	exp             func(dst, x *float32, n int, limit float32)
-	silu            func(dst, slope, x *float32, n int, limit float32)
-	log             func(dst, x *float32, n int)
-	axpy            func(dst, x *float32, n int, scale float32)
-	adam            func(parameters, mean, square, gradient *float32, n int, meanPull, squarePull, rate, floor, noise float32)
+	name             string
+	strips           []strip // widest first, down to Lanes
+	add, mul, mulAdd pairwiseFunc
+	dots             func(dst, a, b *float32, aStride, bStride, rows, cols int)
+	gather, scatter  sparseFuncs
+	exp              func(dst, x *float32, n int, limit float32)
+	silu             func(dst, slope, x *float32, n int, limit float32)
+	log, sin         func(dst, x *float32, n int)
+	axpy             func(dst, x *float32, n int, scale float32)
+	adam             func(parameters, mean, square, gradient *float32, n int, meanPull, squarePull, rate, floor, noise float32)
 	// peak does peakWidth multiply-adds a round and nothing else, as a yardstick.
 	peak      func(rounds int)
 	peakWidth int

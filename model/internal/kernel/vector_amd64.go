@@ -23,6 +23,9 @@ func addAVX2(dst *float32, a *float32, b *float32, dstStride int, aStride int, b
 func mulAVX2(dst *float32, a *float32, b *float32, dstStride int, aStride int, bStride int, rows int, cols int)
 
 //go:noescape
+func mulAddAVX2(dst *float32, a *float32, b *float32, dstStride int, aStride int, bStride int, rows int, cols int)
+
+//go:noescape
 func dotsAVX2(dst *float32, a *float32, b *float32, aStride int, bStride int, rows int, cols int)
 
 //go:noescape
@@ -33,6 +36,9 @@ func siluAVX2(dst *float32, slope *float32, x *float32, n int, limit float32)
 
 //go:noescape
 func logAVX2(dst *float32, x *float32, n int)
+
+//go:noescape
+func sinAVX2(dst *float32, x *float32, n int)
 
 //go:noescape
 func axpyAVX2(dst *float32, x *float32, n int, scale float32)
@@ -62,6 +68,9 @@ func addAVX512(dst *float32, a *float32, b *float32, dstStride int, aStride int,
 func mulAVX512(dst *float32, a *float32, b *float32, dstStride int, aStride int, bStride int, rows int, cols int)
 
 //go:noescape
+func mulAddAVX512(dst *float32, a *float32, b *float32, dstStride int, aStride int, bStride int, rows int, cols int)
+
+//go:noescape
 func dotsAVX512(dst *float32, a *float32, b *float32, aStride int, bStride int, rows int, cols int)
 
 //go:noescape
@@ -72,6 +81,9 @@ func siluAVX512(dst *float32, slope *float32, x *float32, n int, limit float32)
 
 //go:noescape
 func logAVX512(dst *float32, x *float32, n int)
+
+//go:noescape
+func sinAVX512(dst *float32, x *float32, n int)
 
 //go:noescape
 func axpyAVX512(dst *float32, x *float32, n int, scale float32)

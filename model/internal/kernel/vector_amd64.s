@@ -1960,6 +1960,34 @@ loop100:
 	VZEROUPPER
 	RET
 
+// func mulAddAVX2(dst *float32, a *float32, b *float32, dstStride int, aStride int, bStride int, rows int, cols int)
+// Requires: AVX, FMA3
+TEXT ·mulAddAVX2(SB), NOSPLIT, $0-64
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ rows+48(FP), BX
+
+loop101:
+	XORQ SI, SI
+	MOVQ cols+56(FP), DI
+
+loop102:
+	VMOVUPS     (DX)(SI*1), Y0
+	VMOVUPS     (CX)(SI*1), Y1
+	VFMADD213PS (AX)(SI*1), Y1, Y0
+	VMOVUPS     Y0, (AX)(SI*1)
+	ADDQ        $0x20, SI
+	SUBQ        $0x08, DI
+	JG          loop102
+	ADDQ        dstStride+24(FP), AX
+	ADDQ        aStride+32(FP), CX
+	ADDQ        bStride+40(FP), DX
+	SUBQ        $0x01, BX
+	JG          loop101
+	VZEROUPPER
+	RET
+
 // func dotsAVX2(dst *float32, a *float32, b *float32, aStride int, bStride int, rows int, cols int)
 // Requires: AVX, FMA3
 TEXT ·dotsAVX2(SB), NOSPLIT, $0-56
@@ -1968,17 +1996,17 @@ TEXT ·dotsAVX2(SB), NOSPLIT, $0-56
 	MOVQ b+16(FP), DX
 	MOVQ rows+40(FP), BX
 
-loop101:
+loop103:
 	VXORPS Y0, Y0, Y0
 	XORQ   SI, SI
 	MOVQ   cols+48(FP), DI
 
-loop102:
+loop104:
 	VMOVUPS      (DX)(SI*1), Y1
 	VFMADD231PS  (CX)(SI*1), Y1, Y0
 	ADDQ         $0x20, SI
 	SUBQ         $0x08, DI
-	JG           loop102
+	JG           loop104
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X1, X0, X0
 	VMOVHLPS     X0, X0, X1
@@ -1990,7 +2018,7 @@ loop102:
 	ADDQ         aStride+24(FP), CX
 	ADDQ         bStride+32(FP), DX
 	SUBQ         $0x01, BX
-	JG           loop101
+	JG           loop103
 	VZEROUPPER
 	RET
 
@@ -2013,7 +2041,7 @@ TEXT ·expAVX2(SB), NOSPLIT, $0-28
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop103:
+loop105:
 	VMINPS      (CX)(DX*1), Y0, Y10
 	VMAXPS      Y10, Y1, Y10
 	VMULPS      Y2, Y10, Y10
@@ -2032,7 +2060,7 @@ loop103:
 	VMOVUPS     Y12, (AX)(DX*1)
 	ADDQ        $0x20, DX
 	SUBQ        $0x08, BX
-	JG          loop103
+	JG          loop105
 	VZEROUPPER
 	RET
 
@@ -2080,7 +2108,7 @@ TEXT ·siluAVX2(SB), NOSPLIT, $0-36
 	XORQ         BX, BX
 	MOVQ         n+24(FP), SI
 
-loop104:
+loop106:
 	VMINPS      (DX)(BX*1), Y0, Y10
 	VMAXPS      Y10, Y1, Y10
 	VMULPS      Y2, Y10, Y10
@@ -2105,7 +2133,7 @@ loop104:
 	VMOVUPS     Y10, (AX)(BX*1)
 	ADDQ        $0x20, BX
 	SUBQ        $0x08, SI
-	JG          loop104
+	JG          loop106
 	VZEROUPPER
 	RET
 
@@ -2127,7 +2155,7 @@ TEXT ·logAVX2(SB), NOSPLIT, $0-24
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop105:
+loop107:
 	VMOVUPS     (CX)(DX*1), Y7
 	VPSUBD      Y0, Y7, Y8
 	VPSRAD      $0x17, Y8, Y8
@@ -2147,7 +2175,7 @@ loop105:
 	VMOVUPS     Y10, (AX)(DX*1)
 	ADDQ        $0x20, DX
 	SUBQ        $0x08, BX
-	JG          loop105
+	JG          loop107
 	VZEROUPPER
 	RET
 
@@ -2166,6 +2194,73 @@ GLOBL f3ecccccd<>(SB), RODATA|NOPTR, $4
 DATA f3e924925<>+0(SB)/4, $0x3e924925
 GLOBL f3e924925<>(SB), RODATA|NOPTR, $4
 
+// func sinAVX2(dst *float32, x *float32, n int)
+// Requires: AVX, FMA3
+TEXT ·sinAVX2(SB), NOSPLIT, $0-24
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSS f40c90fdb<>+0(SB), Y0
+	VBROADCASTSS fc2255de7<>+0(SB), Y1
+	VBROADCASTSS f42a335e3<>+0(SB), Y2
+	VBROADCASTSS fc2996966<>+0(SB), Y3
+	VBROADCASTSS f42283c1a<>+0(SB), Y4
+	VBROADCASTSS fc17183a8<>+0(SB), Y5
+	VBROADCASTSS f40747a1a<>+0(SB), Y6
+	VBROADCASTSS fbf37d6dd<>+0(SB), Y7
+	VBROADCASTSS f3dd57619<>+0(SB), Y8
+	XORQ         DX, DX
+	MOVQ         n+16(FP), BX
+
+loop108:
+	VMOVUPS     (CX)(DX*1), Y9
+	VCVTPS2DQ   Y9, Y10
+	VCVTDQ2PS   Y10, Y10
+	VSUBPS      Y10, Y9, Y9
+	VMULPS      Y9, Y9, Y10
+	VMOVAPS     Y8, Y11
+	VFMADD213PS Y7, Y10, Y11
+	VFMADD213PS Y6, Y10, Y11
+	VFMADD213PS Y5, Y10, Y11
+	VFMADD213PS Y4, Y10, Y11
+	VFMADD213PS Y3, Y10, Y11
+	VFMADD213PS Y2, Y10, Y11
+	VFMADD213PS Y1, Y10, Y11
+	VFMADD213PS Y0, Y10, Y11
+	VMULPS      Y9, Y11, Y11
+	VMOVUPS     Y11, (AX)(DX*1)
+	ADDQ        $0x20, DX
+	SUBQ        $0x08, BX
+	JG          loop108
+	VZEROUPPER
+	RET
+
+DATA f40c90fdb<>+0(SB)/4, $0x40c90fdb
+GLOBL f40c90fdb<>(SB), RODATA|NOPTR, $4
+
+DATA fc2255de7<>+0(SB)/4, $0xc2255de7
+GLOBL fc2255de7<>(SB), RODATA|NOPTR, $4
+
+DATA f42a335e3<>+0(SB)/4, $0x42a335e3
+GLOBL f42a335e3<>(SB), RODATA|NOPTR, $4
+
+DATA fc2996966<>+0(SB)/4, $0xc2996966
+GLOBL fc2996966<>(SB), RODATA|NOPTR, $4
+
+DATA f42283c1a<>+0(SB)/4, $0x42283c1a
+GLOBL f42283c1a<>(SB), RODATA|NOPTR, $4
+
+DATA fc17183a8<>+0(SB)/4, $0xc17183a8
+GLOBL fc17183a8<>(SB), RODATA|NOPTR, $4
+
+DATA f40747a1a<>+0(SB)/4, $0x40747a1a
+GLOBL f40747a1a<>(SB), RODATA|NOPTR, $4
+
+DATA fbf37d6dd<>+0(SB)/4, $0xbf37d6dd
+GLOBL fbf37d6dd<>(SB), RODATA|NOPTR, $4
+
+DATA f3dd57619<>+0(SB)/4, $0x3dd57619
+GLOBL f3dd57619<>(SB), RODATA|NOPTR, $4
+
 // func axpyAVX2(dst *float32, x *float32, n int, scale float32)
 // Requires: AVX, FMA3
 TEXT ·axpyAVX2(SB), NOSPLIT, $0-28
@@ -2175,13 +2270,13 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-28
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop106:
+loop109:
 	VMOVUPS     (AX)(DX*1), Y1
 	VFMADD231PS (CX)(DX*1), Y0, Y1
 	VMOVUPS     Y1, (AX)(DX*1)
 	ADDQ        $0x20, DX
 	SUBQ        $0x08, BX
-	JG          loop106
+	JG          loop109
 	VZEROUPPER
 	RET
 
@@ -2200,7 +2295,7 @@ TEXT ·adamAVX2(SB), NOSPLIT, $0-60
 	XORQ         SI, SI
 	MOVQ         n+32(FP), DI
 
-loop107:
+loop110:
 	VADDPS       (BX)(SI*1), Y4, Y5
 	VMULPS       Y5, Y5, Y6
 	VSUBPS       (CX)(SI*1), Y5, Y5
@@ -2217,7 +2312,7 @@ loop107:
 	VMOVUPS      Y6, (AX)(SI*1)
 	ADDQ         $0x20, SI
 	SUBQ         $0x08, DI
-	JG           loop107
+	JG           loop110
 	VZEROUPPER
 	RET
 
@@ -2239,7 +2334,7 @@ TEXT ·peakAVX2(SB), NOSPLIT, $0-8
 	VXORPS Y12, Y12, Y12
 	MOVQ   rounds+0(FP), AX
 
-loop108:
+loop111:
 	VFMADD231PS Y0, Y0, Y1
 	VFMADD231PS Y0, Y0, Y2
 	VFMADD231PS Y0, Y0, Y3
@@ -2253,7 +2348,7 @@ loop108:
 	VFMADD231PS Y0, Y0, Y11
 	VFMADD231PS Y0, Y0, Y12
 	SUBQ        $0x01, AX
-	JG          loop108
+	JG          loop111
 	VZEROUPPER
 	RET
 
@@ -2268,15 +2363,15 @@ TEXT ·gather16AVX2(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop110:
+loop113:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   perRow+56(FP), R9
 
-loop111:
+loop114:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done109
+	JAE          done112
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Y2
@@ -2284,15 +2379,15 @@ loop111:
 	VFMADD231PS  32(R10), Y2, Y1
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop111
+	JG           loop114
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop110
+	JG           loop113
 	MOVB         $0x01, DI
 
-done109:
+done112:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -2308,15 +2403,15 @@ TEXT ·scatter16AVX2(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop113:
+loop116:
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	MOVQ    perRow+56(FP), R9
 
-loop114:
+loop117:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done112
+	JAE          done115
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Y2
@@ -2328,13 +2423,13 @@ loop114:
 	VMOVUPS      Y3, 32(R10)
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop114
+	JG           loop117
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop113
+	JG           loop116
 	MOVB         $0x01, DI
 
-done112:
+done115:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -2350,17 +2445,17 @@ TEXT ·gather32AVX2(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop116:
+loop119:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   perRow+56(FP), R9
 
-loop117:
+loop120:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done115
+	JAE          done118
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Y4
@@ -2370,17 +2465,17 @@ loop117:
 	VFMADD231PS  96(R10), Y4, Y3
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop117
+	JG           loop120
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	VMOVUPS      Y2, 64(AX)
 	VMOVUPS      Y3, 96(AX)
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop116
+	JG           loop119
 	MOVB         $0x01, DI
 
-done115:
+done118:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -2396,17 +2491,17 @@ TEXT ·scatter32AVX2(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop119:
+loop122:
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 64(AX), Y2
 	VMOVUPS 96(AX), Y3
 	MOVQ    perRow+56(FP), R9
 
-loop120:
+loop123:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done118
+	JAE          done121
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Y4
@@ -2424,13 +2519,13 @@ loop120:
 	VMOVUPS      Y5, 96(R10)
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop120
+	JG           loop123
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop119
+	JG           loop122
 	MOVB         $0x01, DI
 
-done118:
+done121:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -2443,22 +2538,22 @@ TEXT ·addAVX512(SB), NOSPLIT, $0-64
 	MOVQ b+16(FP), DX
 	MOVQ rows+48(FP), BX
 
-loop121:
+loop124:
 	XORQ SI, SI
 	MOVQ cols+56(FP), DI
 
-loop122:
+loop125:
 	VMOVUPS (DX)(SI*1), Z0
 	VADDPS  (CX)(SI*1), Z0, Z0
 	VMOVUPS Z0, (AX)(SI*1)
 	ADDQ    $0x40, SI
 	SUBQ    $0x10, DI
-	JG      loop122
+	JG      loop125
 	ADDQ    dstStride+24(FP), AX
 	ADDQ    aStride+32(FP), CX
 	ADDQ    bStride+40(FP), DX
 	SUBQ    $0x01, BX
-	JG      loop121
+	JG      loop124
 	VZEROUPPER
 	RET
 
@@ -2470,22 +2565,50 @@ TEXT ·mulAVX512(SB), NOSPLIT, $0-64
 	MOVQ b+16(FP), DX
 	MOVQ rows+48(FP), BX
 
-loop123:
+loop126:
 	XORQ SI, SI
 	MOVQ cols+56(FP), DI
 
-loop124:
+loop127:
 	VMOVUPS (DX)(SI*1), Z0
 	VMULPS  (CX)(SI*1), Z0, Z0
 	VMOVUPS Z0, (AX)(SI*1)
 	ADDQ    $0x40, SI
 	SUBQ    $0x10, DI
-	JG      loop124
+	JG      loop127
 	ADDQ    dstStride+24(FP), AX
 	ADDQ    aStride+32(FP), CX
 	ADDQ    bStride+40(FP), DX
 	SUBQ    $0x01, BX
-	JG      loop123
+	JG      loop126
+	VZEROUPPER
+	RET
+
+// func mulAddAVX512(dst *float32, a *float32, b *float32, dstStride int, aStride int, bStride int, rows int, cols int)
+// Requires: AVX, AVX512F
+TEXT ·mulAddAVX512(SB), NOSPLIT, $0-64
+	MOVQ dst+0(FP), AX
+	MOVQ a+8(FP), CX
+	MOVQ b+16(FP), DX
+	MOVQ rows+48(FP), BX
+
+loop128:
+	XORQ SI, SI
+	MOVQ cols+56(FP), DI
+
+loop129:
+	VMOVUPS     (DX)(SI*1), Z0
+	VMOVUPS     (CX)(SI*1), Z1
+	VFMADD213PS (AX)(SI*1), Z1, Z0
+	VMOVUPS     Z0, (AX)(SI*1)
+	ADDQ        $0x40, SI
+	SUBQ        $0x10, DI
+	JG          loop129
+	ADDQ        dstStride+24(FP), AX
+	ADDQ        aStride+32(FP), CX
+	ADDQ        bStride+40(FP), DX
+	SUBQ        $0x01, BX
+	JG          loop128
 	VZEROUPPER
 	RET
 
@@ -2497,17 +2620,17 @@ TEXT ·dotsAVX512(SB), NOSPLIT, $0-56
 	MOVQ b+16(FP), DX
 	MOVQ rows+40(FP), BX
 
-loop125:
+loop130:
 	VXORPS Z0, Z0, Z0
 	XORQ   SI, SI
 	MOVQ   cols+48(FP), DI
 
-loop126:
+loop131:
 	VMOVUPS       (DX)(SI*1), Z1
 	VFMADD231PS   (CX)(SI*1), Z1, Z0
 	ADDQ          $0x40, SI
 	SUBQ          $0x10, DI
-	JG            loop126
+	JG            loop131
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPS        Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
@@ -2521,7 +2644,7 @@ loop126:
 	ADDQ          aStride+24(FP), CX
 	ADDQ          bStride+32(FP), DX
 	SUBQ          $0x01, BX
-	JG            loop125
+	JG            loop130
 	VZEROUPPER
 	RET
 
@@ -2544,7 +2667,7 @@ TEXT ·expAVX512(SB), NOSPLIT, $0-28
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop127:
+loop132:
 	VMINPS      (CX)(DX*1), Z0, Z10
 	VMAXPS      Z10, Z1, Z10
 	VMULPS      Z2, Z10, Z10
@@ -2563,7 +2686,7 @@ loop127:
 	VMOVUPS     Z12, (AX)(DX*1)
 	ADDQ        $0x40, DX
 	SUBQ        $0x10, BX
-	JG          loop127
+	JG          loop132
 	VZEROUPPER
 	RET
 
@@ -2587,7 +2710,7 @@ TEXT ·siluAVX512(SB), NOSPLIT, $0-36
 	XORQ         BX, BX
 	MOVQ         n+24(FP), SI
 
-loop128:
+loop133:
 	VMINPS      (DX)(BX*1), Z0, Z10
 	VMAXPS      Z10, Z1, Z10
 	VMULPS      Z2, Z10, Z10
@@ -2612,7 +2735,7 @@ loop128:
 	VMOVUPS     Z10, (AX)(BX*1)
 	ADDQ        $0x40, BX
 	SUBQ        $0x10, SI
-	JG          loop128
+	JG          loop133
 	VZEROUPPER
 	RET
 
@@ -2631,7 +2754,7 @@ TEXT ·logAVX512(SB), NOSPLIT, $0-24
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop129:
+loop134:
 	VMOVUPS     (CX)(DX*1), Z7
 	VPSUBD      Z0, Z7, Z8
 	VPSRAD      $0x17, Z8, Z8
@@ -2651,7 +2774,47 @@ loop129:
 	VMOVUPS     Z10, (AX)(DX*1)
 	ADDQ        $0x40, DX
 	SUBQ        $0x10, BX
-	JG          loop129
+	JG          loop134
+	VZEROUPPER
+	RET
+
+// func sinAVX512(dst *float32, x *float32, n int)
+// Requires: AVX, AVX512F
+TEXT ·sinAVX512(SB), NOSPLIT, $0-24
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	VBROADCASTSS f40c90fdb<>+0(SB), Z0
+	VBROADCASTSS fc2255de7<>+0(SB), Z1
+	VBROADCASTSS f42a335e3<>+0(SB), Z2
+	VBROADCASTSS fc2996966<>+0(SB), Z3
+	VBROADCASTSS f42283c1a<>+0(SB), Z4
+	VBROADCASTSS fc17183a8<>+0(SB), Z5
+	VBROADCASTSS f40747a1a<>+0(SB), Z6
+	VBROADCASTSS fbf37d6dd<>+0(SB), Z7
+	VBROADCASTSS f3dd57619<>+0(SB), Z8
+	XORQ         DX, DX
+	MOVQ         n+16(FP), BX
+
+loop135:
+	VMOVUPS     (CX)(DX*1), Z9
+	VCVTPS2DQ   Z9, Z10
+	VCVTDQ2PS   Z10, Z10
+	VSUBPS      Z10, Z9, Z9
+	VMULPS      Z9, Z9, Z10
+	VMOVAPS     Z8, Z11
+	VFMADD213PS Z7, Z10, Z11
+	VFMADD213PS Z6, Z10, Z11
+	VFMADD213PS Z5, Z10, Z11
+	VFMADD213PS Z4, Z10, Z11
+	VFMADD213PS Z3, Z10, Z11
+	VFMADD213PS Z2, Z10, Z11
+	VFMADD213PS Z1, Z10, Z11
+	VFMADD213PS Z0, Z10, Z11
+	VMULPS      Z9, Z11, Z11
+	VMOVUPS     Z11, (AX)(DX*1)
+	ADDQ        $0x40, DX
+	SUBQ        $0x10, BX
+	JG          loop135
 	VZEROUPPER
 	RET
 
@@ -2664,13 +2827,13 @@ TEXT ·axpyAVX512(SB), NOSPLIT, $0-28
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop130:
+loop136:
 	VMOVUPS     (AX)(DX*1), Z1
 	VFMADD231PS (CX)(DX*1), Z0, Z1
 	VMOVUPS     Z1, (AX)(DX*1)
 	ADDQ        $0x40, DX
 	SUBQ        $0x10, BX
-	JG          loop130
+	JG          loop136
 	VZEROUPPER
 	RET
 
@@ -2689,7 +2852,7 @@ TEXT ·adamAVX512(SB), NOSPLIT, $0-60
 	XORQ         SI, SI
 	MOVQ         n+32(FP), DI
 
-loop131:
+loop137:
 	VADDPS       (BX)(SI*1), Z4, Z5
 	VMULPS       Z5, Z5, Z6
 	VSUBPS       (CX)(SI*1), Z5, Z5
@@ -2706,7 +2869,7 @@ loop131:
 	VMOVUPS      Z6, (AX)(SI*1)
 	ADDQ         $0x40, SI
 	SUBQ         $0x10, DI
-	JG           loop131
+	JG           loop137
 	VZEROUPPER
 	RET
 
@@ -2728,7 +2891,7 @@ TEXT ·peakAVX512(SB), NOSPLIT, $0-8
 	VXORPS Z12, Z12, Z12
 	MOVQ   rounds+0(FP), AX
 
-loop132:
+loop138:
 	VFMADD231PS Z0, Z0, Z1
 	VFMADD231PS Z0, Z0, Z2
 	VFMADD231PS Z0, Z0, Z3
@@ -2742,7 +2905,7 @@ loop132:
 	VFMADD231PS Z0, Z0, Z11
 	VFMADD231PS Z0, Z0, Z12
 	SUBQ        $0x01, AX
-	JG          loop132
+	JG          loop138
 	VZEROUPPER
 	RET
 
@@ -2757,28 +2920,28 @@ TEXT ·gather16AVX512(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop134:
+loop140:
 	VXORPS Z0, Z0, Z0
 	MOVQ   perRow+56(FP), R9
 
-loop135:
+loop141:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done133
+	JAE          done139
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Z1
 	VFMADD231PS  (R10), Z1, Z0
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop135
+	JG           loop141
 	VMOVUPS      Z0, (AX)
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop134
+	JG           loop140
 	MOVB         $0x01, DI
 
-done133:
+done139:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -2794,14 +2957,14 @@ TEXT ·scatter16AVX512(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop137:
+loop143:
 	VMOVUPS (AX), Z0
 	MOVQ    perRow+56(FP), R9
 
-loop138:
+loop144:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done136
+	JAE          done142
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Z1
@@ -2810,13 +2973,13 @@ loop138:
 	VMOVUPS      Z2, (R10)
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop138
+	JG           loop144
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop137
+	JG           loop143
 	MOVB         $0x01, DI
 
-done136:
+done142:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -2832,15 +2995,15 @@ TEXT ·gather32AVX512(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop140:
+loop146:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   perRow+56(FP), R9
 
-loop141:
+loop147:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done139
+	JAE          done145
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Z2
@@ -2848,15 +3011,15 @@ loop141:
 	VFMADD231PS  64(R10), Z2, Z1
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop141
+	JG           loop147
 	VMOVUPS      Z0, (AX)
 	VMOVUPS      Z1, 64(AX)
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop140
+	JG           loop146
 	MOVB         $0x01, DI
 
-done139:
+done145:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -2872,15 +3035,15 @@ TEXT ·scatter32AVX512(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop143:
+loop149:
 	VMOVUPS (AX), Z0
 	VMOVUPS 64(AX), Z1
 	MOVQ    perRow+56(FP), R9
 
-loop144:
+loop150:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done142
+	JAE          done148
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Z2
@@ -2892,13 +3055,13 @@ loop144:
 	VMOVUPS      Z3, 64(R10)
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop144
+	JG           loop150
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop143
+	JG           loop149
 	MOVB         $0x01, DI
 
-done142:
+done148:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET

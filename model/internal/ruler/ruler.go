@@ -29,8 +29,6 @@ const (
 	octaves   = 64
 )
 
-var evenShare = 0.5
-
 // Fit spreads knots over some durations: half by their quantiles, so that the
 // common ones are told apart, and half evenly, so that the rare ones are too.
 func Fit(durations []float64, knots int) *Ruler {
@@ -46,7 +44,7 @@ func Fit(durations []float64, knots int) *Ruler {
 		for range 40 {
 			x := (low + high) / 2
 			below, _ := slices.BinarySearch(durations, r.Unit*math.Expm1(x))
-			if evenShare*x/top+(1-evenShare)*float64(below)/float64(len(durations)) < float64(k)/float64(knots-1) {
+			if (x/top+float64(below)/float64(len(durations)))/2 < float64(k)/float64(knots-1) {
 				low = x
 			} else {
 				high = x

@@ -107,6 +107,29 @@ func (s isa) log() {
 	leave()
 }
 
+// sin drops whole turns, and sums Taylor's series on the half turn either way that is left.
+func (s isa) sin() {
+	s.function("sin", "func(dst, x *float32, n int)")
+	dst, x := load("dst"), load("x")
+	var series []reg.VecVirtual
+	for i, term := 1.0, 2*math.Pi; i <= 17; i += 2 {
+		series = append(series, s.constant(term))
+		term *= -4 * math.Pi * math.Pi / ((i + 1) * (i + 2))
+	}
+	s.eachVector("n", func(at func(reg.Register) operand.Mem) {
+		turn, square := s.vec(), s.vec()
+		build.VMOVUPS(at(x), turn)
+		build.VCVTPS2DQ(turn, square)
+		build.VCVTDQ2PS(square, square)
+		build.VSUBPS(square, turn, turn)
+		build.VMULPS(turn, turn, square)
+		y := s.polynomial(square, series)
+		build.VMULPS(turn, y, y)
+		build.VMOVUPS(y, at(dst))
+	})
+	leave()
+}
+
 func (s isa) axpy() {
 	s.function("axpy", "func(dst, x *float32, n int, scale float32)")
 	dst, x, scale := load("dst"), load("x"), s.scalar("scale")

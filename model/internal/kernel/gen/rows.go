@@ -18,15 +18,15 @@ func (s isa) eachVector(length string, body func(at func(reg.Register) operand.M
 	})
 }
 
-// pairwise writes dst = a ∘ b, element by element.
-func (s isa) pairwise(name string, combine func(a operand.Op, b reg.VecVirtual)) {
+// pairwise works element by element: combine leaves in b what goes to dst.
+func (s isa) pairwise(name string, combine func(dst, a operand.Op, b reg.VecVirtual)) {
 	s.function(name, "func(dst, a, b *float32, dstStride, aStride, bStride, rows, cols int)")
 	dst, a, b := load("dst"), load("a"), load("b")
 	repeat(load("rows"), 1, func() {
 		s.eachVector("cols", func(at func(reg.Register) operand.Mem) {
 			v := s.vec()
 			build.VMOVUPS(at(b), v)
-			combine(at(a), v)
+			combine(at(dst), at(a), v)
 			build.VMOVUPS(v, at(dst))
 		})
 		build.ADDQ(onStack("dstStride"), dst)

@@ -1,4 +1,4 @@
-package attention
+package neural
 
 import (
 	"github.com/nextwhen/nextwhen/event"
@@ -9,33 +9,32 @@ import (
 )
 
 // predictor runs the training stages on one history, and is its own forecast.
-// Rates are constant in each bin, so every answer is a closed form.
 type predictor struct {
 	clock.Steps
-	rows    *model.RowMap
-	batch   *batch
-	chain   *fused.Chain
-	horizon float64
+	frame *Frame
+	rows  *model.RowMap
+	batch Batch
+	chain *fused.Chain
 	// rates holds each row's rate in each bin.
-	rates              kernel.Matrix
-	totals, time, next []float32
+	rates                 kernel.Matrix
+	totals, waiting, next []float32
 }
 
 // NewPredictor implements model.Model.
 func (m *Model) NewPredictor(types *event.Types) model.Predictor {
-	b := newBatch(&m.p, m.network, 1)
-	chain := fused.NewChain(m.network.stages(b))
-	chain.Bind(m.p.Weights, m.p.Mask.Served())
+	p, batch := &m.parameters, m.network.NewBatch(1)
+	chain := fused.NewChain(batch.Stages())
+	chain.Bind(p.Weights, p.Mask.Served())
 	return &predictor{
-		Steps: clock.NewSteps(m.p.Clock), rows: m.p.Domain.Vocabulary.Map(types), batch: b, chain: chain,
-		horizon: m.p.Domain.Horizon, totals: kernel.Alloc(bins), time: kernel.Alloc(bins), next: make([]float32, m.network.rows),
+		Steps: clock.NewSteps(p.Clock), frame: &p.Frame, rows: p.Domain.Vocabulary.Map(types), batch: batch, chain: chain,
+		totals: kernel.Alloc(Bins), waiting: kernel.Alloc(Bins), next: make([]float32, p.Domain.Vocabulary.Rows()),
 	}
 }
 
 func (f *predictor) Forecast(h *event.History) model.Forecast {
-	f.batch.reset(0)
-	f.batch.add(h, f.rows.Rows())
-	f.rates = kernel.Matrix{Data: f.chain.Forward(), Stride: bins}
+	f.batch.Reset(0)
+	f.batch.Add(h.Newest(f.frame.History), f.rows.Rows())
+	f.rates = kernel.Matrix{Data: f.chain.Forward(), Stride: Bins}
 	kernel.SumRows(f.totals, nil, f.rates, len(f.next))
 	for bin := range f.Rates {
 		f.Rates[bin] = float64(f.totals[bin])
@@ -46,13 +45,13 @@ func (f *predictor) Forecast(h *event.History) model.Forecast {
 
 func (f *predictor) Intensity(row int, gap float64) float64 {
 	bin, _, slope := f.Locate(gap)
-	return float64(f.rates.Row(row, bins)[bin]) * slope
+	return float64(f.rates.Row(row, Bins)[bin]) * slope
 }
 
 // Next weighs each row's rates by the time that the user is expected to spend
 // waiting in each bin, up to the horizon: the data says nothing of later events.
 func (f *predictor) Next(silence float64) []float32 {
-	f.Waiting(f.time, silence, f.horizon)
-	kernel.Dots(f.next, f.rates, kernel.Repeat(f.time), bins)
+	f.Waiting(f.waiting, silence, f.frame.Domain.Horizon)
+	kernel.Dots(f.next, f.rates, kernel.Repeat(f.waiting), Bins)
 	return f.next
 }

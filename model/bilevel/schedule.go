@@ -1,0 +1,45 @@
+package bilevel
+
+import (
+	"math"
+)
+
+const (
+	// Training makes this many passes over the data: more if that is under
+	// enoughSamples, though never over maxPasses, and fewer if it is over maxSamples.
+	passes, maxPasses         = 10, 30
+	enoughSamples, maxSamples = 300_000, 3_000_000
+	// Batches shrink from maxBatch so that small data still gets wantedSteps, and no run has under minSteps.
+	maxBatch, wantedSteps, minSteps = 256, 1500, 100
+
+	peakRate = 5e-3
+	// θ is learned between these shares of the steps. Then the weights settle on the mask that is served.
+	searchFrom, searchUntil = 0.03, 0.65
+	// θ takes a step for every upperEvery of the weights', and every unrollEvery of its steps is unrolled.
+	upperEvery, unrollEvery = 3, 8
+)
+
+// schedule sizes a run to its data.
+type schedule struct {
+	batch, steps int
+	// searchFrom and searchUntil are steps.
+	searchFrom, searchUntil int
+	// decay is the weight decay per unit of learning rate. It stands for a prior, so it matters more on less data.
+	decay float64
+}
+
+func newSchedule(samples int) schedule {
+	total := min(max(passes*samples, min(maxPasses*samples, enoughSamples)), maxSamples)
+	s := schedule{batch: min(max(total/wantedSteps/chunkSize, 1)*chunkSize, maxBatch)}
+	s.steps = max(total/s.batch, minSteps)
+	s.searchFrom, s.searchUntil = int(searchFrom*float64(s.steps)), int(searchUntil*float64(s.steps))
+	s.decay = 0.05 * math.Sqrt(50_000/float64(samples))
+	return s
+}
+
+// rate returns the learning rate: up in a line for a tenth of the steps, then down along a cosine.
+func (s schedule) rate(step int) float64 {
+	const rise = 0.1
+	done := float64(step+1) / float64(s.steps+1)
+	return peakRate * min(done/rise, (1+math.Cos(math.Pi*max(0, done-rise)/(1-rise)))/2)
+}

@@ -1,0 +1,149 @@
+// Package attend is masked multi-head attention, forwards and backwards. For
+// each head, query u and token j:
+//
+//	w_ju  = Open_ju·exp(query_u·key_j + bias_ju)
+//	m_u   = floor + Σ_j w_ju
+//	out_u = [Σ_j w_ju·value_j / m_u, ln(m_u)/2, Σ_j w_ju·vote_ju / m_u]
+//
+// The floor lets a query attend to nothing. Queries fill the vector lanes.
+package attend
+
+import "github.com/nextwhen/nextwhen/model/internal/kernel"
+
+const (
+	// HeadWidth is each head's part of a key, a value and a query.
+	HeadWidth = kernel.Lanes
+	// scoreLimit clamps the logarithm of a weight.
+	scoreLimit = 20
+)
+
+// Site is one use of attention within a batch.
+type Site struct {
+	// Slot numbers the site, and First counts the tokens of those before it.
+	Slot, First     int
+	Tokens, Queries int
+}
+
+// Operands are the matrices of a site, or their gradients.
+type Operands struct {
+	// Keys and Values have a row for each token.
+	Keys, Values kernel.Matrix
+	// QueriesT has a column for each query, padded with finite numbers.
+	QueriesT kernel.Matrix
+	// Open has a row for each token and a column for each query, padded.
+	Open kernel.Matrix
+	// Votes, unless nil, holds a further value for each token, head and query. It is shaped as the bias is.
+	Votes kernel.Matrix
+	// Out has a row for each query: each head's mean value, then each head's log mass, then each head's mean vote.
+	Out kernel.Matrix
+}
+
+// Attention keeps what the backward pass of each site in a batch needs.
+type Attention struct {
+	heads, maxCols int
+	// For each token: exp(score) and w/m. For each site: 1/m. Columns are [head][query].
+	exps, shares, inverse []float32
+
+	floor, mass, logMass, offset, votes, scratch []float32
+	dOutT                                        kernel.Matrix
+}
+
+// New returns attention for at most so many sites, of so many tokens and queries each.
+func New(heads int, floor float32, sites, tokens, queries int) *Attention {
+	cols := heads * kernel.Pad(queries)
+	return &Attention{
+		heads: heads, maxCols: cols,
+		exps: kernel.Alloc(sites * tokens * cols), shares: kernel.Alloc(sites * tokens * cols), inverse: kernel.Alloc(sites * cols),
+		floor: kernel.Fill(kernel.Alloc(cols), floor), mass: kernel.Alloc(cols), logMass: kernel.Alloc(cols), offset: kernel.Alloc(cols),
+		votes: kernel.Alloc(cols), scratch: kernel.Alloc(tokens * cols), dOutT: kernel.NewMatrix(heads*HeadWidth, kernel.Pad(queries)),
+	}
+}
+
+func (a *Attention) view(buffer []float32, s Site) kernel.Matrix {
+	return kernel.Matrix{Data: buffer[s.First*a.maxCols:], Stride: a.heads * kernel.Pad(s.Queries)}
+}
+
+// Bias returns the matrix that the caller sets before Forward. It has a row for
+// each token, and each head's padded queries as columns.
+func (a *Attention) Bias(s Site) kernel.Matrix { return a.view(a.exps, s) }
+
+// Forward writes x.Out.
+func (a *Attention) Forward(s Site, x *Operands) {
+	exps, shares := a.view(a.exps, s), a.view(a.shares, s)
+	pad, cols, width := kernel.Pad(s.Queries), exps.Stride, a.heads*HeadWidth
+	for h := range a.heads {
+		scores := exps.At(0, h*pad)
+		kernel.Product(scores, scores, x.Keys.At(0, h*HeadWidth), x.QueriesT.At(h*HeadWidth, 0), s.Tokens, pad, HeadWidth)
+	}
+	kernel.Exp(exps.Data, exps.Data[:s.Tokens*cols], scoreLimit)
+	for h := range a.heads {
+		kernel.Mul(shares.At(0, h*pad), exps.At(0, h*pad), x.Open, s.Tokens, pad)
+	}
+	inverse := a.inverse[s.Slot*a.maxCols:][:cols]
+	kernel.SumRows(a.mass[:cols], a.floor, shares, s.Tokens)
+	kernel.Log(a.logMass, a.mass[:cols])
+	for h := range a.heads {
+		for u := range s.Queries {
+			inverse[h*pad+u] = 1 / a.mass[h*pad+u]
+			x.Out.Data[u*x.Out.Stride+width+h] = a.logMass[h*pad+u] / 2
+		}
+		clear(inverse[h*pad+s.Queries : (h+1)*pad])
+	}
+	kernel.Mul(shares, shares, kernel.Repeat(inverse), s.Tokens, cols)
+	for h := range a.heads {
+		at := h * HeadWidth
+		kernel.ProductT(x.Out.At(0, at), kernel.Zero, shares.At(0, h*pad), x.Values.At(0, at), s.Queries, HeadWidth, s.Tokens)
+	}
+	if x.Votes.Data != nil {
+		cast, means := kernel.Matrix{Data: a.scratch, Stride: cols}, kernel.Matrix{Data: a.votes[:cols], Stride: pad}
+		kernel.Mul(cast, shares, x.Votes, s.Tokens, cols)
+		kernel.SumRows(means.Data, nil, cast, s.Tokens)
+		kernel.Transpose(x.Out.At(0, width+a.heads), means, a.heads, s.Queries)
+	}
+}
+
+// Backward follows Forward once. Given dx.Out, and the queries as rows, it adds
+// to dx.Keys, dx.Values and dx.QueriesT, and overwrites dx.Votes and dx.Open,
+// unless they are nil. It returns the gradient of the bias, which the next call overwrites.
+//
+// All follows from ∂L/∂w_ju = r_ju/m_u, where r_ju = dOut_u·(value_j − out_u) + ½·∂L/∂(the log mass),
+// and a vote is one more value.
+func (a *Attention) Backward(s Site, x, dx *Operands, queries kernel.Matrix) (dBias kernel.Matrix) {
+	exps, shares := a.view(a.exps, s), a.view(a.shares, s)
+	pad, cols, width := kernel.Pad(s.Queries), exps.Stride, a.heads*HeadWidth
+	r := kernel.Matrix{Data: a.scratch, Stride: cols}
+	kernel.Transpose(a.dOutT, dx.Out, s.Queries, width)
+	for h := range a.heads {
+		at := h * HeadWidth
+		kernel.Dots(a.offset[:s.Queries], x.Out.At(0, at), dx.Out.At(0, at), HeadWidth)
+		for u := range s.Queries {
+			out, dOut := x.Out.Data[u*x.Out.Stride+width+h:], dx.Out.Data[u*dx.Out.Stride+width+h:]
+			a.offset[u] = dOut[0]/2 - a.offset[u]
+			if x.Votes.Data != nil {
+				a.votes[h*pad+u] = dOut[a.heads]
+				a.offset[u] -= dOut[a.heads] * out[a.heads]
+			}
+		}
+		kernel.Product(r.At(0, h*pad), kernel.Repeat(a.offset), x.Values.At(0, at), a.dOutT.At(at, 0), s.Tokens, pad, HeadWidth)
+	}
+	if x.Votes.Data != nil {
+		kernel.MulAdd(r, x.Votes, kernel.Repeat(a.votes), s.Tokens, cols)
+		kernel.Mul(dx.Votes, shares, kernel.Repeat(a.votes), s.Tokens, cols)
+	}
+	if dx.Open.Data != nil {
+		kernel.Mul(exps, exps, kernel.Repeat(a.inverse[s.Slot*a.maxCols:]), s.Tokens, cols)
+		kernel.Mul(dx.Open, exps, r, s.Tokens, pad)
+		for h := 1; h < a.heads; h++ {
+			kernel.MulAdd(dx.Open, exps.At(0, h*pad), r.At(0, h*pad), s.Tokens, pad)
+		}
+	}
+	kernel.Mul(r, r, shares, s.Tokens, cols)
+	for h := range a.heads {
+		at := h * HeadWidth
+		dScores, dKeys, dValues, dQueriesT := r.At(0, h*pad), dx.Keys.At(0, at), dx.Values.At(0, at), dx.QueriesT.At(at, 0)
+		kernel.Product(dValues, dValues, shares.At(0, h*pad), dx.Out.At(0, at), s.Tokens, HeadWidth, s.Queries)
+		kernel.Product(dKeys, dKeys, dScores, queries.At(0, at), s.Tokens, HeadWidth, s.Queries)
+		kernel.ProductT(dQueriesT, dQueriesT, x.Keys.At(0, at), dScores, HeadWidth, pad, s.Tokens)
+	}
+	return r
+}

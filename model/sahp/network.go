@@ -1,0 +1,100 @@
+package sahp
+
+import (
+	"math"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/internal/attend"
+	"github.com/nextwhen/nextwhen/model/internal/fused"
+	"github.com/nextwhen/nextwhen/model/internal/kernel"
+	"github.com/nextwhen/nextwhen/model/internal/neural"
+)
+
+// network places the weights of each stage, for one frame. It implements neural.Network.
+type network struct {
+	Shape
+	frame       *neural.Frame
+	layout      fused.Layout
+	rows, width int
+
+	types, shift fused.Block
+	// values holds each layer's g.
+	values []fused.Block
+	// For each type, readout holds W_μ, W_η and W_γ, and offsets their biases and a log scale.
+	readout, offsets               fused.Block
+	embedSize, layerSize, headSize int
+}
+
+func (s Shape) network(frame *neural.Frame) neural.Network {
+	n := &network{Shape: s, frame: frame, rows: frame.Domain.Vocabulary.Rows(), width: s.Heads * attend.HeadWidth}
+	add, unit := n.layout.Add, 1/math.Sqrt(float64(n.width))
+	n.types = add(fused.Block{Rows: n.rows, Cols: n.width, TypeRows: true, Spread: 0.5, Decay: 1})
+	n.shift = add(fused.Block{Rows: 1, Cols: n.width, Spread: 0.5})
+	n.embedSize = n.layout.EndStage()
+	for range s.Layers {
+		n.values = append(n.values, add(fused.Block{Rows: n.width, Cols: n.width, Spread: unit / 2, Decay: 1}))
+		n.layerSize = n.layout.EndStage()
+	}
+	n.readout = add(fused.Block{Rows: n.rows, Cols: outputs * n.width, TypeRows: true, Spread: unit / 4, Decay: 1})
+	n.offsets = add(fused.Block{Rows: n.rows, Cols: kernel.Lanes, TypeRows: true})
+	n.headSize = n.layout.EndStage()
+	return n
+}
+
+func (n *network) Layout() *fused.Layout { return &n.layout }
+
+func (n *network) Embeddings() fused.Block { return n.types }
+
+// Start sets μ and η well inside the range where gelu rises.
+func (n *network) Start(weights []float32, shares model.Floats) {
+	const level = 1.0
+	for row, share := range shares {
+		offsets := n.offsets.Of(weights).Row(row, kernel.Lanes)
+		offsets[mu], offsets[eta] = level, level
+		y, _ := gelu(level)
+		offsets[logScale] = float32(math.Log(float64(share) / softplus(y)))
+	}
+}
+
+// batch holds a few histories. It implements neural.Batch.
+//
+// Between stages, each history is a matrix with a row for each of its events,
+// newest first, and then a row for each candidate type, which stands at the newest event's place.
+type batch struct {
+	*network
+	neural.Windows
+	capacity int
+	// ages holds each token's place on the frame's ruler of ages, from 0 to 1.
+	ages []float32
+}
+
+func (n *network) NewBatch(capacity int) neural.Batch {
+	tokens := capacity * n.frame.History
+	return &batch{network: n, Windows: neural.NewWindows(capacity, tokens), capacity: capacity, ages: make([]float32, tokens)}
+}
+
+func (b *batch) Add(h event.History, typeRows []int32) {
+	site := b.Open(&h, typeRows, b.rows)
+	for lag := range site.Tokens {
+		age := h.Last().Time - h.Entries[site.Tokens-1-lag].Time
+		b.ages[site.First+lag] = b.frame.Ages.Position(uint64(age)) / (neural.AgeKnots - 1)
+	}
+}
+
+func (b *batch) Stages() []fused.Stage {
+	stages := []fused.Stage{newEmbed(b)}
+	for i, values := range b.values {
+		stages = append(stages, newLayer(b, values, i == b.Layers-1))
+	}
+	return append(stages, newHead(b))
+}
+
+// stateSize returns the number of values between two stages.
+func (b *batch) stateSize() int { return b.capacity * (b.frame.History + b.rows) * b.width }
+
+// state views one history's events and candidates among the values between two stages.
+func (b *batch) state(site attend.Site, values []float32) (events, candidates kernel.Matrix) {
+	events = kernel.Matrix{Data: values, Stride: b.width}.At(site.First+site.Slot*b.rows, 0)
+	return events, events.At(site.Tokens, 0)
+}
