@@ -108,6 +108,10 @@ Start with 'nextwhen demo', which needs no servers and no data.`,
 
 // start checks the rest of the command line, and loads the settings.
 func (a *app) start(cmd *cobra.Command, file string) (err error) {
+	// Help must be at hand most of all when the settings are wrong.
+	if slices.Contains([]string{"help", "completion", cobra.ShellCompRequestCmd}, strings.Fields(cmd.CommandPath())[1]) {
+		return nil
+	}
 	if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ func TestWrongUsageExitsWith2(t *testing.T) {
 	refuses(t, 2, "is not a duration", "evaluate", "a.model", "events.csv", "--tick", "5")
 	t.Setenv("NEXTWHEN_LOG_LEVL", "debug")
 	refuses(t, 2, "did you mean NEXTWHEN_LOG_LEVEL?", "version")
+	succeed(t, "help", "train")
 }
 
 func TestErrorsCannotMoveTheCursor(t *testing.T) {

@@ -94,6 +94,7 @@ func TestMistakesNameTheirCause(t *testing.T) {
 		{file: "family: markov", want: "did you mean model.family?"},
 		{file: "input: {user-field: id}", want: "did you mean input.user_field?"},
 		{env: "NEXTWHEN_MODEL_FAMLY=markov", want: "did you mean NEXTWHEN_MODEL_FAMILY?"},
+		{env: "NEXTWHEN_BROKERS=b:9092", want: "did you mean NEXTWHEN_KAFKA_BROKERS?"},
 		{file: "input: {tick: 30}", want: `input.tick (--tick): "30" is not a duration`},
 		{env: "NEXTWHEN_INPUT_TICK=-1s", want: `"-1s" is not a duration`},
 		{file: "model: {seed: 2.5}", want: `model.seed (--seed): "2.5" is not a whole number`},
@@ -108,6 +109,12 @@ func TestMistakesNameTheirCause(t *testing.T) {
 				t.Errorf("got %v, want an error with %q", err, c.want)
 			}
 		})
+	}
+}
+
+func TestAFarNameGetsNoSuggestion(t *testing.T) {
+	if _, err := load(t, "", []string{"NEXTWHEN_FOO=1"}); err == nil || err.Error() != "unknown variable NEXTWHEN_FOO" {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -150,6 +157,21 @@ func TestDurations(t *testing.T) {
 		d := unit * time.Duration(rapid.IntRange(0, 100_000).Draw(t, "count"))
 		if got, err := config.ParseDuration(config.FormatDuration(d)); err != nil || got != d {
 			t.Fatalf("%v is written %s and read as %v, %v", d, config.FormatDuration(d), got, err)
+		}
+	})
+}
+
+func FuzzParseDuration(f *testing.F) {
+	for _, seed := range []string{"7d", "1.5d2h", "250ms", "106751d23h47m16s", "-0"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		d, err := config.ParseDuration(text)
+		if err != nil {
+			return
+		}
+		if again, err := config.ParseDuration(config.FormatDuration(d)); d < 0 || again != d {
+			t.Errorf("%q gives %v, which is read back as %v, %v", text, d, again, err)
 		}
 	})
 }

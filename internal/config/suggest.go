@@ -8,15 +8,19 @@ import (
 // Suggest returns ": did you mean X?" for the known name nearest to a wrong one,
 // or nothing if none is near.
 func Suggest(wrong string, known []string) string {
-	const tooFar = 4
-	nearest, least := "", tooFar
+	const mostEdits = 3
+	own := strings.TrimPrefix(wrong, envPrefix)
+	nearest, least := "", mostEdits+1
 	for _, name := range known {
 		d := distance(wrong, name)
-		// A key without its section, or a section without its key.
-		if strings.HasSuffix(name, "."+wrong) || strings.HasPrefix(name, wrong) {
-			d = min(d, tooFar-1)
+		if 2*d > len(own) {
+			d = mostEdits + 1
 		}
-		if d < least && d < len(wrong) {
+		// A key without its section, or a section without its key.
+		if strings.HasSuffix(name, "."+own) || strings.HasSuffix(name, "_"+own) || strings.HasPrefix(name, wrong) {
+			d = min(d, mostEdits)
+		}
+		if d < least {
 			nearest, least = name, d
 		}
 	}

@@ -37,7 +37,7 @@ type Evaluation struct {
 // Evaluate judges a snapshot on data. horizons are those of `within`, in seconds.
 func Evaluate(ctx context.Context, s *families.Snapshot, data *model.Data, horizons []float64, workers int, progress func(float64)) (*Evaluation, error) {
 	if data.Events() == 0 {
-		return nil, errors.New("nothing to score: no event follows an earlier one of the same user")
+		return nil, errors.New("nothing to score: no observed event follows an earlier one of the same user")
 	}
 	const scoring = 0.75
 	comparison, err := Compare(ctx, s, data, workers, func(done float64) { progress(scoring * done) })
