@@ -95,7 +95,7 @@ func newRun(job model.Job, problem Problem, options Options) (*run, error) {
 		return nil, err
 	}
 	r := &run{
-		schedule: newSchedule(len(job.Lower.Samples)), problem: problem, unroll: cmp.Or(options.Unroll, DefaultUnroll), random: random, engine: e,
+		schedule: newSchedule(len(job.Lower.Samples), e.rows), problem: problem, unroll: cmp.Or(options.Unroll, DefaultUnroll), random: random, engine: e,
 		lower: newDeck(job.Lower, random), optimiser: newAdam(e.size, lowerMemory), gradient: e.newGradient(false),
 		weights: problem.Weights, average: kernel.Alloc(e.size), best: kernel.Alloc(e.size), leastLoss: math.Inf(1),
 		upper: newDeck(job.Upper, random), search: newSearch(job, problem, options, random), hyper: newHypergradient(e),

@@ -7,12 +7,14 @@ import (
 const (
 	// Training makes this many passes over the data: more if that is under
 	// enoughSamples, though never over maxPasses, and fewer if it is over maxSamples.
-	passes, maxPasses         = 10, 30
+	passes, maxPasses         = 12, 30
 	enoughSamples, maxSamples = 300_000, 3_000_000
+	// A sample costs in proportion to the rows. Past cheapRows, maxSamples shrinks to match.
+	cheapRows = 32
 	// Batches shrink from maxBatch so that small data still gets wantedSteps, and no run has under minSteps.
 	maxBatch, wantedSteps, minSteps = 256, 1500, 100
 
-	peakRate = 5e-3
+	peakRate = 8e-3
 	// θ is learned between these shares of the steps. Then the weights settle on the mask that is served.
 	searchFrom, searchUntil = 0.03, 0.65
 	// θ takes a step for every upperEvery of the weights', and every unrollEvery of its steps is unrolled.
@@ -28,8 +30,8 @@ type schedule struct {
 	decay float64
 }
 
-func newSchedule(samples int) schedule {
-	total := min(max(passes*samples, min(maxPasses*samples, enoughSamples)), maxSamples)
+func newSchedule(samples, rows int) schedule {
+	total := min(max(passes*samples, min(maxPasses*samples, enoughSamples)), maxSamples*cheapRows/max(rows, cheapRows))
 	s := schedule{batch: min(max(total/wantedSteps/chunkSize, 1)*chunkSize, maxBatch)}
 	s.steps = max(total/s.batch, minSteps)
 	s.searchFrom, s.searchUntil = int(searchFrom*float64(s.steps)), int(searchUntil*float64(s.steps))

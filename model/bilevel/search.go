@@ -60,7 +60,7 @@ func edgeCosts(job model.Job, v *model.Vocabulary) []float32 {
 	least, equal := chanceGain/float64(len(job.Upper.Samples)), 1/float64(v.Shown()*v.Shown())
 	for cause := range shares {
 		for effect := range shares {
-			part := min(equal, 2*float64(shares[cause]*shares[effect]))
+			part := min(equal, float64(shares[cause]*shares[effect]))
 			costs[theta.At(v.Rows(), cause, effect)] = float32(max(least, graphCost*part))
 		}
 	}

@@ -43,7 +43,7 @@ type Network interface {
 	Layout() *fused.Layout
 	// Embeddings returns the block that holds a vector for each type.
 	Embeddings() fused.Block
-	// Start changes random weights so that they predict each row at about its share of events.
+	// Start changes random weights so that they predict each row in proportion to its share of events.
 	Start(weights []float32, shares model.Floats)
 	// NewBatch returns one goroutine's room for at most capacity histories.
 	NewBatch(capacity int) Batch
