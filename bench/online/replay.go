@@ -99,7 +99,7 @@ func (t *tally) score(s *model.Sample, observed float64) {
 	}
 	t.events++
 	t.given += logLikelihood - math.Log(-math.Expm1(-forecast.Hazard(observed)))
-	if t.judge.Rank(model.Likeliest(nil, forecast.Next(0)[:t.model.Domain().Vocabulary.Other()], 1), s) == 0 {
+	if t.judge.Rank(t.judge.Likeliest(nil, forecast, 1), s) == 0 {
 		t.hits++
 	}
 }

@@ -92,7 +92,7 @@ func (w *watched) mark(s *model.Sample, types *event.Types) (m marks) {
 	}
 	f := w.predictor.Forecast(&s.History)
 	m.logLikelihood = w.judge.LogLikelihood(f, s)
-	if w.top = model.Likeliest(w.top, f.Next(0)[:w.judge.other], 1); len(w.top) > 0 {
+	if w.top = w.judge.Likeliest(w.top, f, 1); len(w.top) > 0 {
 		m.confidence, m.hit = w.top[0].P, float64(1+w.judge.Rank(w.top, s))
 	}
 	if silent := math.Exp(-f.Hazard(s.Gap)); 0.1 <= silent && silent <= 0.9 {
