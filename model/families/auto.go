@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
+	"math"
 
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/attention"
@@ -12,6 +12,11 @@ import (
 	"github.com/nextwhen/nextwhen/model/lowrank"
 	"github.com/nextwhen/nextwhen/model/theta"
 )
+
+// Attention on 256 types is the costliest fit there is. It is not tried if the
+// types that it would pool make up hopelessShare of the held-out events, or if
+// telling them apart is worth hopelessLead nats per event.
+const hopelessShare, hopelessLead = 0.9, 1.0
 
 // choose fits the family that suits a job on the given types, and says why if there was a choice.
 func choose(ctx context.Context, job model.Job, options Options, types *model.Vocabulary) (m model.Model, why string, err error) {
@@ -23,23 +28,40 @@ func choose(ctx context.Context, job model.Job, options Options, types *model.Vo
 		m, err = fitFamily(ctx, job, options, attention.Family)
 		return m, "", err
 	}
-	contestants := []*contestant{{name: attention.Family}, {name: lowrank.Family}}
-	for i, c := range contestants {
+	m, why, err = compete(ctx, job, options)
+	return m, fmt.Sprintf("%d types are more than the %d that attention tells apart; on held-out events, %s",
+		types.Other()+types.Pooled(), theta.MaxTypes, why), err
+}
+
+// compete returns the better of lowrank and attention, and how they compared.
+func compete(ctx context.Context, job model.Job, options Options) (model.Model, string, error) {
+	enter := func(name string, doneBefore float64) contestant {
 		part := job
-		part.Progress = func(done float64) { job.Report((float64(i) + done) / float64(len(contestants))) }
-		if c.model, c.err = fitFamily(ctx, part, options, c.name); c.err == nil {
+		part.Progress = func(done float64) { job.Report(doneBefore + done/2) }
+		c := contestant{name: name, score: math.Inf(-1)}
+		if c.model, c.err = fitFamily(ctx, part, options, name); c.err == nil {
 			c.score = heldOutScore(c.model, job)
-		} else if !errors.Is(c.err, model.ErrDiverged) {
-			return nil, "", c.err
+		}
+		return c
+	}
+	winner := enter(lowrank.Family, 0)
+	if winner.failed() {
+		return nil, "", winner.err
+	}
+	if winner.err == nil {
+		if share, lead := beyondAttention(winner.model, job); share >= hopelessShare || lead >= hopelessLead {
+			const format = "%.0f%% are of the types that it would pool, and lowrank gains %.2f nats per event by telling those apart, so attention was not fitted"
+			return winner.model, fmt.Sprintf(format, 100*share, lead), nil
 		}
 	}
-	winner, loser := contestants[0], contestants[1]
-	if winner.err != nil || loser.err == nil && loser.score > winner.score {
+	loser := enter(attention.Family, 0.5)
+	if loser.failed() {
+		return nil, "", loser.err
+	}
+	if loser.score >= winner.score {
 		winner, loser = loser, winner
 	}
-	why = fmt.Sprintf("%d types are more than the %d that attention tells apart, so both families were fitted; on held-out events, %s and %s",
-		types.Other()+types.Pooled(), theta.MaxTypes, winner, loser)
-	return winner.model, why, winner.err
+	return winner.model, fmt.Sprintf("%s and %s", winner, loser), winner.err
 }
 
 type contestant struct {
@@ -49,11 +71,48 @@ type contestant struct {
 	err   error
 }
 
-func (c *contestant) String() string {
+// failed reports an error that is more than one family's bad luck.
+func (c contestant) failed() bool { return c.err != nil && !errors.Is(c.err, model.ErrDiverged) }
+
+func (c contestant) String() string {
 	if c.err != nil {
 		return c.name + " diverged"
 	}
 	return fmt.Sprintf("%s had a log-likelihood of %.3f", c.name, c.score)
+}
+
+// beyondAttention estimates the share of held-out events whose types attention has
+// no row for, and the nats per event that m would lose by pooling them as it does.
+func beyondAttention(m model.Model, job model.Job) (share, lead float64) {
+	const samples = 4000
+	common, judge := model.FitVocabulary(job.Lower, theta.MaxTypes), eval.NewJudge(m, job.Upper)
+	parts, predictor := float64(job.Upper.Types.Len()-common.Other()), m.NewPredictor(job.Upper.Types)
+	rows := make([]int, common.Other())
+	for i := range rows {
+		rows[i] = m.Domain().Vocabulary.Row(common.Name(i))
+	}
+	stride, seen, events := 1+job.Upper.Events()/samples, 0, 0.0
+	for i := range job.Upper.Samples {
+		s := &job.Upper.Samples[i]
+		if s.Censored {
+			continue
+		}
+		if seen++; seen%stride != 0 {
+			continue
+		}
+		if events++; common.Row(job.Upper.Types.Name(s.Next)) != common.Other() {
+			continue
+		}
+		f := predictor.Forecast(&s.History)
+		pooled := f.Total(s.Gap)
+		least := 1e-6 * pooled // the precision of intensities
+		for _, row := range rows {
+			pooled -= f.Intensity(row, s.Gap)
+		}
+		share++
+		lead += judge.LogLikelihood(f, s) - (math.Log(max(least, pooled)/parts) - f.Hazard(s.Gap))
+	}
+	return share / events, lead / events
 }
 
 // heldOutScore returns the weighted log-likelihood per event of a job's upper data.
@@ -66,28 +125,4 @@ func heldOutScore(m model.Model, job model.Job) float64 {
 		}
 	}
 	return sum / events
-}
-
-// idLike matches a word, or several joined by hyphens, that holds a digit.
-var idLike = regexp.MustCompile(`([[:xdigit:]]+-)*[[:alnum:]]*[0-9][[:alnum:]]*(-[[:xdigit:]]+\b)*`)
-
-// TypeWarning says that a model met more types than any model has rows for, and
-// names the likely cause. It is empty if there were no more than that.
-func TypeWarning(v *model.Vocabulary) string {
-	if v.Other()+v.Pooled() <= model.MaxTypes {
-		return ""
-	}
-	warning := fmt.Sprintf("there are more than %d event types, and the rarest count as %s. "+
-		"The likely cause is an id, a URL or free text in the type field", model.MaxTypes, model.OtherName)
-	counts, commonest := map[string]int{}, ""
-	for row := range v.Other() {
-		pattern := idLike.ReplaceAllLiteralString(v.Name(row), "#")
-		if counts[pattern]++; counts[pattern] > counts[commonest] {
-			commonest = pattern
-		}
-	}
-	if counts[commonest] > max(1, v.Other()/4) {
-		warning += fmt.Sprintf(": many types look like %q, where # varies", commonest)
-	}
-	return warning + ". Check --type-field."
 }
