@@ -2,12 +2,71 @@ package families_test
 
 import (
 	"fmt"
+	"math"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/eval"
 	"github.com/nextwhen/nextwhen/model/families"
+	"github.com/nextwhen/nextwhen/model/sim"
 )
+
+// withPages returns a process on the given number of types, which users repeat.
+func withPages(types int) sim.Process {
+	names := sim.Independent(types).Types().Names()
+	p := sim.NewHawkes(names, slices.Repeat([]float64{0.1 / float64(types)}, types))
+	for _, name := range names {
+		p.Connect(sim.Edge{Cause: name, Effect: name}, sim.Exponential(0.5, 1))
+	}
+	return p
+}
+
+func TestAutoChangesFamilyAsTypesGrow(t *testing.T) {
+	few, err := families.Fit(t.Context(), sim.Job(withPages(3), sim.Options{Users: 20, Events: 6}), families.Options{})
+	if err != nil || few.Model.Family() != "attention" || few.Origin.Choice != "" {
+		t.Fatalf("on 3 types: %+v, %v", few, err)
+	}
+	job := sim.Job(withPages(600), sim.Options{Users: 400, Events: 10})
+	job.Warm = few.Model
+	many, err := families.Fit(t.Context(), job, families.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if why := many.Origin.Choice; many.Model.Family() != "lowrank" || !strings.Contains(why, "attention was not fitted") {
+		t.Errorf("on many types: %s, because %s", many.Model.Family(), why)
+	}
+}
+
+func TestAutoFitsBothWhereRareTypesMatterLittle(t *testing.T) {
+	builder := event.NewLogBuilder(event.NewTypes())
+	for user := range 300 {
+		name := strconv.Itoa(user)
+		builder.Add(event.Event{User: name, Type: "landing " + name, Undated: true})
+		builder.Add(event.Event{User: name, Type: "leave", Time: event.Time(1+user%7) * 1e9, Undated: true})
+	}
+	data, last := model.NewData(builder.Log(), model.Observation{Limits: event.DefaultLimits(), Tick: 1}), 0.0
+	job := model.Job{Lower: data.With(data.Samples[:260]), Upper: data.With(data.Samples[260:]), Workers: 1, Progress: func(done float64) {
+		if done < last || done > 1 {
+			t.Errorf("progress went from %v to %v", last, done)
+		}
+		last = done
+	}}
+	s, err := families.Fit(t.Context(), job, families.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var winner, loser string
+	var won, lost float64
+	_, verdict, _ := strings.Cut(s.Origin.Choice, "on held-out events, ")
+	_, err = fmt.Sscanf(verdict, "%s had a log-likelihood of %f and %s had a log-likelihood of %f", &winner, &won, &loser, &lost)
+	if err != nil || winner != s.Model.Family() || won < lost || math.Abs(won-eval.Score(s.Model, job.Upper, 1).LogLikelihood) > 1e-3 {
+		t.Errorf("%s, because %s", s.Model.Family(), s.Origin.Choice)
+	}
+}
 
 func TestTypeWarningNamesThePattern(t *testing.T) {
 	for format, pattern := range map[string]string{

@@ -16,9 +16,11 @@ func Data(p Process, o Options) *model.Data {
 	return model.NewData(Log(p, o), observation)
 }
 
-// Job returns a job on the Data of a simulation, with every fifth user held out.
-func Job(p Process, o Options) model.Job {
-	data := Data(p, o)
+// Job returns the Split of a simulation's Data.
+func Job(p Process, o Options) model.Job { return Split(Data(p, o), o.Seed) }
+
+// Split returns a job for one worker, with every fifth user held out.
+func Split(data *model.Data, seed uint64) model.Job {
 	var lower, upper []model.Sample
 	for _, s := range data.Samples {
 		if s.User%5 == 4 {
@@ -27,5 +29,5 @@ func Job(p Process, o Options) model.Job {
 			lower = append(lower, s)
 		}
 	}
-	return model.Job{Lower: data.With(lower), Upper: data.With(upper), Seed: o.Seed, Workers: 1}
+	return model.Job{Lower: data.With(lower), Upper: data.With(upper), Seed: seed, Workers: 1}
 }
