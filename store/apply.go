@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -17,7 +18,8 @@ type Batch struct {
 	// Users get new values, which expire after Lifetime unless that is 0.
 	Users    []Write
 	Lifetime time.Duration
-	// Forgotten changes Claim.Forgotten.
+	// Marks and Forgotten change those of the Claim.
+	Marks     map[string]Mark
 	Forgotten []Write
 	Log       LogChunk
 }
@@ -30,29 +32,32 @@ type Write struct {
 
 // A script that fails keeps what it wrote. So this one starts with a write that
 // changes nothing, but that a full or read-only server refuses; Redis then lets
-// it finish. Histories and offsets come last, and need only that same command.
+// it finish. Histories and offsets come last, by commands that the claim has tried.
 var applyScript = redis.NewScript(appendLogLua + `
-local call, owner = redis.call, redis.call('GET', KEYS[1])
-local before, after, lifetime, types, forgotten = ARGV[1], ARGV[2], ARGV[4], tonumber(ARGV[5]), tonumber(ARGV[6])
+local call, owner, at = redis.call, redis.call('GET', KEYS[1]), 0
+local function arg() at = at + 1 return ARGV[at] end
+local before, after, state, lifetime = arg(), arg(), arg(), arg()
 if owner == after then return 1 end
 if owner ~= before then return 0 end
 call('SET', KEYS[1], before)
-for i = 10, 9 + types do call('RPUSH', KEYS[3], ARGV[i]) end
-for i = 10 + types, 9 + types + 2 * forgotten, 2 do
-  if ARGV[i + 1] == '' then call('HDEL', KEYS[4], ARGV[i]) else call('HSET', KEYS[4], ARGV[i], ARGV[i + 1]) end
+for _ = 1, tonumber(arg()) do call('RPUSH', KEYS[3], arg()) end
+for _ = 1, tonumber(arg()) do
+  local name, value = arg(), arg()
+  if value == '' then call('HDEL', KEYS[4], name) else call('HSET', KEYS[4], name, value) end
 end
-append_log(KEYS[5], KEYS[6], KEYS[7], ARGV[7], ARGV[8], ARGV[9])
+append_log(KEYS[6], KEYS[7], KEYS[8], arg(), arg(), arg())
 local shift = #ARGV - #KEYS
-for i = 8, #KEYS do
+for i = 9, #KEYS do
   if ARGV[i + shift] == '' then call('DEL', KEYS[i]) end
 end
-for i = 8, #KEYS do
+for i = 9, #KEYS do
   local value = ARGV[i + shift]
   if value ~= '' then
     if lifetime == '0' then call('SET', KEYS[i], value) else call('SET', KEYS[i], value, 'PX', lifetime) end
   end
 end
-call('SET', KEYS[2], ARGV[3])
+for _ = 1, tonumber(arg()) do call('HSET', KEYS[5], arg(), arg()) end
+call('SET', KEYS[2], state)
 call('SET', KEYS[1], after)
 return 1
 `)
@@ -65,14 +70,18 @@ func (c *Claim) Apply(ctx context.Context, b *Batch) error {
 		return err
 	}
 	changes := c.changes.Load()
-	keys := append(append(make([]string, 0, 7+len(b.Users)), c.keys()...), c.store.logKeys(c.partition)...)
-	args := append(make([]any, 0, 9+len(b.Users)), c.stamp(changes), c.stamp(changes+1), state, b.Lifetime.Milliseconds(), len(b.Types), len(b.Forgotten))
-	args = append(args, b.Log.args(b.State.Homes)...)
+	keys := append(append(make([]string, 0, 8+len(b.Users)), c.keys()...), c.store.logKeys(c.partition)...)
+	args := append(make([]any, 0, 32+len(b.Users)), c.stamp(changes), c.stamp(changes+1), state, b.Lifetime.Milliseconds(), len(b.Types))
 	for _, name := range b.Types {
 		args = append(args, name)
 	}
+	args = append(args, len(b.Forgotten))
 	for _, w := range b.Forgotten {
 		args = append(args, w.Name, w.Value)
+	}
+	args = append(append(args, b.Log.args(b.State.Homes)...), len(b.Marks))
+	for sender, m := range b.Marks {
+		args = append(args, sender, fmt.Sprintf(markFormat, m.Epoch, m.Offset, m.Index))
 	}
 	for _, w := range b.Users {
 		keys, args = append(keys, c.users+w.Name), append(args, w.Value)

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -23,6 +24,8 @@ var ErrFenced = errors.New("another owner has the partition, or Redis has lost i
 type Claim struct {
 	State PartitionState
 	Types *event.Types
+	// Marks hold the last thing taken from each sender on the internal topic.
+	Marks map[string]Mark
 	// Forgotten holds the requests to forget, by a digest of the user.
 	Forgotten map[string]string
 
@@ -33,29 +36,34 @@ type Claim struct {
 	changes   atomic.Int64
 }
 
-// The count of changes outlives owners, so that no late or resent call can match a later state.
+// The count of changes outlives owners, so that no late or resent call can match a
+// later state. The idle HSET makes a missing right fail here, and not halfway through a batch.
 var claimScript = redis.NewScript(`
 local changes = string.match(redis.call('GET', KEYS[1]) or '', ':(%d+)$') or '0'
+redis.call('HSET', KEYS[5], '', '')
+redis.call('HDEL', KEYS[5], '')
 redis.call('SET', KEYS[1], ARGV[1] .. ':' .. changes)
-return {{changes, redis.call('GET', KEYS[2]) or ''}, redis.call('LRANGE', KEYS[3], 0, -1), redis.call('HGETALL', KEYS[4])}
+return {{changes, redis.call('GET', KEYS[2]) or ''}, redis.call('LRANGE', KEYS[3], 0, -1), redis.call('HGETALL', KEYS[4]), redis.call('HGETALL', KEYS[5])}
 `)
 
 // Claim takes a partition from whoever had it.
 func (s *Store) Claim(ctx context.Context, partition int) (*Claim, error) {
-	c := &Claim{store: s, partition: partition, token: rand.Text(), users: s.partitionKey(partition, userPrefix), Forgotten: map[string]string{}}
+	c := &Claim{store: s, partition: partition, token: rand.Text(), users: s.partitionKey(partition, userPrefix)}
 	reply, err := claimScript.Run(ctx, s.client, c.keys(), c.token).Slice()
 	if err != nil {
 		return nil, c.failure("claim", err)
 	}
-	head, names, forgotten := texts(reply[0]), texts(reply[1]), texts(reply[2])
+	head := texts(reply[0])
 	changes, err := strconv.ParseInt(head[0], 10, 64)
 	if err != nil {
 		return nil, c.failure("claim", err)
 	}
 	c.changes.Store(changes)
-	c.Types = event.NewTypes(names...)
-	for i := 0; i+1 < len(forgotten); i += 2 {
-		c.Forgotten[forgotten[i]] = forgotten[i+1]
+	c.Types, c.Forgotten, c.Marks = event.NewTypes(texts(reply[1])...), fields(reply[2]), map[string]Mark{}
+	for sender, stored := range fields(reply[3]) {
+		if c.Marks[sender], err = parseMark(stored); err != nil {
+			return nil, c.failure("claim", err)
+		}
 	}
 	c.State, err = decodeState(partition, head[1])
 	return c, err
@@ -71,9 +79,18 @@ func texts(reply any) []string {
 	return converted
 }
 
+// fields converts the reply to HGETALL.
+func fields(reply any) map[string]string {
+	hash := map[string]string{}
+	for pair := range slices.Chunk(texts(reply), 2) {
+		hash[pair[0]] = pair[1]
+	}
+	return hash
+}
+
 func (c *Claim) keys() []string {
 	var keys []string
-	for _, name := range []string{ownerKey, stateKey, typesKey, forgottenKey} {
+	for _, name := range []string{ownerKey, stateKey, typesKey, forgottenKey, marksKey} {
 		keys = append(keys, c.store.partitionKey(c.partition, name))
 	}
 	return keys

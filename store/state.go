@@ -22,9 +22,7 @@ type PartitionState struct {
 	Homes int `json:"homes"`
 	// Cursors hold the place in each log that this home reads, by topic/partition.
 	Cursors map[string]Cursor `json:"cursors"`
-	// Marks hold the last thing taken from each sender on the internal topic.
-	Marks  map[string]Mark `json:"marks"`
-	Counts Counts          `json:"counts"`
+	Counts  Counts            `json:"counts"`
 	// First is the earliest time among the first events of its input logs.
 	First *event.Time `json:"first,omitempty"`
 	// Types is the size of the type table, and Unnamed the latest type that did not fit in it.
@@ -65,6 +63,26 @@ type Mark struct {
 	Epoch  int   `json:"epoch"`
 	Offset int64 `json:"offset"`
 	Index  int   `json:"index"`
+}
+
+// markFormat is a Mark in the hash of marks.
+const markFormat = "%d %d %d"
+
+func parseMark(stored string) (m Mark, err error) {
+	_, err = fmt.Sscanf(stored, markFormat, &m.Epoch, &m.Offset, &m.Index)
+	return m, err
+}
+
+// Mark returns the last thing that a partition took from a sender, or nil if it has taken none.
+func (s *Store) Mark(ctx context.Context, partition int, sender string) (*Mark, error) {
+	stored, err := s.client.HGet(ctx, s.partitionKey(partition, marksKey), sender).Result()
+	if errors.Is(err, redis.Nil) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("read the marks of partition %d: %w", partition, err)
+	}
+	mark, err := parseMark(stored)
+	return &mark, err
 }
 
 // Before reports whether m comes earlier than other.
@@ -119,7 +137,7 @@ func (c *Counts) Add(other Counts) {
 
 // decodeState takes the empty string as a partition with no past.
 func decodeState(partition int, stored string) (PartitionState, error) {
-	state := PartitionState{Version: stateVersion, Cursors: map[string]Cursor{}, Marks: map[string]Mark{}}
+	state := PartitionState{Version: stateVersion, Cursors: map[string]Cursor{}}
 	if stored == "" {
 		return state, nil
 	}

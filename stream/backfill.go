@@ -25,7 +25,7 @@ type Backfill struct {
 
 	operator *Operator
 	sender   string
-	states   []store.PartitionState
+	marks    []*store.Mark // by home
 	latest   event.Time
 	rows     int64
 	mail     mailbag
@@ -39,17 +39,22 @@ func (o *Operator) Backfill(ctx context.Context, name string) (*Backfill, error)
 		return nil, err
 	}
 	b := &Backfill{operator: o, sender: "backfill:" + name, latest: event.FromTime(time.Now().Add(maxAhead))}
-	if b.states, err = o.watch(ctx, func(home int, state *store.PartitionState) bool {
+	states, err := o.watch(ctx, func(home int, state *store.PartitionState) bool {
 		for log, span := range spans {
 			if log.Partition%len(o.homes) == home && state.First == nil && max(span.Start, state.Cursors[log.String()].Next) < span.End {
 				return false
 			}
 		}
 		return true
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, fmt.Errorf("find the stream's first event, where a backfill must end: %w", err)
 	}
-	for _, state := range b.states {
+	b.marks = make([]*store.Mark, len(states))
+	for home, state := range states {
+		if b.marks[home], err = o.store.Mark(ctx, home, b.sender); err != nil {
+			return nil, err
+		}
 		if state.First != nil && (b.Cutoff == nil || *state.First < *b.Cutoff) {
 			b.Cutoff = state.First
 		}
@@ -63,8 +68,8 @@ func (b *Backfill) Add(ctx context.Context, e ingest.Event) error {
 	it := item{Event: e, flags: backfilled, origin: position{b.sender, store.Mark{Offset: b.rows}}}
 	b.rows++
 	home := b.operator.homes.Of([]byte(it.subject()))
-	switch mark, begun := b.states[home].Marks[b.sender]; {
-	case begun && !mark.Before(it.origin.Mark):
+	switch mark := b.marks[home]; {
+	case mark != nil && !mark.Before(it.origin.Mark):
 		b.Repeated++
 	case b.Cutoff != nil && e.Time >= *b.Cutoff:
 		b.Overlapping++

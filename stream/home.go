@@ -41,6 +41,7 @@ type home struct {
 	watch     *eval.Watch
 	rule      store.LogRule
 	state     store.PartitionState
+	marks     map[string]store.Mark
 	types     *event.Types
 	typeBytes int
 	cache     cache
@@ -57,7 +58,7 @@ func (h *home) take(c *chunk, users []*cached, b *batch, now time.Time) error {
 		switch it := &c.items[i]; {
 		case it.to != here:
 			h.forward(it, it.to, position{c.log, it.at}, b)
-		case h.resent(it):
+		case h.resent(it.hop, b):
 		case it.forget != nil:
 			b.change.Forgotten = append(b.change.Forgotten, h.forgotten.add(*it.forget, now))
 			b.change.Log.Forget(it.User)
@@ -73,7 +74,7 @@ func (h *home) take(c *chunk, users []*cached, b *batch, now time.Time) error {
 		}
 	}
 	if c.scouted {
-		h.resent(&item{hop: position{forgetSender, store.Mark{Epoch: c.cursor.Epoch, Offset: c.cursor.Next - 1}}})
+		h.resent(position{forgetSender, store.Mark{Epoch: c.cursor.Epoch, Offset: c.cursor.Next - 1}}, b)
 		return nil
 	}
 	if c.first != nil && (h.state.First == nil || h.state.Cursors[c.log].Sum == 0 && *c.first < *h.state.First) {
@@ -86,14 +87,14 @@ func (h *home) take(c *chunk, users []*cached, b *batch, now time.Time) error {
 }
 
 // resent reports whether an item of the internal log was taken before, and marks it as taken.
-func (h *home) resent(it *item) bool {
-	if it.hop.log == "" {
+func (h *home) resent(hop position, b *batch) bool {
+	if hop.log == "" {
 		return false
 	}
-	if mark, ok := h.state.Marks[it.hop.log]; ok && !mark.Before(it.hop.Mark) {
+	if mark, ok := h.marks[hop.log]; ok && !mark.Before(hop.Mark) {
 		return true
 	}
-	h.state.Marks[it.hop.log] = it.hop.Mark
+	h.marks[hop.log], b.change.Marks[hop.log] = hop.Mark, hop.Mark
 	return false
 }
 

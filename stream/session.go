@@ -88,7 +88,7 @@ func (s *session) run(ctx context.Context) error {
 	})()
 
 	stepped, produced, applied := make(chan *batch), make(chan *batch), make(chan struct{})
-	known, scouted := maps.Clone(s.claim.State.Cursors), s.claim.State.Marks[forgetSender]
+	known, scouted := maps.Clone(s.claim.State.Cursors), s.claim.Marks[forgetSender]
 	stepper := newStepper(s, first)
 	stages.Go(func() error {
 		s.readAll(reading, first, known, scouted)

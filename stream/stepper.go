@@ -31,7 +31,7 @@ func newStepper(s *session, sources []*source) *stepper {
 	claim := s.claim
 	t := &stepper{session: s, beaten: time.Now(), home: home{
 		homes: s.homes, debounce: s.options.Input.Debounce, step: NewStep(claim.Types, s.options.Limits, s.options.Query),
-		state: claim.State, types: claim.Types, logs: map[string]progress{},
+		state: claim.State, marks: claim.Marks, types: claim.Types, logs: map[string]progress{},
 		cache:     cache{users: map[string]*cached{}, budget: s.share(s.options.CacheBytes)},
 		forgotten: forgotten{stored: claim.Forgotten},
 	}}
@@ -115,7 +115,7 @@ func (t *stepper) build(ctx context.Context, taken []*chunk) (*batch, error) {
 	}
 	t.batches++
 	b, now, users := batches.Get().(*batch), time.Now(), t.users
-	b.number, b.change.Forgotten = t.batches, t.forgotten.sweep(now)
+	b.number, b.change.Marks, b.change.Forgotten = t.batches, map[string]store.Mark{}, t.forgotten.sweep(now)
 	for _, c := range taken {
 		if err := t.take(c, users, b, now); err != nil {
 			return nil, err
@@ -176,7 +176,7 @@ func (t *stepper) reportQuality(ctx context.Context) {
 func (t *stepper) snapshot(now time.Time) store.PartitionState {
 	t.settle()
 	state := t.state
-	state.Cursors, state.Marks, state.Counts.Skipped = maps.Clone(state.Cursors), maps.Clone(state.Marks), maps.Clone(state.Counts.Skipped)
+	state.Cursors, state.Counts.Skipped = maps.Clone(state.Cursors), maps.Clone(state.Counts.Skipped)
 	state.Types, state.Model, state.Updated = t.types.Len(), t.step.version, now.UTC()
 	state.Refusal = *t.refusal.Load()
 	return state

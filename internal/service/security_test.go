@@ -140,7 +140,8 @@ func TestRealOAuthBearer(t *testing.T) {
 	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		if _, secret, _ := r.BasicAuth(); secret != "s3cret" {
-			http.Error(w, fmt.Sprintf(`{"error":"invalid_client","error_description":%q}`, r.FormValue("client_secret")), http.StatusUnauthorized)
+			w.WriteHeader(http.StatusUnauthorized)
+			fmt.Fprintf(w, `{"error":"invalid_client","error_description":%q}`, r.FormValue("client_secret"))
 			return
 		}
 		fmt.Fprintf(w, `{"access_token":%q,"expires_in":3600}`, token(time.Now().Add(time.Hour)))
