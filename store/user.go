@@ -70,13 +70,13 @@ func (u *User) Pack(dst []byte) []byte {
 	if len(u.Entries) == 0 {
 		return dst
 	}
-	previous, unit := u.Entries[0].Time, units[flags&unitMask]
+	previous := u.Entries[0].Time
 	dst = binary.LittleEndian.AppendUint64(binary.AppendUvarint(dst, u.Dropped), uint64(previous))
 	if u.Dropped > 0 {
 		dst = binary.AppendUvarint(dst, uint64(previous-u.Before))
 	}
 	for _, e := range u.Entries {
-		dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(e.Time-previous)/unit), uint64(e.Type))
+		dst = binary.AppendUvarint(wire.AppendUvarint(dst, inUnits(uint64(e.Time-previous), flags)), uint64(e.Type))
 		if flags&flagIDs != 0 {
 			dst = binary.LittleEndian.AppendUint32(dst, e.ID)
 		}
@@ -85,12 +85,25 @@ func (u *User) Pack(dst []byte) []byte {
 	return dst
 }
 
+// inUnits divides by the unit that flags choose. Dividing by a constant is several times faster.
+func inUnits(gap uint64, flags byte) uint64 {
+	switch flags & unitMask {
+	case 1:
+		return gap / 1e3
+	case 2:
+		return gap / 1e6
+	case 3:
+		return gap / 1e9
+	}
+	return gap
+}
+
 // entryFlags returns the largest unit that divides every gap, and whether any entry has an id.
 func entryFlags(entries []event.Entry) byte {
 	unit, ids := byte(unitMask), uint32(0)
 	for i, e := range entries {
 		ids |= e.ID
-		for unit > 0 && i > 0 && uint64(e.Time-entries[i-1].Time)%units[unit] != 0 {
+		for gap := uint64(e.Time - entries[max(0, i-1)].Time); inUnits(gap, unit)*units[unit] != gap; {
 			unit--
 		}
 	}

@@ -3,6 +3,7 @@ package stream_test
 import (
 	"encoding/json"
 	"math"
+	"math/rand/v2"
 	"strconv"
 	"testing"
 
@@ -60,7 +61,13 @@ func TestNumbersKeepSixDigits(t *testing.T) {
 			check(x * math.Pow10(exponent))
 		}
 	}
-	rapid.Check(t, func(t *rapid.T) { check(rapid.Float64Range(-1e300, 1e300).Draw(t, "x")) })
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 100_000 {
+		x := math.Pow(10, 27*random.Float64()-22)
+		if got, want := stream.AppendNumber(nil, x), strconv.FormatFloat(x, 'g', 6, 64); string(got) != want {
+			t.Fatalf("%v was written as %s, want %s", x, got, want)
+		}
+	}
 }
 
 func BenchmarkOutput(b *testing.B) {

@@ -2,7 +2,26 @@
 // gives zeros and sets one flag, so that a decoder checks once, at its end.
 package wire
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math/bits"
+)
+
+// continuations are the top bits of eight bytes, which in a varint say that another follows.
+const continuations = 0x8080808080808080
+
+// AppendUvarint is binary.AppendUvarint without its branch for each byte, which
+// the gaps of a history make unpredictable. It may overwrite dst's spare capacity.
+func AppendUvarint(dst []byte, x uint64) []byte {
+	if x >= 1<<56 {
+		return binary.AppendUvarint(dst, x)
+	}
+	size := (bits.Len64(x|1) + 6) / 7
+	x = x&0x000000000fffffff | x&0x00fffffff0000000<<4
+	x = x&0x00003fff00003fff | x&0x0fffc0000fffc000<<2
+	x = x&0x007f007f007f007f | x&0x3f803f803f803f80<<1
+	return binary.LittleEndian.AppendUint64(dst, x|continuations>>(72-8*size))[:len(dst)+size]
+}
 
 // AppendString appends a string after its length.
 func AppendString(dst []byte, s string) []byte {
@@ -48,8 +67,22 @@ func (r *Reader) Uint32() uint32 { return binary.LittleEndian.Uint32(r.fixed(4))
 // Uint64 reads eight bytes, least significant first.
 func (r *Reader) Uint64() uint64 { return binary.LittleEndian.Uint64(r.fixed(8)) }
 
-// Uvarint reads what binary.AppendUvarint wrote.
+// Uvarint reads what AppendUvarint wrote.
 func (r *Reader) Uvarint() uint64 {
+	if rest := r.data[r.at:]; len(rest) >= 8 {
+		x := binary.LittleEndian.Uint64(rest)
+		if x&0x80 == 0 {
+			r.at++
+			return x & 0x7f
+		}
+		if ends := ^x & continuations; ends != 0 {
+			r.at += bits.TrailingZeros64(ends)/8 + 1
+			x &= ends ^ (ends - 1)
+			x = x&0x007f007f007f007f | x&0x7f007f007f007f00>>1
+			x = x&0x00003fff00003fff | x&0x3fff00003fff0000>>2
+			return x&0x000000000fffffff | x&0x0fffffff00000000>>4
+		}
+	}
 	value, n := binary.Uvarint(r.data[r.at:])
 	if n <= 0 {
 		r.fail()
