@@ -3,11 +3,11 @@ package stream
 import (
 	"math"
 	"strconv"
-	"time"
 
 	"github.com/segmentio/encoding/json"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/model"
 )
 
@@ -73,9 +73,9 @@ func AppendPrediction(dst []byte, p *model.Prediction) []byte {
 // AppendTime appends a JSON value: an RFC 3339 string in UTC, or seconds if undated.
 func AppendTime(dst []byte, t event.Time, undated bool) []byte {
 	if undated {
-		return strconv.AppendFloat(dst, t.Seconds(), 'f', -1, 64)
+		return ingest.AppendTime(dst, t, true)
 	}
-	return append(t.UTC().AppendFormat(append(dst, '"'), time.RFC3339Nano), '"')
+	return append(ingest.AppendTime(append(dst, '"'), t, false), '"')
 }
 
 func appendString(dst []byte, s string) []byte { return json.AppendEscape(dst, s, 0) }
