@@ -80,12 +80,12 @@ func (s *bench) fullUser() []byte {
 	return u.Pack(nil)
 }
 
-func (s *bench) publish(family string) {
+func publish(b *testing.B, st *store.Store, family string) {
 	job := sim.Job(sim.Planted(22, 1), sim.Options{Users: 40, Events: 100, Start: 1.6e18, Tick: time.Millisecond})
-	snapshot, err := families.Fit(s.Context(), job, families.Options{Family: family})
-	check(s, err)
-	_, err = online.Import(s.Context(), s.store, snapshot, online.ImportLive)
-	check(s, err)
+	snapshot, err := families.Fit(b.Context(), job, families.Options{Family: family})
+	check(b, err)
+	_, err = online.Import(b.Context(), st, snapshot, online.ImportLive)
+	check(b, err)
 }
 
 func (s *bench) event() ingest.Event {
@@ -117,7 +117,7 @@ func BenchmarkThroughput(b *testing.B) {
 	for _, name := range []string{"markov", "attention", "attention-unkeyed"} {
 		b.Run(name, func(b *testing.B) {
 			family, spread, _ := strings.Cut(name, "-")
-			s.publish(family)
+			publish(b, s.store, family)
 			var cpu [3]float64
 			for b.Loop() {
 				b.StopTimer()
@@ -164,11 +164,28 @@ func (s *bench) backlog(events int, keyed bool) {
 	}
 }
 
+// BenchmarkEmbedded times the sender, both embedded servers and the processor, all in one process.
+func BenchmarkEmbedded(b *testing.B) {
+	const users, each = 5000, 64
+	s, _, err := start(b, settings(b))
+	check(b, err)
+	publish(b, s.Store, "attention")
+	testbed.Eventually(b, "the swap", func() bool { return settle(b, s).Partitions[0].Model == 1 })
+	cpu := cpuSeconds(b, os.Getpid())
+	for b.Loop() {
+		send(b, s, users, each)
+		settle(b, s)
+	}
+	total := float64(b.N * users * each)
+	b.ReportMetric(total/b.Elapsed().Seconds(), "events/s")
+	b.ReportMetric(total/(cpuSeconds(b, os.Getpid())-cpu), "events/cpu-s")
+}
+
 // BenchmarkLatency times events from their making to the reading of their predictions, at 10,000 a second.
 func BenchmarkLatency(b *testing.B) {
 	const rate, warmUp, events = 10_000, 50_000, 150_000
 	s := newBench(b)
-	s.publish("attention")
+	publish(b, s.store, "attention")
 	running, _, err := start(b, s.config)
 	check(b, err)
 	settle(b, running)

@@ -32,7 +32,15 @@ func (c *Client) Join(name, topic string, timeout time.Duration) (*Group, error)
 }
 
 // Leave ends the membership, so that the others need not wait for its timeout.
-func (g *Group) Leave() { _ = g.group.Close() } // it never fails
+// It gives up on a coordinator that does not answer, which would hold up a stop for half a minute.
+func (g *Group) Leave() {
+	left := make(chan error, 1)
+	go func() { left <- g.group.Close() }()
+	select {
+	case <-left:
+	case <-time.After(5 * time.Second):
+	}
+}
 
 // Generation is one division of the topic among the group's members.
 type Generation struct {
