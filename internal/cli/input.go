@@ -22,11 +22,6 @@ func offerInput(cmd *cobra.Command) { config.AddFlags(cmd.Flags(), "input", "fil
 // visitor takes the events of files, one at a time. It must expect some that are LinkOnly.
 type visitor = func(ingest.Event, ingest.Position) error
 
-// readEvents visits the events of files in file order.
-func (a *app) readEvents(ctx context.Context, paths []string, visit visitor) (ingest.Summary, error) {
-	return a.read(paths, "Reading", func(files *ingest.Files) (ingest.Summary, error) { return files.Each(ctx, visit) })
-}
-
 // readInTimeOrder visits the events of files in time order. The label names the visitor's work.
 func (a *app) readInTimeOrder(ctx context.Context, paths []string, label string, visit visitor) (ingest.Summary, error) {
 	return a.read(paths, label, func(files *ingest.Files) (ingest.Summary, error) { return files.InTimeOrder(ctx, visit) })
