@@ -33,8 +33,6 @@ type Axis struct {
 	Label string
 	// From and To, if they differ, are shown even where there is no data.
 	From, To float64
-	// Log needs positive values.
-	Log bool
 	// Hidden is for coordinates that mean nothing by themselves.
 	Hidden bool
 }
@@ -104,9 +102,6 @@ func (a Axis) applyTo(axis *plot.Axis) {
 	axis.Label.Text, axis.Label.TextStyle.Font, axis.Tick.Label.Font = a.Label, sans(10), sans(9)
 	if a.From != a.To {
 		axis.Min, axis.Max = min(axis.Min, a.From), max(axis.Max, a.To)
-	}
-	if a.Log {
-		axis.Scale, axis.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
 	}
 	if a.Hidden {
 		axis.Width, axis.Tick.Length, axis.Tick.Marker = 0, 0, plot.ConstantTicks{}
