@@ -29,6 +29,8 @@ type VersionInfo struct {
 	Types  int `json:"types"`
 	Edges  int `json:"edges"`
 	Events int `json:"events"`
+	// Choice, if not empty, says why its family was chosen.
+	Choice string `json:"choice,omitempty"`
 	// Warning, if not empty, says what looks wrong with its types.
 	Warning string `json:"warning,omitempty"`
 	// Run made the version. It is nil for one that was imported.
@@ -47,7 +49,7 @@ func newVersion(number int, snapshot *families.Snapshot, file []byte, run *Run, 
 	info, err := json.Marshal(storedInfo{Slicing: slicing, VersionInfo: VersionInfo{
 		Version: number, Created: time.Now().UTC(), Family: snapshot.Model.Family(), Run: run,
 		Types: snapshot.Model.Domain().Vocabulary.Shown(), Edges: active, Events: snapshot.Origin.Events,
-		Warning: families.TypeWarning(snapshot.Model.Domain().Vocabulary),
+		Choice: snapshot.Origin.Choice, Warning: families.TypeWarning(snapshot.Model.Domain().Vocabulary),
 	}})
 	return &store.Version{Number: number, File: file, Graph: graph, Info: info}, err
 }

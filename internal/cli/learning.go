@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,10 +32,14 @@ func learningRows(s online.Status) [][]string {
 		last = fmt.Sprintf("%s UTC, %s: %s", clockTime(r.Started), describeVerdict(r), r.Reason)
 	}
 	rows := append([][]string{{"Model", model}, {"Learner", learner}, {"Last retrain", last}}, qualityRows(s.Quality)...)
-	if s.Model != nil && s.Model.Warning != "" {
-		rows = append(rows, []string{"Warning", s.Model.Warning})
+	if s.Model != nil {
+		rows = append(rows, remarkRows(s.Model)...)
 	}
 	return rows
+}
+
+func remarkRows(v *online.VersionInfo) [][]string {
+	return slices.DeleteFunc([][]string{{"Why this family", v.Choice}, {"Warning", v.Warning}}, func(row []string) bool { return row[1] == "" })
 }
 
 func describeVersion(v *online.VersionInfo) string {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -138,8 +139,9 @@ func (a *app) modelsShowCommand() *cobra.Command {
 		if shown.Run != nil {
 			origin = runRows(shown.Run)
 		}
-		rows := append([][]string{{"Model", describeVersion(&shown.VersionInfo)}, {"State", versionState(shown.VersionInfo)}}, origin...)
-		return a.report(shown, func() error { return display.Table(a.stdout, append(rows, qualityRows(shown.Quality)...)) })
+		state := [][]string{{"Model", describeVersion(&shown.VersionInfo)}, {"State", versionState(shown.VersionInfo)}}
+		rows := slices.Concat(state, origin, qualityRows(shown.Quality), remarkRows(&shown.VersionInfo))
+		return a.report(shown, func() error { return display.Table(a.stdout, rows) })
 	})
 }
 
