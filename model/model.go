@@ -42,11 +42,15 @@ type Domain struct {
 
 // Validate checks a domain that was read from a file.
 func (d *Domain) Validate() error {
-	if d.Vocabulary == nil || d.Tick < 0 || d.Horizon <= 0 {
+	if d.Vocabulary == nil || d.Tick != 0 && !InRange(d.Tick) || !InRange(d.Horizon) {
 		return errors.New("the model lacks a vocabulary, a tick or a horizon")
 	}
 	return nil
 }
+
+// InRange reports whether a stored duration or rate is positive, and so far
+// from the ends of float64 that no product of a few overflows.
+func InRange(x float64) bool { return 1e-30 <= x && x <= 1e30 }
 
 // Predictor runs a model. It owns scratch memory, so each goroutine needs its own.
 type Predictor interface {

@@ -49,7 +49,7 @@ func Decode(data []byte) (*Model, error) {
 	if err := m.p.Domain.Validate(); err != nil {
 		return nil, err
 	}
-	if m.p.Rate <= 0 || len(m.p.Shares) != m.p.Domain.Vocabulary.Rows() || !m.p.Shares.Positive() {
+	if !model.InRange(m.p.Rate) || len(m.p.Shares) != m.p.Domain.Vocabulary.Rows() || !m.p.Shares.Positive() {
 		return nil, errors.New("the rates do not fit the vocabulary")
 	}
 	return m, nil

@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model"
 )
 
 // Clock is z(gap), the cumulative hazard of pooled gaps: linear between knots,
@@ -26,7 +27,7 @@ type Clock struct {
 
 // Validate checks a clock that was read from a file.
 func (c *Clock) Validate() error {
-	if c == nil || len(c.Gaps) < 2 || len(c.Z) != len(c.Gaps) || c.Power <= 0 ||
+	if c == nil || len(c.Gaps) < 2 || len(c.Z) != len(c.Gaps) || !model.InRange(c.Power) ||
 		!risesFromZero(c.Gaps) || !risesFromZero(c.Z) || !risesFromZero(c.Bins) || !c.Cycle.valid() {
 		return errors.New("the model's clock does not run forwards")
 	}
@@ -35,7 +36,7 @@ func (c *Clock) Validate() error {
 
 func risesFromZero(x []float64) bool {
 	for i := 1; i < len(x); i++ {
-		if x[i] <= x[i-1] {
+		if !model.InRange(x[i] - x[i-1]) {
 			return false
 		}
 	}
