@@ -83,12 +83,10 @@ func (n *network) Layout() *fused.Layout { return &n.layout }
 
 func (n *network) Embeddings() fused.Block { return n.types }
 
-// Start sets rates below their averages, so that causes first learn to excite.
-// Otherwise "every other type inhibits", which predicts as well, may be learned instead.
-// It points the first head at the newest events, and the second further back.
-func (n *network) Start(weights []float32, shares model.Floats) {
-	for row, share := range shares {
-		kernel.Fill(n.outBias.Of(weights).Row(row, neural.Bins), float32(math.Log(float64(share))-1))
+// Start also points the first head at the newest events, and the second further back.
+func (n *network) Start(weights []float32, rates model.Floats) {
+	for row, rate := range rates {
+		kernel.Fill(n.outBias.Of(weights).Row(row, neural.Bins), float32(math.Log(float64(rate))))
 	}
 	kernel.Fill(n.voteOut.Of(weights).Data, voteScale)
 	for lag := range neural.MaxHistory {

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// graphCost is what a full graph costs, in nats per sample.
-	graphCost = 0.1
+	// graphCost is what a full graph costs, in nats per sample, if it has at least fewestEdges.
+	graphCost, fewestEdges = 0.1, 64
 	// chanceGain is what a useless edge may gain by luck, in nats over the whole held-out slice.
 	chanceGain = 0.25
 	// Edges start this many times dearer, and get cheaper over this share of the
@@ -57,7 +57,7 @@ func newSearch(job model.Job, problem Problem, options Options, r *rand.Rand) *s
 // than chance alone gains on the held-out slice.
 func edgeCosts(job model.Job, v *model.Vocabulary) []float32 {
 	costs, shares := make([]float32, theta.Size(v.Rows())), job.Lower.Shares(v)
-	least, equal := chanceGain/float64(len(job.Upper.Samples)), 1/float64(v.Shown()*v.Shown())
+	least, equal := chanceGain/float64(len(job.Upper.Samples)), 1/float64(max(fewestEdges, v.Shown()*v.Shown()))
 	for cause := range shares {
 		for effect := range shares {
 			part := min(equal, float64(shares[cause]*shares[effect]))

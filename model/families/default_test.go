@@ -70,6 +70,14 @@ func TestAPlantedGraphIsFoundWithItsSigns(t *testing.T) {
 	}
 }
 
+func TestWeakEdgesAmongFewTypesStayOpen(t *testing.T) {
+	t.Parallel()
+	open := openEdges(mustFit(t, sim.Job(sim.Paper(), sim.Options{Users: 250, Events: 100}), families.Options{}).Model)
+	if len(open) == 0 {
+		t.Error("the two types excite each other, and no edge says so")
+	}
+}
+
 func TestExchangingMaskedCausesChangesNothing(t *testing.T) {
 	t.Parallel()
 	job := smallJob()

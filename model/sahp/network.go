@@ -47,13 +47,13 @@ func (n *network) Layout() *fused.Layout { return &n.layout }
 func (n *network) Embeddings() fused.Block { return n.types }
 
 // Start sets μ and η well inside the range where gelu rises.
-func (n *network) Start(weights []float32, shares model.Floats) {
+func (n *network) Start(weights []float32, rates model.Floats) {
 	const level = 1.0
-	for row, share := range shares {
+	for row, rate := range rates {
 		offsets := n.offsets.Of(weights).Row(row, kernel.Lanes)
 		offsets[mu], offsets[eta] = level, level
 		y, _ := gelu(level)
-		offsets[logScale] = float32(math.Log(float64(share) / softplus(y)))
+		offsets[logScale] = float32(math.Log(float64(rate) / softplus(y)))
 	}
 }
 

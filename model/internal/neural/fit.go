@@ -22,7 +22,7 @@ func Fit(ctx context.Context, job model.Job, build func(*Frame) Network, warm *M
 	m.network = build(&p.Frame)
 	problem := m.Problem(job.Lower.Types)
 	problem.Weights = problem.Layout.Random(rand.New(rand.NewPCG(job.Seed, 0)))
-	m.network.Start(problem.Weights, job.Lower.Shares(p.Domain.Vocabulary))
+	m.network.Start(problem.Weights, quietRates(job.Lower, &p.Frame))
 	if warm != nil {
 		start := warm.start()
 		problem.Warm = &start

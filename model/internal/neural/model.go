@@ -43,8 +43,8 @@ type Network interface {
 	Layout() *fused.Layout
 	// Embeddings returns the block that holds a vector for each type.
 	Embeddings() fused.Block
-	// Start changes random weights so that they predict each row in proportion to its share of events.
-	Start(weights []float32, shares model.Floats)
+	// Start changes random weights so that they give each row about the given rate.
+	Start(weights []float32, rates model.Floats)
 	// NewBatch returns one goroutine's room for at most capacity histories.
 	NewBatch(capacity int) Batch
 }
