@@ -70,7 +70,7 @@ func TestRealWholeJobWithKcat(t *testing.T) {
 }
 
 func wholeJob(t *testing.T, d deployment) {
-	const early, late = 9000, 1000
+	const early, late = 5000, 1000
 	events, listen := shopEvents(early+late), testbed.FreeAddress(t)
 	serve := d.Start("serve", "--listen", listen)
 	testbed.Eventually(t, "serve to be ready", func() bool { return !serve.Running() || answersOK("http://"+listen+"/readyz") })

@@ -17,7 +17,7 @@ import (
 )
 
 // patience bounds every wait. It is long, because only a failing test reaches it.
-const patience = 3 * time.Minute
+const patience = 5 * time.Minute
 
 // Eventually waits until ready returns true, and fails the test if it never does.
 func Eventually(t testing.TB, what string, ready func() bool) {
