@@ -56,8 +56,11 @@ func BenchmarkFit(b *testing.B) {
 func BenchmarkPredict(b *testing.B) {
 	for _, types := range []int{1000, 10_000} {
 		b.Run(fmt.Sprintf("types=%d/rank=32", types), func(b *testing.B) {
-			job := catalogue(10*types+20_000, types)
-			m := fit(b, job, lowrank.Options{Rank: 32})
+			job := catalogue(30*types, types)
+			m, err := lowrank.Unfitted(job.Lower, 32)
+			if err != nil {
+				b.Fatal(err)
+			}
 			oracle, samples := model.NewOracle(m, job.Upper.Types, model.DefaultQuery()), job.Upper.Samples
 			for i := 0; b.Loop(); {
 				for i = (i + 1) % len(samples); samples[i].History.Dropped == 0; {

@@ -1,6 +1,19 @@
 package lowrank
 
-import "slices"
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/internal/clock"
+)
+
+// Unfitted returns a model on the clock with its starting weights, which cost as much to serve as any.
+func Unfitted(data *model.Data, rank int) (*Model, error) {
+	s := &shape{scale: fitScale(data, clock.Fit(data, 1)), domain: new(data.Domain(model.MaxTypes))}
+	w := initialWeights(newTape(data, s), rank, rand.New(rand.NewPCG(1, 1)))
+	return (&candidate{shape: s, w: w, explained: make([]float64, rank)}).model()
+}
 
 // Offspring returns one edge through the groups, even if it is not among the strongest.
 func (m *Model) Offspring(link Link) float64 {

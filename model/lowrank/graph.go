@@ -69,13 +69,16 @@ func (m *Model) bring(row int) []float64 {
 // heaviest returns every row or, if they are too many, the largest rows of each
 // group: a cause's offspring are in proportion to its row of P.
 func (m *Model) heaviest() []int {
-	shown, each := m.p.Domain.Vocabulary.Shown(), maxCandidates
-	if shown > maxCandidates {
-		each /= m.p.Rank
-	}
 	var rows []int
+	shown := m.p.Domain.Vocabulary.Shown()
+	if shown <= maxCandidates {
+		for row := range shown {
+			rows = append(rows, row)
+		}
+		return rows
+	}
 	for i := range m.p.Rank {
-		for _, c := range model.Likeliest(nil, m.byGroup.Row(i, shown), each) {
+		for _, c := range model.Likeliest(nil, m.byGroup.Row(i, shown), maxCandidates/m.p.Rank) {
 			rows = append(rows, c.Row)
 		}
 	}

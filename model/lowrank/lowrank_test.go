@@ -154,6 +154,25 @@ func TestATypeThatTrainingNeverSawIsPredictedByName(t *testing.T) {
 	}
 }
 
+func TestStrongestCausesAreFoundAmongManyTypes(t *testing.T) {
+	m, err := lowrank.Unfitted(catalogue(30_000, 3000).Lower, 2)
+	if err != nil {
+		t.Fatal(err)
+	}
+	vocabulary := m.Domain().Vocabulary
+	if vocabulary.Other() <= 2048 {
+		t.Fatalf("%d types would all be ranked", vocabulary.Other())
+	}
+	offspring := make([]float32, vocabulary.Other())
+	for cause := range offspring {
+		offspring[cause] = float32(m.Offspring(lowrank.Link{Cause: vocabulary.Name(cause), Effect: vocabulary.Name(777)}))
+	}
+	got := m.Graph().Causes(777)[1:] // the first is its repeats
+	for i, want := range model.Likeliest(nil, offspring, 9) {
+		near(t, "offspring", got[i].Theta, want.P, 1e-5*want.P)
+	}
+}
+
 func TestIndependentTypesLeakNothing(t *testing.T) {
 	m := fit(t, sim.Job(sim.Independent(10), sim.Options{Users: 100, Events: 80}), lowrank.Options{})
 	scores := eval.Score(m, sim.Data(sim.Independent(10), sim.Options{Users: 100, Events: 80, Seed: 1}), 1)

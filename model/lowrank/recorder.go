@@ -88,7 +88,7 @@ func (r *recorder) extend(row int32, gap float64) {
 	if len(marks) >= r.window {
 		m.sinceDropped = r.faded(m.at - marks[len(marks)-r.window].at)
 	}
-	r.open.marks = append(marks, m)
+	r.open.marks = append(r.open.marks, m)
 	var kept perDecay
 	r.remaining(&kept, gap)
 	for j := max(0, len(marks)+1-r.window); j < len(marks); j++ {
