@@ -125,7 +125,8 @@ func (a Attempt) slice(out *Outcome) sliced {
 	data.Samples = slices.DeleteFunc(data.Samples, func(s model.Sample) bool { return start(&s) < first })
 	seen := times.through(last)
 	favourRecent(data, seen)
-	out.Window = Window{From: first.UTC(), Until: last.UTC(), Events: data.Events(), Users: countCells(data, 0), Ahead: len(times) - len(seen)}
+	out.Window = Window{From: first.UTC(), Until: last.UTC(), Events: data.Events(), Ahead: len(times) - len(seen)}
+	out.Window.Users, _ = countCells(data, 0)
 	out.Slicing = a.Slicing.extend(data)
 	return out.Slicing.deal(a.Log, data)
 }

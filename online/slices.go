@@ -11,7 +11,7 @@ import (
 
 const (
 	lowerShare, gateShare = 0.72, 0.10
-	// manyUsers is the number of users from which whole users are held out.
+	// manyUsers is the effective number of users from which whole users are held out.
 	manyUsers = 200
 	// blockGrowth is the factor by which the best block must change to start a new era.
 	blockGrowth = 4
@@ -59,28 +59,32 @@ func (s Slicing) extend(data *model.Data) Slicing {
 // suitableBlock returns 0 for data with many users, and otherwise the longest
 // block that cuts it into enough cells for each slice to get its share.
 func suitableBlock(data *model.Data) time.Duration {
-	if countCells(data, 0) >= manyUsers {
+	if _, users := countCells(data, 0); users >= manyUsers {
 		return 0
 	}
-	enough := min(2*manyUsers, len(data.Samples)/2)
 	block := time.Duration(1 << 60)
-	for block > time.Microsecond && countCells(data, block) < enough {
-		block /= 2
+	for ; block > time.Microsecond; block /= 2 {
+		if _, cells := countCells(data, block); cells >= min(2*manyUsers, float64(len(data.Samples)/2)) {
+			break
+		}
 	}
 	return block
 }
 
-func countCells(data *model.Data, block time.Duration) int {
-	cells := 0
+// countCells also returns their effective number, (Σn)²/Σn², which is small if a few hold most samples.
+func countCells(data *model.Data, block time.Duration) (cells int, effective float64) {
 	var user uint32
 	var index uint64
+	var size, squares float64
 	for i := range data.Samples {
 		s := &data.Samples[i]
 		if at := blockIndex(start(s), block); cells == 0 || s.User != user || at != index {
-			cells, user, index = cells+1, s.User, at
+			cells, user, index, size = cells+1, s.User, at, 0
 		}
+		size, squares = size+1, squares+2*size+1
 	}
-	return cells
+	total := float64(len(data.Samples))
+	return cells, total * total / max(1, squares)
 }
 
 func blockIndex(t event.Time, block time.Duration) uint64 {

@@ -68,6 +68,17 @@ func TestTrainGivesEachSliceItsShare(t *testing.T) {
 	}
 }
 
+func TestAFewBusyUsersAreSharedAmongTheSlices(t *testing.T) {
+	events := append(cycle(1, epoch, 500, 4, "a", "b"), cycle(2, epoch+event.Time(time.Hour), 2, 9000, "a", "b")...)
+	trained, err := train(t, logOf(event.NewTypes(), events), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if upper, gate := trained.Upper.Events(), trained.Gate.Events(); upper < 2600 || upper > 4400 || gate < 1200 || gate > 2700 {
+		t.Errorf("of 19,500 events, the upper slice got %d and the gate %d", upper, gate)
+	}
+}
+
 func TestTrainLearnsFromTheSmallestFiles(t *testing.T) {
 	for events := 1; events < 120; events++ {
 		_, err := train(t, logOf(event.NewTypes(), cycle(2, epoch, 1, events, "a", "b")), nil)
