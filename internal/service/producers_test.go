@@ -54,7 +54,7 @@ func TestRealProducersWorkUnchanged(t *testing.T) {
 		t.Errorf("the counts are %+v", counts)
 	}
 
-	second := 1_700_000_000
+	second := 1_600_001_000
 	kcat := func(codec string) {
 		var lines strings.Builder
 		for i := range 10 {
