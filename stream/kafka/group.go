@@ -34,8 +34,11 @@ func (c *Client) Join(name, topic string, timeout time.Duration) (*Group, error)
 // Leave ends the membership, so that the others need not wait for its timeout.
 // It gives up on a coordinator that does not answer, which would hold up a stop for half a minute.
 func (g *Group) Leave() {
-	left := make(chan error, 1)
-	go func() { left <- g.group.Close() }()
+	left := make(chan struct{})
+	go func() {
+		defer close(left)
+		_ = g.group.Close() // it never fails
+	}()
 	select {
 	case <-left:
 	case <-time.After(5 * time.Second):
