@@ -6,6 +6,8 @@ import "strings"
 type cache struct {
 	users        map[string]*cached
 	size, budget int
+	// oldest and newest are the ends of the queue to be dropped.
+	oldest, newest *cached
 }
 
 type cached struct {
@@ -13,15 +15,17 @@ type cached struct {
 	packed []byte
 	// batch is the number of the last batch that changed it. Until that is applied, Redis is behind.
 	batch int64
+	next  *cached
 }
 
 // cachedOverhead is the memory of an entry and its place in the map.
-const cachedOverhead = 112
+const cachedOverhead = 136
 
 // add makes an empty entry.
 func (c *cache) add(id string) *cached {
 	entry := &cached{id: strings.Clone(id)} // it may be a slice of a larger buffer
 	c.users[entry.id] = entry
+	c.enqueue(entry)
 	c.size += len(id) + cachedOverhead
 	return entry
 }
@@ -31,15 +35,25 @@ func (c *cache) set(entry *cached, packed []byte) {
 	entry.packed = packed
 }
 
-// trim drops entries at random down to the budget, but none newer than the last applied batch.
+func (c *cache) enqueue(entry *cached) {
+	if entry.next = nil; c.oldest == nil {
+		c.oldest = entry
+	} else {
+		c.newest.next = entry
+	}
+	c.newest = entry
+}
+
+// trim drops the oldest entries down to the budget, but none newer than the last applied
+// batch. Dropping in the map's own order would empty its tables in turn while the rest grow.
 func (c *cache) trim(applied int64) {
-	for id, entry := range c.users {
-		if c.size <= c.budget {
-			return
+	for left := len(c.users); left > 0 && c.size > c.budget; left-- {
+		entry := c.oldest
+		if c.oldest = entry.next; entry.batch > applied {
+			c.enqueue(entry)
+			continue
 		}
-		if entry.batch <= applied {
-			c.size -= len(id) + cap(entry.packed) + cachedOverhead
-			delete(c.users, id)
-		}
+		c.size -= len(entry.id) + cap(entry.packed) + cachedOverhead
+		delete(c.users, entry.id)
 	}
 }
