@@ -1,0 +1,37 @@
+package families_test
+
+import (
+	"os"
+	"testing"
+	"time"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/families"
+)
+
+// The files are never rewritten: each must go on predicting what it did when it was written.
+func TestFilesOfFormat1KeepTheirPredictions(t *testing.T) {
+	types, start := event.NewTypes("t0", "t1", "t2"), event.FromTime(time.Date(2026, 1, 5, 0, 0, 0, 0, time.UTC))
+	history := event.History{Entries: []event.Entry{{Time: start, Type: 0}, {Time: start + 3e9, Type: 2}, {Time: start + 4e9, Type: 1}}}
+	for family, want := range map[string]struct{ intensity, chance, median float64 }{
+		"attention": {0.294463, 0.482281, 3.213},
+		"sahp":      {0.377272, 0.513345, 3.202},
+		"lowrank":   {0.424688, 0.451526, 3.071},
+		"markov":    {0.347511, 0.498383, 2.583},
+		"poisson":   {0.143594, 0.449804, 4.827},
+	} {
+		file, err := os.ReadFile("testdata/v1/" + family + ".model")
+		if err != nil {
+			t.Fatal(err)
+		}
+		snapshot, err := families.Decode(file)
+		if err != nil {
+			t.Fatalf("%s: %v", family, err)
+		}
+		p := model.NewOracle(snapshot.Model, types, model.DefaultQuery()).Predict(&history, 0)
+		near(t, family+"'s intensity", p.Intensity, want.intensity, 1e-5)
+		near(t, family+"'s chance of "+p.Next[0].Type, p.Next[0].P, want.chance, 1e-5)
+		near(t, family+"'s median wait", p.Wait.P50, want.median, 1.1e-3)
+	}
+}
