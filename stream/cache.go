@@ -1,6 +1,9 @@
 package stream
 
-import "strings"
+import (
+	"maps"
+	"strings"
+)
 
 // cache holds packed users. Only a home's owner writes them, so they cannot go stale.
 type cache struct {
@@ -8,6 +11,7 @@ type cache struct {
 	size, budget int
 	// oldest and newest are the ends of the queue to be dropped.
 	oldest, newest *cached
+	dropped        int
 }
 
 type cached struct {
@@ -36,7 +40,7 @@ func (c *cache) set(entry *cached, packed []byte) {
 }
 
 func (c *cache) enqueue(entry *cached) {
-	if entry.next = nil; c.oldest == nil {
+	if c.oldest == nil {
 		c.oldest = entry
 	} else {
 		c.newest.next = entry
@@ -44,16 +48,23 @@ func (c *cache) enqueue(entry *cached) {
 	c.newest = entry
 }
 
-// trim drops the oldest entries down to the budget, but none newer than the last applied
-// batch. Dropping in the map's own order would empty its tables in turn while the rest grow.
+// trim drops the oldest entries down to the budget, but none newer than the last applied batch.
 func (c *cache) trim(applied int64) {
 	for left := len(c.users); left > 0 && c.size > c.budget; left-- {
 		entry := c.oldest
-		if c.oldest = entry.next; entry.batch > applied {
+		c.oldest, entry.next = entry.next, nil
+		if entry.batch > applied {
 			c.enqueue(entry)
 			continue
 		}
 		c.size -= len(entry.id) + cap(entry.packed) + cachedOverhead
 		delete(c.users, entry.id)
+		c.dropped++
+	}
+	// A map keeps the room of what was deleted, and grows under a steady turnover.
+	if turnover := len(c.users) / 8; c.dropped > turnover {
+		fresh := make(map[string]*cached, len(c.users)+turnover)
+		maps.Copy(fresh, c.users)
+		c.users, c.dropped = fresh, 0
 	}
 }
