@@ -23,8 +23,10 @@ const Family = "sahp"
 
 // The default and the largest shape.
 const (
-	DefaultLayers, MaxLayers = 1, 6
-	DefaultHeads, MaxHeads   = 2, 16
+	DefaultLayers = 1
+	DefaultHeads  = 2
+	MaxLayers     = 6
+	MaxHeads      = 16
 )
 
 // Shape sizes the network. Each head is 16 wide. A zero means the default.

@@ -24,7 +24,8 @@ const (
 	// MaxHistory is the most events that a network reads.
 	MaxHistory = 1024
 	// AgeKnots and GapKnots are the numbers of knots of a frame's rulers.
-	AgeKnots, GapKnots = 16, 8
+	AgeKnots = 16
+	GapKnots = 8
 )
 
 // Frame is all that is measured from the data before any weight is learned.
@@ -85,7 +86,8 @@ func Restore(p Parameters, build func(*Frame) Network) (*Model, error) {
 	if len(p.Weights) != m.network.Layout().Size || !fused.Sane(p.Weights) || len(p.Clock.Bins) > Bins || p.History < 1 || p.History > MaxHistory {
 		return nil, errors.New("the weights do not fit the network")
 	}
-	m.parameters.Weights = append(kernel.Alloc(len(p.Weights))[:0], p.Weights...)
+	m.parameters.Weights = kernel.Alloc(len(p.Weights))
+	copy(m.parameters.Weights, p.Weights)
 	return m, nil
 }
 
