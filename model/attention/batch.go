@@ -14,19 +14,21 @@ import (
 
 const (
 	// lagKnots covers neural.MaxHistory events: see lagKnot.
-	lagKnots   = 36
-	countKnots = 10
+	lagKnots = 36
+	// Counts have a knot for each power of two.
+	countKnots, tieKnots = 10, 6
 	// recentGaps is the number of gaps in a context.
 	recentGaps = 3
 	// The numbers of table rows that make up a token, the bias of its scores, and a context.
-	tokenTerms, biasTerms, contextTerms = 6, 2, 2*recentGaps + 7
+	tokenTerms, biasTerms, contextTerms = 6, 2, 2*recentGaps + 9
 )
 
 // The rows of the context table. Each recent gap has its knots, and a row for when there is no such gap.
 const (
 	firstSpan    = recentGaps * (neural.GapKnots + 1)
 	firstCount   = firstSpan + neural.AgeKnots
-	firstHour    = firstCount + countKnots
+	firstTies    = firstCount + countKnots
+	firstHour    = firstTies + tieKnots
 	firstWeekday = firstHour + 24
 	contextRows  = firstWeekday + 7
 )
@@ -76,7 +78,8 @@ func (b *batch) Add(h event.History, typeRows []int32) {
 }
 
 // describe writes a history's context, which holds no types: the last gaps, the
-// age of the oldest event, the user's number of events, and the calendar.
+// age of the oldest event, the user's number of events, the number in the newest
+// tick (which tells how much of that tick is gone), and the calendar.
 func (b *batch) describe(context []kernel.Term, h *event.History, token []kernel.Term) {
 	clear(context)
 	borrow := func(hats []kernel.Term, shift int32) {
@@ -93,15 +96,24 @@ func (b *batch) describe(context []kernel.Term, h *event.History, token []kernel
 		context = context[2:]
 	}
 	borrow(token[(len(h.Entries)-1)*tokenTerms+2:], firstSpan-b.firstAge)
-	context[2], context[3] = ruler.Hats(firstCount, min(float32(math.Log2(float64(h.Count()))), countKnots-1.001))
+	context[2], context[3] = countHats(firstCount, countKnots, h.Count())
+	ties := 1
+	for ties < len(h.Entries) && h.Entries[len(h.Entries)-1-ties].Time == h.Last().Time {
+		ties++
+	}
+	context[4], context[5] = countHats(firstTies, tieKnots, uint64(ties))
 	if !b.frame.Domain.Undated {
 		const hour, week = event.Time(time.Hour), event.Time(7 * 24 * time.Hour)
 		phase := (h.Last().Time%week + week) % week
 		hours, part := int32(phase/hour), float32(phase%hour)/float32(hour)
-		context[4] = kernel.Term{Row: firstHour + hours%24, Weight: 1 - part}
-		context[5] = kernel.Term{Row: firstHour + (hours+1)%24, Weight: part}
-		context[6] = kernel.Term{Row: firstWeekday + hours/24, Weight: 1}
+		context[6] = kernel.Term{Row: firstHour + hours%24, Weight: 1 - part}
+		context[7] = kernel.Term{Row: firstHour + (hours+1)%24, Weight: part}
+		context[8] = kernel.Term{Row: firstWeekday + hours/24, Weight: 1}
 	}
+}
+
+func countHats(first int32, knots float32, count uint64) (fewer, more kernel.Term) {
+	return ruler.Hats(first, min(float32(math.Log2(float64(count))), knots-1.001))
 }
 
 // lagKnot gives the eight newest events a knot each, and each octave after them four.

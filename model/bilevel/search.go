@@ -14,6 +14,8 @@ import (
 const (
 	// graphCost is what a full graph costs, in nats per sample, if it has at least fewestEdges.
 	graphCost, fewestEdges = 0.1, 64
+	// On under trustedSamples held-out samples, θ overfits them, so the graph costs up to mostDistrust times more.
+	trustedSamples, mostDistrust = 5000, 4
 	// chanceGain is what a useless edge may gain by luck, in nats over the whole held-out slice.
 	chanceGain = 0.25
 	// Edges start this many times dearer, and get cheaper over this share of the
@@ -58,10 +60,11 @@ func newSearch(job model.Job, problem Problem, options Options, r *rand.Rand) *s
 func edgeCosts(job model.Job, v *model.Vocabulary) []float32 {
 	costs, shares := make([]float32, theta.Size(v.Rows())), job.Lower.Shares(v)
 	least, equal := chanceGain/float64(len(job.Upper.Samples)), 1/float64(max(fewestEdges, v.Shown()*v.Shown()))
+	whole := graphCost * min(mostDistrust, max(1, trustedSamples/float64(len(job.Upper.Samples))))
 	for cause := range shares {
 		for effect := range shares {
 			part := min(equal, float64(shares[cause]*shares[effect]))
-			costs[theta.At(v.Rows(), cause, effect)] = float32(max(least, graphCost*part))
+			costs[theta.At(v.Rows(), cause, effect)] = float32(max(least, whole*part))
 		}
 	}
 	return costs

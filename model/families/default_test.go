@@ -153,9 +153,11 @@ func TestAHeartbeatPredictsItsPeriod(t *testing.T) {
 
 func TestTiesInRandomOrderMakeNoEdge(t *testing.T) {
 	t.Parallel()
-	job := sim.Job(sim.Independent(5), sim.Options{Users: 250, Events: 40, Tick: 3 * time.Second})
-	if open := openEdges(mustFit(t, job, families.Options{}).Model); len(open) > 0 {
-		t.Errorf("edges among independent types: %+v", open)
+	for seed, types := range []int{5, 2, 8} {
+		job := sim.Job(sim.Independent(types), sim.Options{Users: 250, Events: 40, Tick: 3 * time.Second, Seed: uint64(seed)})
+		if open := openEdges(mustFit(t, job, families.Options{}).Model); len(open) > 0 {
+			t.Errorf("edges among %d independent types: %+v", types, open)
+		}
 	}
 }
 
