@@ -8,7 +8,11 @@
 // The floor lets a query attend to nothing. Queries fill the vector lanes.
 package attend
 
-import "github.com/nextwhen/nextwhen/model/internal/kernel"
+import (
+	"math"
+
+	"github.com/nextwhen/nextwhen/model/internal/kernel"
+)
 
 const (
 	// HeadWidth is each head's part of a key, a value and a query.
@@ -45,6 +49,7 @@ type Attention struct {
 	exps, shares, inverse []float32
 
 	floor, mass, logMass, offset, votes, scratch []float32
+	clamped                                      []int
 	dOutT                                        kernel.Matrix
 }
 
@@ -130,6 +135,7 @@ func (a *Attention) Backward(s Site, x, dx *Operands, queries kernel.Matrix) (dB
 		kernel.MulAdd(r, x.Votes, kernel.Repeat(a.votes), s.Tokens, cols)
 		kernel.Mul(dx.Votes, shares, kernel.Repeat(a.votes), s.Tokens, cols)
 	}
+	a.findClamped(s)
 	if dx.Open.Data != nil {
 		kernel.Mul(exps, exps, kernel.Repeat(a.inverse[s.Slot*a.maxCols:]), s.Tokens, cols)
 		kernel.Mul(dx.Open, exps, r, s.Tokens, pad)
@@ -138,6 +144,9 @@ func (a *Attention) Backward(s Site, x, dx *Operands, queries kernel.Matrix) (dB
 		}
 	}
 	kernel.Mul(r, r, shares, s.Tokens, cols)
+	for _, at := range a.clamped {
+		r.Data[at] = 0
+	}
 	for h := range a.heads {
 		at := h * HeadWidth
 		dScores, dKeys, dValues, dQueriesT := r.At(0, h*pad), dx.Keys.At(0, at), dx.Values.At(0, at), dx.QueriesT.At(at, 0)
@@ -146,4 +155,21 @@ func (a *Attention) Backward(s Site, x, dx *Operands, queries kernel.Matrix) (dB
 		kernel.ProductT(dQueriesT, dQueriesT, x.Keys.At(0, at), dScores, HeadWidth, pad, s.Tokens)
 	}
 	return r
+}
+
+// findClamped lists the scores that stood at their limit, and so have no gradient.
+// One that matters shows in its query's mass, which spares most sites the search.
+func (a *Attention) findClamped(s Site) {
+	exps, limit := a.view(a.exps, s), float32(0.99999*math.Exp(scoreLimit))
+	a.clamped = a.clamped[:0]
+	for col, inverse := range a.inverse[s.Slot*a.maxCols:][:exps.Stride] {
+		if inverse == 0 || inverse*limit > 100 {
+			continue
+		}
+		for at := col; at < s.Tokens*exps.Stride; at += exps.Stride {
+			if exps.Data[at] >= limit {
+				a.clamped = append(a.clamped, at)
+			}
+		}
+	}
 }
