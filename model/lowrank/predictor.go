@@ -42,6 +42,7 @@ type predictor struct {
 	recalled         []model.Candidate
 	terms            []kernel.Term
 	state, mix, next []float32
+	backwards        bool
 }
 
 func (f *predictor) Forecast(h *event.History) model.Forecast {
@@ -198,7 +199,7 @@ func (f *predictor) Next(silence float64) []float32 {
 		}
 		f.mix[i] = float32(sum)
 	}
-	kernel.Product(kernel.Repeat(f.next), kernel.Zero, kernel.Repeat(f.mix), f.byGroup, 1, len(f.next), len(f.mix))
+	f.project()
 	for j := range f.past {
 		e := &f.past[j]
 		f.next[e.row] += float32(e.through(f.repeatOf(j), weights))
@@ -210,6 +211,21 @@ func (f *predictor) Next(silence float64) []float32 {
 		}
 	}
 	return f.next[:f.p.Domain.Vocabulary.Rows()]
+}
+
+// project sets next to P·mix. A large P just outgrows a core's cache, so calls go
+// through it in alternate directions, and each starts on what the last left there.
+func (f *predictor) project() {
+	const block = 32 * kernel.Lanes
+	blocks := (len(f.next) + block - 1) / block
+	f.backwards = !f.backwards
+	for i := range blocks {
+		if f.backwards {
+			i = blocks - 1 - i
+		}
+		part := f.next[i*block : min((i+1)*block, len(f.next))]
+		kernel.Product(kernel.Repeat(part), kernel.Zero, kernel.Repeat(f.mix), f.byGroup.At(0, i*block), 1, len(part), len(f.mix))
+	}
 }
 
 // lifetimes returns the integral of each term times the chance of silence, from a
