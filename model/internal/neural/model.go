@@ -23,8 +23,9 @@ const (
 	Bins = 32
 	// MaxHistory is the most events that a network reads.
 	MaxHistory = 1024
-	// AgeKnots and GapKnots are the numbers of knots of a frame's rulers.
+	// AgeKnots is the number of knots of Frame.Ages.
 	AgeKnots = 16
+	// GapKnots is that of Frame.Gaps.
 	GapKnots = 8
 )
 
