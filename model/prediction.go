@@ -1,10 +1,6 @@
 package model
 
-import (
-	"math"
-
-	"github.com/nextwhen/nextwhen/event"
-)
+import "math"
 
 // Query says what a prediction holds.
 type Query struct {
@@ -12,6 +8,12 @@ type Query struct {
 	Top int
 	// Within lists the horizons, in seconds, to give the chance of any event by.
 	Within []float64
+	// Watch lists the types to give the chance of.
+	Watch []Watch
+	// Overdue, unless it is 0, is the quantile of the wait past which a user is overdue.
+	Overdue float64
+	// Surprise asks records to say how unlikely their own event was.
+	Surprise bool
 }
 
 // DefaultQuery asks for five types, and horizons of five minutes, an hour and a day.
@@ -26,6 +28,21 @@ type Prediction struct {
 	Wait Wait
 	// Within holds the chance of any event by each of the query's horizons.
 	Within []Chance
+	// Watched answers each of the query's watches.
+	Watched []Watched
+	// Overdue is the query's quantile of the gap, in seconds since the newest event
+	// whatever the silence. It is +Inf if unasked, or beyond what the data can tell.
+	Overdue float64
+}
+
+// Unknown returns the prediction of no model at all: it names no next type, wait or chance.
+func Unknown(query Query) *Prediction {
+	never := math.Inf(1)
+	p := &Prediction{Wait: Wait{P10: never, P50: never, P90: never}, Overdue: never}
+	for _, w := range query.Watch {
+		p.Watched = append(p.Watched, Watched{Watch: w, P: math.NaN()})
+	}
+	return p
 }
 
 // Candidate is a type that may come next.
@@ -43,65 +60,6 @@ type Wait struct{ P10, P50, P90 float64 }
 // Chance is the probability of any event within some seconds.
 type Chance struct{ Seconds, P float64 }
 
-// Oracle turns a model's forecasts into predictions, for one goroutine.
-type Oracle struct {
-	domain     *Domain
-	predictor  Predictor
-	query      Query
-	prediction Prediction
-}
-
-// NewOracle returns an oracle for histories whose types are positions in the given table.
-func NewOracle(m Model, types *event.Types, query Query) *Oracle {
-	return &Oracle{domain: m.Domain(), predictor: m.NewPredictor(types), query: query}
-}
-
-// Predict answers for a history that is not empty, after silence seconds
-// without an event. It allocates nothing: the next call reuses the result.
-func (o *Oracle) Predict(h *event.History, silence float64) *Prediction {
-	forecast, p := o.predictor.Forecast(h), &o.prediction
-	vocabulary := o.domain.Vocabulary
-
-	chances := forecast.Next(silence)
-	recalled, recalledIntensity := Recalled(forecast), 0.0
-	for _, c := range recalled {
-		chances[c.Row], recalledIntensity = max(0, chances[c.Row]-float32(c.P)), recalledIntensity+c.Intensity
-	}
-	scale := 1.0
-	if vocabulary.Shown() < len(chances) {
-		scale = 1 / math.Max(1e-9, 1-float64(chances[vocabulary.Other()]))
-	}
-	p.Next = Likeliest(p.Next, chances[:vocabulary.Shown()], o.query.Top)
-	for i := range p.Next {
-		c := &p.Next[i]
-		c.Type, c.Intensity = vocabulary.Name(c.Row), forecast.Intensity(c.Row, silence)
-		if c.Row == vocabulary.Other() {
-			c.Intensity = max(0, c.Intensity-recalledIntensity)
-		}
-	}
-	p.Next = Merge(p.Next, recalled, o.query.Top)
-	for i := range p.Next {
-		p.Next[i].P = min(1, p.Next[i].P*scale)
-	}
-
-	p.Intensity = forecast.Total(silence)
-	spent := forecast.Hazard(silence)
-	p.Wait = Wait{
-		P10: o.domain.Wait(forecast.Gap(spent+(math.Ln10-2*ln3)), silence),
-		P50: o.domain.Wait(forecast.Gap(spent+math.Ln2), silence),
-		P90: o.domain.Wait(forecast.Gap(spent+math.Ln10), silence),
-	}
-	p.Within = p.Within[:0]
-	for _, seconds := range o.query.Within {
-		// An event recorded at the horizon itself lies in the tick that starts there.
-		hazard := forecast.Hazard(o.domain.floor(silence+seconds)+o.domain.Tick) - spent
-		p.Within = append(p.Within, Chance{Seconds: seconds, P: -math.Expm1(-max(0, hazard))})
-	}
-	return p
-}
-
-const ln3 = 1.0986122886681098
-
 // Wait turns a gap since the last event into the wait that is reported after
 // some silence: rounded down to the tick, and +Inf past the horizon.
 func (d *Domain) Wait(gap, silence float64) float64 {
@@ -110,6 +68,10 @@ func (d *Domain) Wait(gap, silence float64) float64 {
 	}
 	return max(0, d.floor(gap)-silence)
 }
+
+// Until returns the gap at which a horizon ends, after some silence. An event
+// recorded at the horizon itself lies in the tick that starts there.
+func (d *Domain) Until(silence, seconds float64) float64 { return d.floor(silence+seconds) + d.Tick }
 
 func (d *Domain) floor(gap float64) float64 {
 	if d.Tick == 0 {

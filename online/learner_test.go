@@ -316,13 +316,13 @@ func TestADropInLiveQualityStartsARun(t *testing.T) {
 	snapshot, _, err := online.Load(t.Context(), s.store, 0)
 	score := func(order ...string) *online.Quality {
 		log := logOf(event.NewTypes(), cycle(3, epoch, 1, 601, order...))
-		watch := eval.NewWatch(must(snapshot, err).Model, snapshot.Poisson, snapshot.Limits, log.Types)
+		monitor := eval.NewMonitor(must(snapshot, err).Model, snapshot.Poisson, snapshot.Limits, log.Types)
 		sums := store.Quality{}
 		for i, h := range log.Sequences[0].Windows(snapshot.Limits) {
 			if i < 600 {
-				watch.Observe(&h, log.Sequences[0].Entries[i+1])
+				monitor.Observe(&h, log.Sequences[0].Entries[i+1])
 			}
-			for name, sum := range watch.Drain() {
+			for name, sum := range monitor.Drain() {
 				sums[name] += sum
 			}
 		}

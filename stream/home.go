@@ -37,8 +37,8 @@ type home struct {
 	homes    kafka.Partitioner
 	debounce ingest.Debounce
 	step     *Step
-	// watch, if not nil, is shown each live event with the history before it.
-	watch     *eval.Watch
+	// monitor, if not nil, is shown each live event with the history before it.
+	monitor   *eval.Monitor
 	rule      store.LogRule
 	state     store.PartitionState
 	marks     map[string]store.Mark
@@ -148,8 +148,8 @@ func (h *home) insert(it *item, b *batch) bool {
 		return false
 	}
 	live := it.flags&(backfilled|moved) == 0
-	if live && !it.muted && h.watch != nil {
-		h.watch.Observe(history, entry)
+	if live && !it.muted && h.monitor != nil {
+		h.monitor.Observe(history, entry)
 	}
 	logged := b.change.Log.Add(h.rule, it.User, history, entry, h.types)
 	outcome := h.step.Insert(history, entry)

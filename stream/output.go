@@ -25,6 +25,8 @@ type Output struct {
 	// Silence is the seconds since the user's newest event that the prediction counts from.
 	Silence    float64
 	Prediction *model.Prediction
+	// Surprise is nil unless it was asked for, and for a first or late event.
+	Surprise *model.Surprise
 }
 
 // AppendJSON appends the record as one line, without the newline. It allocates only to grow dst.
@@ -41,10 +43,16 @@ func (o *Output) AppendJSON(dst []byte) []byte {
 	}
 	dst = strconv.AppendInt(append(dst, `,"model":`...), int64(o.Model), 10)
 	dst = strconv.AppendInt(append(dst, `,"history":`...), int64(o.History), 10)
-	return append(AppendPrediction(append(dst, ','), o.Prediction), '}')
+	dst = AppendPrediction(append(dst, ','), o.Prediction)
+	if s := o.Surprise; s != nil {
+		dst = AppendNumber(append(dst, `,"surprise":{"type":`...), s.Type)
+		dst = AppendNumber(append(dst, `,"timing":`...), s.Timing)
+		dst = append(AppendNumber(append(dst, `,"quantile":`...), s.Quantile), '}')
+	}
+	return append(dst, '}')
 }
 
-// AppendPrediction appends the members intensity, next, wait and within of a JSON object.
+// AppendPrediction appends the members intensity, next, wait, within and perhaps watch of a JSON object.
 func AppendPrediction(dst []byte, p *model.Prediction) []byte {
 	dst = AppendNumber(append(dst, `"intensity":`...), p.Intensity)
 	dst = append(dst, `,"next":[`...)
@@ -66,6 +74,16 @@ func AppendPrediction(dst []byte, p *model.Prediction) []byte {
 		}
 		dst = AppendNumber(append(dst, `{"seconds":`...), chance.Seconds)
 		dst = append(AppendNumber(append(dst, `,"p":`...), chance.P), '}')
+	}
+	for i := range p.Watched {
+		if i == 0 {
+			dst = append(dst, `],"watch":[`...)
+		} else {
+			dst = append(dst, ',')
+		}
+		dst = appendString(append(dst, `{"type":`...), p.Watched[i].Type)
+		dst = AppendNumber(append(dst, `,"seconds":`...), p.Watched[i].Seconds)
+		dst = append(AppendNumber(append(dst, `,"p":`...), p.Watched[i].P), '}')
 	}
 	return append(dst, ']')
 }

@@ -130,7 +130,7 @@ func TestTheStreamPredictsAsTheStepDoesAndSurvivesABadModel(t *testing.T) {
 	r.eventually("a warning", func() bool { return mentions(r.status().Warnings, "version 2 is live but does not serve") })
 
 	step := stream.NewStep(event.NewTypes(), r.options.Limits, r.options.Query)
-	step.Use(1, snapshot.Model, snapshot.Limits)
+	step.Use(1, snapshot)
 	sender, histories, want := stream.NewSender(r.client, "events"), map[string]*event.History{}, map[string]bool{}
 	for e := range sim.Events(sim.Shop(), shop) {
 		if histories[e.User] == nil {

@@ -6,6 +6,7 @@ package stream
 import (
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/families"
 	"github.com/nextwhen/nextwhen/model/markov"
 )
 
@@ -15,22 +16,27 @@ type Step struct {
 	types   *event.Types
 	limits  event.Limits
 	query   model.Query
-	running *markov.Running // answers while oracle is nil
-	oracle  *model.Oracle
+	running *markov.Running // nil once a model is in use
+	oracle  oracle
 	version int
-	reach   int
+}
+
+// oracle is a trained model's, or the running baseline.
+type oracle interface {
+	Predict(h *event.History, silence float64) *model.Prediction
+	Surprise(h *event.History) *model.Surprise
 }
 
 // NewStep returns a step for histories whose types are positions in the given
 // table. Until Use, a running Markov baseline answers as model 0.
 func NewStep(types *event.Types, limits event.Limits, query model.Query) *Step {
-	return &Step{types: types, limits: limits, query: query, running: markov.NewRunning(types, query)}
+	running := markov.NewRunning(types, query)
+	return &Step{types: types, limits: limits, query: query, running: running, oracle: running}
 }
 
-// Use makes m answer from now on. It is shown no more events than it learned from.
-func (s *Step) Use(version int, m model.Model, learned event.Limits) {
-	s.oracle, s.running = model.NewOracle(m, s.types, s.query), nil
-	s.version, s.reach = version, learned.Events
+// Use makes a model answer from now on.
+func (s *Step) Use(version int, snapshot *families.Snapshot) {
+	s.version, s.oracle, s.running = version, snapshot.NewOracle(s.types, s.query), nil
 }
 
 // Insert adds an event to its user's history.
@@ -45,20 +51,18 @@ func (s *Step) Insert(h *event.History, e event.Entry) event.Outcome {
 // Predict answers for a history that is not empty, after silence seconds
 // without an event. The next call reuses the result.
 func (s *Step) Predict(h *event.History, silence float64) *model.Prediction {
-	if s.running != nil {
-		return s.running.Predict(h, silence)
-	}
-	if len(h.Entries) > s.reach {
-		shown := h.Newest(s.reach)
-		return s.oracle.Predict(&shown, silence)
-	}
 	return s.oracle.Predict(h, silence)
 }
 
 // Output returns the record for an event that h already holds, without its ID.
 // The next call reuses its Prediction.
 func (s *Step) Output(h *event.History, e event.Event, silence float64) Output {
-	return Output{Event: e, Model: s.version, History: len(h.Entries), Silence: silence, Prediction: s.Predict(h, silence)}
+	output := Output{Event: e, Model: s.version, History: len(h.Entries), Silence: silence}
+	if s.query.Surprise && e.Time == h.Last().Time {
+		output.Surprise = s.oracle.Surprise(h)
+	}
+	output.Prediction = s.Predict(h, silence)
+	return output
 }
 
 // Apply inserts an event and returns its record, as Output does. For a repeat

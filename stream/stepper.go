@@ -162,13 +162,13 @@ func (t *stepper) load(ctx context.Context, taken []*chunk) error {
 
 func (t *stepper) swap(ctx context.Context, next *served) {
 	t.reportQuality(ctx)
-	t.served, t.watch = next, eval.NewWatch(next.Model, next.Markov, next.Limits, t.types)
-	t.step.Use(next.version, next.Model, next.Limits)
+	t.served, t.monitor = next, eval.NewMonitor(next.Model, next.Markov, next.Limits, t.types)
+	t.step.Use(next.version, next.Snapshot)
 }
 
 func (t *stepper) reportQuality(ctx context.Context) {
-	if t.watch != nil {
-		_ = t.store.AddQuality(ctx, t.served.version, t.watch.Drain()) // it is a sample, so a part may be lost
+	if t.monitor != nil {
+		_ = t.store.AddQuality(ctx, t.served.version, t.monitor.Drain()) // it is a sample, so a part may be lost
 	}
 }
 

@@ -35,7 +35,8 @@ type Service struct {
 	Query   model.Query
 	CacheMB int
 
-	within []time.Duration
+	within  []time.Duration
+	watches []watch
 }
 
 // Kafka says how to reach the cluster, and what nextwhen's topics are called.
@@ -73,6 +74,8 @@ func (s *Service) declare() []Setting {
 		key("history.cache_mb", &s.CacheMB, 64, "The memory, in MiB, for histories that a processor need not read from Redis again."),
 		key("output.top", &s.Query.Top, model.DefaultQuery().Top, "The number of likeliest next types in a prediction.").flag("top"),
 		key("output.within", &s.within, []time.Duration{5 * time.Minute, time.Hour, day}, "The horizons to give the chance of any event by.").flag("within"),
+		key("output.watch", &s.watches, nil, "Types to give the chance of within a time, as type:time. With type:time:threshold, a rise to that chance also alerts.").flag("watch"),
+		key("output.surprise", &s.Query.Surprise, false, "Say in each prediction how unlikely its own event was.").flag("surprise"),
 
 		key("kafka.brokers", &k.Brokers, nil, "Some of the cluster's brokers, as host:port. If unset, serve runs an embedded one.").flag("brokers"),
 		key("kafka.group", &k.Layout.Group, "nextwhen", "The consumer group of the processors."),
@@ -105,9 +108,12 @@ func (s *Service) declare() []Setting {
 	})
 }
 
-// check also completes Query with the horizons.
+// check also completes Query with the horizons and watches.
 func (s *Service) check() error {
-	s.Query.Within = nil
+	s.Query.Within, s.Query.Watch = nil, nil
+	for _, w := range s.watches {
+		s.Query.Watch = append(s.Query.Watch, model.Watch(w))
+	}
 	for _, horizon := range s.within {
 		s.Query.Within = append(s.Query.Within, horizon.Seconds())
 	}
@@ -125,6 +131,7 @@ func (s *Service) check() error {
 	demand(s.CacheMB >= 0 && s.CacheMB < 1<<20, "history.cache_mb must be from 0 to a million")
 	demand(s.Query.Top >= 0 && s.Query.Top <= maxTop, "output.top must be from 0 to %d", maxTop)
 	demand(len(s.within) <= 100 && !slices.ContainsFunc(s.within, func(d time.Duration) bool { return d <= 0 }), "output.within takes at most 100 horizons, each above 0")
+	demand(len(s.watches) <= maxWatches, "output.watch takes at most %d watches", maxWatches)
 	demand(len(k.Layout.Events) > 0 && topics[0] != "" && k.Layout.Group != "", "kafka.group and each of kafka.topics must have a name")
 	demand(len(slices.Compact(slices.Clone(topics))) == len(topics), "kafka.topics must all differ: nextwhen would read its own output")
 	demand(k.Partitions >= 1, "kafka.partitions must be 1 or more")

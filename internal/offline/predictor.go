@@ -59,7 +59,7 @@ func NewPredictor(out io.Writer, types *event.Types, o Options) *Predictor {
 	for turn := range o.Workers + 1 {
 		l := &lane{types: event.NewTypes(), encode: appendJSONLine, undated: s.Model.Domain().Undated}
 		l.step = stream.NewStep(l.types, s.Limits, o.Query)
-		l.step.Use(fileVersion, s.Model, s.Limits)
+		l.step.Use(fileVersion, s)
 		if o.CSV {
 			list := newWorklist(o.Query)
 			l.encode = list.appendRow

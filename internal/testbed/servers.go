@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 )
@@ -68,6 +67,6 @@ func Kafka(t testing.TB, properties ...string) *Server {
 func Java(args ...string) *exec.Cmd { return kafkaScript("java", args) }
 
 func kafkaScript(verb string, args []string) *exec.Cmd {
-	_, here, _, _ := runtime.Caller(0)
-	return exec.Command(filepath.Join(here, "../../../scripts/kafka"), append([]string{verb}, args...)...)
+	module, _ := exec.Command("go", "env", "GOMOD").Output() // without it, running the command names the path that is missing
+	return exec.Command(filepath.Join(filepath.Dir(string(module)), "scripts/kafka"), append([]string{verb}, args...)...)
 }

@@ -34,6 +34,14 @@ type Snapshot struct {
 	Origin Origin
 }
 
+// NewOracle returns an oracle for histories whose types are positions in the given
+// table. It shows the model no more events than it learned from.
+func (s *Snapshot) NewOracle(types *event.Types, query model.Query) *model.Oracle {
+	oracle := model.NewOracle(s.Model, types, query)
+	oracle.Reach = s.Limits.Events
+	return oracle
+}
+
 type body struct {
 	Family  string          `json:"family"`
 	Limits  event.Limits    `json:"limits"`

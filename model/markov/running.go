@@ -1,7 +1,6 @@
 package markov
 
 import (
-	"math"
 	"math/rand/v2"
 
 	"github.com/nextwhen/nextwhen/event"
@@ -26,14 +25,14 @@ type Running struct {
 	seen, refit int
 	latest      *Model
 	oracle      *model.Oracle
-	ignorant    model.Prediction
+	unknown     *model.Prediction
 }
 
 type transition [2]event.Entry
 
 // NewRunning returns a baseline for histories whose types are positions in the given table.
 func NewRunning(types *event.Types, query model.Query) *Running {
-	return &Running{types: types, query: query}
+	return &Running{types: types, query: query, unknown: model.Unknown(query)}
 }
 
 // Observe learns from a history that has just had an event appended.
@@ -63,9 +62,15 @@ func (r *Running) Predict(h *event.History, silence float64) *model.Prediction {
 	if r.oracle != nil {
 		return r.oracle.Predict(h, silence)
 	}
-	never := math.Inf(1)
-	r.ignorant.Wait = model.Wait{P10: never, P50: never, P90: never}
-	return &r.ignorant
+	return r.unknown
+}
+
+// Surprise answers as model.Oracle does, and gives nil before any transition.
+func (r *Running) Surprise(h *event.History) *model.Surprise {
+	if r.oracle == nil {
+		return nil
+	}
+	return r.oracle.Surprise(h)
 }
 
 func (r *Running) fit() *Model {

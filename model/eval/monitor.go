@@ -8,7 +8,7 @@ import (
 	"github.com/nextwhen/nextwhen/model"
 )
 
-// The names of the sums that a Watch keeps. They are stored, so they must never change.
+// The names of the sums that a Monitor keeps. They are stored, so they must never change.
 const (
 	SumEvents        = "events"
 	SumLogLikelihood = "log_likelihood"
@@ -24,21 +24,21 @@ const (
 	SumGainSquares = "gain_squares"
 )
 
-// Between two drains a Watch scores the first watchAll events, and then one in watchEvery.
-const watchAll, watchEvery = 16, 64
+// Between two drains a Monitor scores the first scoreAll events, and then one in scoreEvery.
+const scoreAll, scoreEvery = 16, 64
 
-// Watch scores a sample of arriving events against the forecasts that a model
+// Monitor scores a sample of arriving events against the forecasts that a model
 // and its baseline made before them. It belongs to one goroutine.
-type Watch struct {
+type Monitor struct {
 	types           *event.Types
 	limits          event.Limits
-	model, baseline watched
+	model, baseline monitored
 	spread          *rand.Rand
 	seen            int
 	sums            map[string]float64
 }
 
-type watched struct {
+type monitored struct {
 	model     model.Model
 	predictor model.Predictor
 	judge     *Judge
@@ -47,22 +47,22 @@ type watched struct {
 
 type marks struct{ logLikelihood, hit, confidence, covered float64 }
 
-// NewWatch returns a watch for histories whose types are positions in the given
+// NewMonitor returns a monitor for histories whose types are positions in the given
 // table. limits are those that the model learned with.
-func NewWatch(m, baseline model.Model, limits event.Limits, types *event.Types) *Watch {
-	return &Watch{
+func NewMonitor(m, baseline model.Model, limits event.Limits, types *event.Types) *Monitor {
+	return &Monitor{
 		types: types, limits: limits, spread: rand.New(rand.NewPCG(0, 0)), sums: map[string]float64{},
-		model:    watched{model: m, predictor: m.NewPredictor(types)},
-		baseline: watched{model: baseline, predictor: baseline.NewPredictor(types)},
+		model:    monitored{model: m, predictor: m.NewPredictor(types)},
+		baseline: monitored{model: baseline, predictor: baseline.NewPredictor(types)},
 	}
 }
 
 // Observe takes an event, and its user's history without it. First and late events are not scored.
-func (w *Watch) Observe(before *event.History, e event.Entry) {
+func (w *Monitor) Observe(before *event.History, e event.Entry) {
 	if len(before.Entries) == 0 || e.Time < before.Last().Time || e.ID != 0 && e == before.Last() {
 		return
 	}
-	if w.seen++; w.seen > watchAll && w.seen%watchEvery != 0 {
+	if w.seen++; w.seen > scoreAll && w.seen%scoreEvery != 0 {
 		return
 	}
 	s := model.Sample{History: before.Newest(w.limits.Events), Next: e.Type}
@@ -79,14 +79,14 @@ func (w *Watch) Observe(before *event.History, e event.Entry) {
 	w.add(OfBaseline, theirs)
 }
 
-func (w *Watch) add(prefix string, m marks) {
+func (w *Monitor) add(prefix string, m marks) {
 	w.sums[prefix+SumLogLikelihood] += m.logLikelihood
 	w.sums[prefix+SumHits] += m.hit
 	w.sums[prefix+SumConfidence] += m.confidence
 	w.sums[prefix+SumCovered] += m.covered
 }
 
-func (w *watched) mark(s *model.Sample, types *event.Types) (m marks) {
+func (w *monitored) mark(s *model.Sample, types *event.Types) (m marks) {
 	if w.judge == nil || int(s.Next) >= len(w.judge.rows) {
 		w.judge = NewJudge(w.model, &model.Data{Types: types})
 	}
@@ -102,7 +102,7 @@ func (w *watched) mark(s *model.Sample, types *event.Types) (m marks) {
 }
 
 // Drain returns the sums since the last call, by name. It is meant to be called about once a second.
-func (w *Watch) Drain() map[string]float64 {
+func (w *Monitor) Drain() map[string]float64 {
 	sums := w.sums
 	w.sums, w.seen = map[string]float64{}, 0
 	return sums
