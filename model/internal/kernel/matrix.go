@@ -1,5 +1,5 @@
 // Package kernel holds the float32 loops that models spend their time in. Each
-// has generated AVX2 and AVX-512 forms, chosen at run time, and a Go twin.
+// has generated AVX2, AVX-512 and NEON forms, chosen at run time, and a Go twin.
 //
 // Rows and vectors are a multiple of Lanes long, so no kernel has a ragged end.
 // The caller owns all memory, and a wrong shape is a panic.
@@ -8,6 +8,7 @@ package kernel
 import "unsafe"
 
 //go:generate go run -C gen . -pkg kernel -out ../vector_amd64.s -stubs ../vector_amd64.go
+//go:generate go run -C gen ./neon ../vector_arm64
 
 // Lanes is what the length of every row and vector is a multiple of.
 const Lanes = 16
