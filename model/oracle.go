@@ -74,10 +74,7 @@ func (o *Oracle) rank(forecast Forecast, silence float64) {
 	for _, c := range recalled {
 		chances[c.Row], recalledIntensity = max(0, chances[c.Row]-float32(c.P)), recalledIntensity+c.Intensity
 	}
-	scale := 1.0
-	if vocabulary.Shown() < len(chances) {
-		scale = 1 / math.Max(1e-9, 1-float64(chances[vocabulary.Other()]))
-	}
+	scale := vocabulary.Scale(chances)
 	p.Next = Likeliest(p.Next, chances[:vocabulary.Shown()], o.query.Top)
 	for i := range p.Next {
 		c := &p.Next[i]

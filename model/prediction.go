@@ -66,14 +66,15 @@ func (d *Domain) Wait(gap, silence float64) float64 {
 	if gap > d.Horizon {
 		return math.Inf(1)
 	}
-	return max(0, d.floor(gap)-silence)
+	return max(0, d.Floor(gap)-silence)
 }
 
 // Until returns the gap at which a horizon ends, after some silence. An event
 // recorded at the horizon itself lies in the tick that starts there.
-func (d *Domain) Until(silence, seconds float64) float64 { return d.floor(silence+seconds) + d.Tick }
+func (d *Domain) Until(silence, seconds float64) float64 { return d.Floor(silence+seconds) + d.Tick }
 
-func (d *Domain) floor(gap float64) float64 {
+// Floor rounds a gap down to the tick, as it would be recorded.
+func (d *Domain) Floor(gap float64) float64 {
 	if d.Tick == 0 {
 		return gap
 	}

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/nextwhen/nextwhen/event"
 )
@@ -62,6 +64,28 @@ func (v *Vocabulary) Pooled() int { return v.pooled }
 // Shown returns the number of leading rows worth reporting: Other is among
 // them only if training saw a type that belongs to it.
 func (v *Vocabulary) Shown() int { return v.Other() + min(1, v.pooled) }
+
+// Scale returns the factor that makes the chances of the shown rows sum to 1.
+func (v *Vocabulary) Scale(chances []float32) float64 {
+	if v.pooled > 0 {
+		return 1
+	}
+	return 1 / max(1e-9, 1-float64(chances[v.Other()]))
+}
+
+// Lacks returns the error for a name that has no row, with some that have.
+func (v *Vocabulary) Lacks(name string) error {
+	const listed = 12
+	names := v.named.Names()
+	if at := slices.IndexFunc(names, func(known string) bool { return strings.EqualFold(known, name) }); at >= 0 {
+		return fmt.Errorf("the model has no type %q: did you mean %q?", name, names[at])
+	}
+	if len(names) > listed {
+		at, _ := slices.BinarySearch(names, name)
+		return fmt.Errorf("the model has no type %q: among its %d are %q", name, len(names), names[max(0, min(at-listed/2, len(names)-listed)):][:listed])
+	}
+	return fmt.Errorf("the model has no type %q: it has %q", name, names)
+}
 
 // Name returns the label of a row.
 func (v *Vocabulary) Name(row int) string {

@@ -53,6 +53,18 @@ func (r *Running) Observe(h *event.History) {
 	}
 }
 
+// OfHistory fits a baseline to one history, or returns nil if that has no transition.
+func OfHistory(h *event.History, types *event.Types) *Model {
+	r := Running{types: types}
+	for i := 1; i < len(h.Entries); i++ {
+		r.recent = append(r.recent, transition(h.Entries[i-1:]))
+	}
+	if r.recent == nil {
+		return nil
+	}
+	return r.fit()
+}
+
 // Model returns the latest fit, or nil before any transition.
 func (r *Running) Model() *Model { return r.latest }
 

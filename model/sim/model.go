@@ -20,7 +20,9 @@ type modelled struct {
 // limits, for one goroutine. A user ends at a wait past the model's horizon.
 // Models say nothing of a first event, so it comes on arrival, with a type that
 // could follow one chosen uniformly.
-func FromModel(m model.Model, limits event.Limits) Process {
+func FromModel(m model.Model, limits event.Limits) Process { return newModelled(m, limits) }
+
+func newModelled(m model.Model, limits event.Limits) *modelled {
 	vocabulary, types := m.Domain().Vocabulary, event.NewTypes()
 	for row := range vocabulary.Shown() {
 		types.Intern(vocabulary.Name(row))
@@ -56,7 +58,7 @@ func (p *modelled) Intensities(dst []float64, h *event.History, at event.Time) [
 
 func (p *modelled) intensities(dst []float64, f model.Forecast, gap float64) []float64 {
 	dst = dst[:0]
-	for row := range p.types.Len() {
+	for row := range p.Domain().Vocabulary.Shown() {
 		dst = append(dst, f.Intensity(row, gap))
 	}
 	return dst
@@ -75,8 +77,12 @@ func (p *modelled) next(rng *rand.Rand, h *event.History, from event.Time) (even
 	if !ok {
 		return event.Entry{}, false
 	}
+	return event.Entry{Time: max(from, at), Type: p.drawType(rng, f, gap)}, true
+}
+
+func (p *modelled) drawType(rng *rand.Rand, f model.Forecast, gap float64) event.Type {
 	p.rates = p.intensities(p.rates, f, gap)
-	return event.Entry{Time: max(from, at), Type: pick(rng, p.rates)}, true
+	return pick(rng, p.rates)
 }
 
 func (p *modelled) remember(h *event.History, e event.Entry) { h.Insert(e, p.limits) }

@@ -1,0 +1,128 @@
+package sim
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model"
+)
+
+const (
+	// MaxRolloutEvents is the number of events at which a rollout is cut short.
+	MaxRolloutEvents = 1000
+	// Within these bounds, the number of rollouts is left to a budget.
+	minRollouts, maxRollouts = 20, 10_000
+	// A drawn event costs as much as its model's rows and this many more.
+	baseCost = 8
+)
+
+// Rollouts draws futures of one user from a model, on one goroutine.
+type Rollouts struct {
+	process *modelled
+	history event.History
+	silence float64
+	first   model.Forecast
+}
+
+// NewRollouts starts from a history that is not empty, with types in the given table, and the silence since.
+func NewRollouts(m model.Model, limits event.Limits, h *event.History, types *event.Types, silence float64) *Rollouts {
+	r := &Rollouts{process: newModelled(m, limits), history: h.Newest(limits.Events), silence: silence}
+	r.history.Entries = slices.Clone(r.history.Entries)
+	for i := range r.history.Entries {
+		e := &r.history.Entries[i]
+		e.Type = r.process.types.Intern(types.Name(e.Type))
+	}
+	r.first = m.NewPredictor(r.process.types).Forecast(&r.history)
+	return r
+}
+
+// Plan says how many futures to draw, and how far.
+type Plan struct {
+	Seconds float64
+	// Rollouts is their number. If it is 0, they go on until Budget is spent.
+	Rollouts int
+	// Budget counts drawn events times the model's rows, so it stands for time and still gives the same result anywhere.
+	Budget int
+	Seed   uint64
+}
+
+// Outlook is what rollouts say of one horizon.
+type Outlook struct {
+	Rollouts int
+	// Cut counts those that reached MaxRolloutEvents. If any did, the estimates are lower bounds.
+	Cut int
+	// Rows holds an estimate for each row that the model's vocabulary shows.
+	Rows []Estimate
+}
+
+// Estimate is the chance that a type occurs at all and its expected count, each with its standard error.
+type Estimate struct{ P, PError, Count, CountError float64 }
+
+// tally sums one row over rollouts. count is that of the latest rollout that it occurred in.
+type tally struct{ latest, count, occurred, sum, squares int }
+
+// Draw follows a plan. Every rollout is made to hold an event, and is weighted by
+// the exact chance of one, so that a quiet user's small chances are as precise as any.
+func (r *Rollouts) Draw(ctx context.Context, plan Plan) (Outlook, error) {
+	domain, rng := r.process.Domain(), rand.New(rand.NewPCG(plan.Seed, 0))
+	until, spent := domain.Until(r.silence, plan.Seconds), r.first.Hazard(r.silence)
+	anyEvent := -math.Expm1(-max(0, r.first.Hazard(until)-spent))
+	tallies := make([]tally, domain.Vocabulary.Shown())
+	var outlook Outlook
+	var h event.History
+	for cost := 0; plan.wants(outlook.Rollouts, cost); {
+		outlook.Rollouts++
+		h = event.History{Entries: append(h.Entries[:0], r.history.Entries...), Dropped: r.history.Dropped, Before: r.history.Before}
+		f, left, events := r.first, until, 0
+		for gap := min(f.Gap(spent-math.Log1p(-anyEvent*rng.Float64())), math.Nextafter(left, 0)); gap < left; gap = f.Gap(rng.ExpFloat64()) {
+			if err := ctx.Err(); err != nil {
+				return outlook, err
+			}
+			recorded := domain.Floor(gap)
+			at, ok := after(h.Last().Time, recorded)
+			if !ok {
+				break
+			}
+			if events++; events > MaxRolloutEvents {
+				outlook.Cut++
+				break
+			}
+			e := event.Entry{Time: at, Type: r.process.drawType(rng, f, gap)}
+			tallies[e.Type].add(outlook.Rollouts)
+			r.process.remember(&h, e)
+			f, left = r.process.predictor.Forecast(&h), left-recorded
+		}
+		cost += max(1, events) * (baseCost + len(tallies))
+	}
+	for _, t := range tallies {
+		outlook.Rows = append(outlook.Rows, t.estimate(float64(outlook.Rollouts), anyEvent))
+	}
+	return outlook, nil
+}
+
+func (p Plan) wants(done, cost int) bool {
+	if p.Rollouts > 0 {
+		return done < p.Rollouts
+	}
+	return done < minRollouts || done < maxRollouts && cost < p.Budget
+}
+
+func (t *tally) add(rollout int) {
+	if t.latest != rollout {
+		t.latest, t.count, t.occurred = rollout, 0, t.occurred+1
+	}
+	t.squares += 2*t.count + 1
+	t.count, t.sum = t.count+1, t.sum+1
+}
+
+func (t *tally) estimate(rollouts, weight float64) Estimate {
+	share, mean := (float64(t.occurred)+0.5)/(rollouts+1), float64(t.sum)/rollouts
+	variance := share * (1 - share) // smoothed, so that "never" and "always" do not claim to be exact
+	return Estimate{
+		P: weight * float64(t.occurred) / rollouts, PError: weight * math.Sqrt(variance/rollouts),
+		Count: weight * mean, CountError: weight * math.Sqrt(max(variance, float64(t.squares)/rollouts-mean*mean)/rollouts),
+	}
+}
