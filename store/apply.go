@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/nextwhen/nextwhen/event"
 )
 
 // Batch is all that some records change in a partition.
@@ -22,6 +24,8 @@ type Batch struct {
 	Marks     map[string]Mark
 	Forgotten []Write
 	Log       LogChunk
+	// Deadlines are when users are next to be given by Due, or nil for never.
+	Deadlines map[string]*event.Time
 }
 
 // Write is a new value for a name. An empty one deletes it.
@@ -36,21 +40,32 @@ type Write struct {
 var applyScript = redis.NewScript(appendLogLua + `
 local call, owner, at = redis.call, redis.call('GET', KEYS[1]), 0
 local function arg() at = at + 1 return ARGV[at] end
+local function many(command, key)
+  local last = tonumber(arg()) + at
+  for from = at + 1, last, 2000 do call(command, key, unpack(ARGV, from, math.min(last, from + 1999))) end
+  local any = last > at
+  at = last
+  return any
+end
 local before, after, state, lifetime = arg(), arg(), arg(), arg()
 if owner == after then return 1 end
 if owner ~= before then return 0 end
 call('SET', KEYS[1], before)
-for _ = 1, tonumber(arg()) do call('RPUSH', KEYS[3], arg()) end
+many('RPUSH', KEYS[3])
 for _ = 1, tonumber(arg()) do
   local name, value = arg(), arg()
   if value == '' then call('HDEL', KEYS[4], name) else call('HSET', KEYS[4], name, value) end
 end
 append_log(KEYS[6], KEYS[7], KEYS[8], arg(), arg(), arg())
+many('ZREM', KEYS[9])
+if many('ZADD', KEYS[9]) then
+  if lifetime == '0' then call('PERSIST', KEYS[9]) else call('PEXPIRE', KEYS[9], lifetime) end
+end
 local shift = #ARGV - #KEYS
-for i = 9, #KEYS do
+for i = 10, #KEYS do
   if ARGV[i + shift] == '' then call('DEL', KEYS[i]) end
 end
-for i = 9, #KEYS do
+for i = 10, #KEYS do
   local value = ARGV[i + shift]
   if value ~= '' then
     if lifetime == '0' then call('SET', KEYS[i], value) else call('SET', KEYS[i], value, 'PX', lifetime) end
@@ -70,7 +85,8 @@ func (c *Claim) Apply(ctx context.Context, b *Batch) error {
 		return err
 	}
 	changes := c.changes.Load()
-	keys := append(append(make([]string, 0, 8+len(b.Users)), c.keys()...), c.store.logKeys(c.partition)...)
+	keys := append(append(make([]string, 0, 9+len(b.Users)), c.keys()...), c.store.logKeys(c.partition)...)
+	keys = append(keys, c.store.partitionKey(c.partition, deadlinesKey))
 	args := append(make([]any, 0, 32+len(b.Users)), c.stamp(changes), c.stamp(changes+1), state, b.Lifetime.Milliseconds(), len(b.Types))
 	for _, name := range b.Types {
 		args = append(args, name)
@@ -79,7 +95,7 @@ func (c *Claim) Apply(ctx context.Context, b *Batch) error {
 	for _, w := range b.Forgotten {
 		args = append(args, w.Name, w.Value)
 	}
-	args = append(append(args, b.Log.args(b.State.Homes)...), len(b.Marks))
+	args = append(b.deadlineArgs(append(args, b.Log.args(b.State.Homes)...)), len(b.Marks))
 	for sender, m := range b.Marks {
 		args = append(args, sender, fmt.Sprintf(markFormat, m.Epoch, m.Offset, m.Index))
 	}

@@ -124,13 +124,21 @@ func (c *Claim) Read(ctx context.Context, users []string) ([][]byte, error) {
 		return nil, c.failure("read", err)
 	}
 	values := texts(reply)
-	token, count, _ := strings.Cut(values[0], ":")
-	if changes, _ := strconv.ParseInt(count, 10, 64); token != c.token || changes < applied {
-		return nil, ErrFenced
+	if err := c.holds(values[0], applied); err != nil {
+		return nil, err
 	}
 	packed := make([][]byte, len(users))
 	for i := range packed {
 		packed[i] = []byte(values[1+i])
 	}
 	return packed, nil
+}
+
+// holds returns ErrFenced unless the owner's key is this claim's, with at least the given changes.
+func (c *Claim) holds(owner string, applied int64) error {
+	token, count, _ := strings.Cut(owner, ":")
+	if changes, _ := strconv.ParseInt(count, 10, 64); token != c.token || changes < applied {
+		return ErrFenced
+	}
+	return nil
 }

@@ -33,6 +33,12 @@ type PartitionState struct {
 	// backlog, or else the newest. It is 0 before any event.
 	Watermark event.Time `json:"watermark"`
 	Backlog   bool       `json:"backlog"`
+	// CaughtUp is a time after which every record not yet applied was written, as far as is known.
+	CaughtUp time.Time `json:"caught_up,omitzero"`
+	// With overdue alerts, Written is the stream's time when an input log was last
+	// written, and Swept that up to which every deadline has been dealt with.
+	Written *Clock `json:"written,omitempty"`
+	Swept   *Clock `json:"swept,omitempty"`
 	// Rate is the recent number of predictions per second, by Processor with version Model.
 	Rate      float64 `json:"rate"`
 	Processor string  `json:"processor"`
@@ -109,6 +115,10 @@ type Counts struct {
 	Expired int64 `json:"expired"`
 	// Damaged counts stored histories that could not be read, and started afresh.
 	Damaged int64 `json:"damaged"`
+	// WatchAlerts and OverdueAlerts went out. StaleAlerts were withheld, on a backlog.
+	WatchAlerts   int64 `json:"watch_alerts"`
+	OverdueAlerts int64 `json:"overdue_alerts"`
+	StaleAlerts   int64 `json:"stale_alerts"`
 }
 
 // Skip counts n things as left out for a reason.
@@ -130,6 +140,9 @@ func (c *Counts) Add(other Counts) {
 	c.Pooled += other.Pooled
 	c.Expired += other.Expired
 	c.Damaged += other.Damaged
+	c.WatchAlerts += other.WatchAlerts
+	c.OverdueAlerts += other.OverdueAlerts
+	c.StaleAlerts += other.StaleAlerts
 	for reason, n := range other.Skipped {
 		c.Skip(reason, n)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/redis/go-redis/v9"
 
@@ -21,6 +22,7 @@ type User struct {
 	LinkedTo string
 	// Aliases are the anonymous ids that are linked to this user, oldest first.
 	Aliases []string
+	Alerts  AlertState
 }
 
 // A packed user is, in varints unless a size is given:
@@ -30,10 +32,15 @@ type User struct {
 //	the number of entries, and if there are any:
 //	    Dropped, the oldest time (8 bytes), and if Dropped > 0 the gap before it
 //	    for each entry: its gap in units, its type, and if any has one its id (4 bytes)
+//	in version 2:
+//	    the number of watches, and for each its key (4 bytes), time (8 bytes) and whether it is above (1 byte)
+//	    the id of the deadline's prediction, and unless that is empty the deadline (8 bytes) and model
 //
-// The two low flags choose the unit, so that whole seconds take few bytes.
+// The two low flags choose the unit, so that whole seconds take few bytes. A user with
+// no alert state is written as version 1, which every release reads.
 const (
-	userVersion = 1
+	plainVersion  = 1
+	alertsVersion = 2
 
 	unitMask    = 3
 	flagUndated = 1 << 2
@@ -52,6 +59,13 @@ var (
 
 // Pack appends the stored form of u.
 func (u *User) Pack(dst []byte) []byte {
+	if u.Alerts.empty() {
+		return u.packHistory(append(dst, plainVersion))
+	}
+	return u.Alerts.pack(u.packHistory(append(dst, alertsVersion)))
+}
+
+func (u *User) packHistory(dst []byte) []byte {
 	flags := entryFlags(u.Entries)
 	if u.Undated {
 		flags |= flagUndated
@@ -59,7 +73,7 @@ func (u *User) Pack(dst []byte) []byte {
 	if u.LinkedTo != "" || len(u.Aliases) > 0 {
 		flags |= flagLinked
 	}
-	dst = append(dst, userVersion, flags)
+	dst = append(dst, flags)
 	if flags&flagLinked != 0 {
 		dst = binary.AppendUvarint(wire.AppendString(dst, u.LinkedTo), uint64(len(u.Aliases)))
 		for _, alias := range u.Aliases {
@@ -116,14 +130,14 @@ func entryFlags(entries []event.Entry) byte {
 // Unpack overwrites u, reusing its memory. Types must be positions in a table of
 // the given size. No data is a user never seen, as is u after an error.
 func (u *User) Unpack(data []byte, types int) error {
-	*u = User{History: event.History{Entries: u.Entries[:0]}}
+	u.reset()
 	if len(data) == 0 {
 		return nil
 	}
 	r := wire.NewReader(data)
 	version, flags := r.Byte(), r.Byte()
 	// Text that someone else stored here starts with a larger byte than any version.
-	if version > userVersion && version < ' ' {
+	if version > alertsVersion && version < ' ' {
 		return fmt.Errorf("a history has format %d: %w", version, ErrTooNew)
 	}
 	u.Undated = flags&flagUndated != 0
@@ -133,11 +147,19 @@ func (u *User) Unpack(data []byte, types int) error {
 			u.Aliases = append(u.Aliases, r.String())
 		}
 	}
-	if sound := u.unpackEntries(&r, flags, types); !sound || version != userVersion || r.Failed() || r.More() {
-		*u = User{History: event.History{Entries: u.Entries[:0]}}
+	sound := u.unpackEntries(&r, flags, types)
+	if version == alertsVersion {
+		u.Alerts.unpack(&r)
+	}
+	if !sound || version != plainVersion && version != alertsVersion || r.Failed() || r.More() {
+		u.reset()
 		return ErrDamaged
 	}
 	return nil
+}
+
+func (u *User) reset() {
+	*u = User{History: event.History{Entries: u.Entries[:0]}, Alerts: AlertState{Watches: u.Alerts.Watches[:0], Prediction: u.Alerts.Prediction[:0]}}
 }
 
 func (u *User) unpackEntries(r *wire.Reader, flags byte, types int) bool {
@@ -165,26 +187,30 @@ func (u *User) unpackEntries(r *wire.Reader, flags byte, types int) bool {
 	return true
 }
 
-// User reads what a partition holds under an id, and the table that names its types.
+// User reads what a partition holds under an id, and a table of just the types in its history.
 func (s *Store) User(ctx context.Context, partition int, id string) (*User, *event.Types, error) {
 	data, err := s.client.Get(ctx, s.partitionKey(partition, userPrefix+id)).Bytes()
 	if err != nil && !errors.Is(err, redis.Nil) {
 		return nil, nil, fmt.Errorf("read a history: %w", err)
 	}
-	// The table only grows, so one read later names every type.
-	types, err := s.Types(ctx, partition)
-	if err != nil {
-		return nil, nil, err
+	u, types := &User{}, event.NewTypes()
+	if err := u.Unpack(data, math.MaxInt32); err != nil {
+		return u, types, err
 	}
-	u := &User{}
-	return u, types, u.Unpack(data, types.Len())
-}
-
-// Types returns the table that names the types of a partition's histories.
-func (s *Store) Types(ctx context.Context, partition int) (*event.Types, error) {
-	names, err := s.client.LRange(ctx, s.partitionKey(partition, typesKey), 0, -1).Result()
-	if err != nil {
-		return nil, fmt.Errorf("read the names of types: %w", err)
+	// The partition's table only grows, so a later read names every type.
+	pipe, key, names := s.client.Pipeline(), s.partitionKey(partition, typesKey), map[event.Type]*redis.StringCmd{}
+	for _, e := range u.Entries {
+		if names[e.Type] == nil {
+			names[e.Type] = pipe.LIndex(ctx, key, int64(e.Type))
+		}
 	}
-	return event.NewTypes(names...), nil
+	if _, err := pipe.Exec(ctx); errors.Is(err, redis.Nil) {
+		return &User{}, types, ErrDamaged
+	} else if err != nil {
+		return nil, nil, fmt.Errorf("read the names of types: %w", err)
+	}
+	for i, e := range u.Entries {
+		u.Entries[i].Type = types.Intern(names[e.Type].Val())
+	}
+	return u, types, nil
 }

@@ -17,7 +17,9 @@ import (
 
 func sameUser(a, b store.User) bool {
 	equal := slices.Equal(a.Entries, b.Entries) && slices.Equal(a.Aliases, b.Aliases)
+	equal = equal && slices.Equal(a.Alerts.Watches, b.Alerts.Watches) && slices.Equal(a.Alerts.Prediction, b.Alerts.Prediction)
 	a.Entries, b.Entries, a.Aliases, b.Aliases = nil, nil, nil, nil
+	a.Alerts.Watches, b.Alerts.Watches, a.Alerts.Prediction, b.Alerts.Prediction = nil, nil, nil, nil
 	return equal && reflect.DeepEqual(a, b)
 }
 
@@ -59,8 +61,28 @@ func TestUserOfVersion1Opens(t *testing.T) {
 	if err := got.Unpack(stored, 2); !errors.Is(err, store.ErrDamaged) {
 		t.Errorf("a type beyond the table gave %v", err)
 	}
-	if stored[0] = 2; !errors.Is(got.Unpack(stored, 3), store.ErrTooNew) {
+	if stored[0] = 3; !errors.Is(got.Unpack(stored, 3), store.ErrTooNew) {
 		t.Error("a later version was not refused as such")
+	}
+}
+
+// secondFormat was written by hand from the description of version 2.
+const secondFormat = "02" + "03" + "01" + "00" + "00ca9a3b00000000" + "00" + "01" +
+	"01" + "07000000" + "0900000000000000" + "01" + "05652f302f35" + "0094357700000000" + "0c"
+
+func TestUserOfVersion2Opens(t *testing.T) {
+	want := store.User{History: event.History{Entries: []event.Entry{{Time: 1e9, Type: 1}}}, Alerts: store.AlertState{
+		Watches: []store.WatchState{{Key: 7, At: 9, Above: true}}, Prediction: []byte("e/0/5"), Due: 2e9, Model: 12,
+	}}
+	stored, _ := hex.DecodeString(secondFormat)
+	var got store.User
+	if err := got.Unpack(stored, 3); err != nil || !sameUser(got, want) || !slices.Equal(want.Pack(nil), stored) {
+		t.Errorf("got %+v, %v, and packed %x", got, err, want.Pack(nil))
+	}
+	for cut := 1; cut < len(stored); cut++ {
+		if err := got.Unpack(stored[:cut], 3); !errors.Is(err, store.ErrDamaged) || !sameUser(got, store.User{}) {
+			t.Errorf("the first %d bytes gave %+v, %v", cut, got, err)
+		}
 	}
 }
 
@@ -88,8 +110,10 @@ func TestFullHistoriesAreSmall(t *testing.T) {
 }
 
 func FuzzUser(f *testing.F) {
-	stored, _ := hex.DecodeString(firstFormat)
-	f.Add(stored)
+	for _, format := range []string{firstFormat, secondFormat} {
+		stored, _ := hex.DecodeString(format)
+		f.Add(stored)
+	}
 	f.Add(fullUser(time.Millisecond, false).Pack(nil))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var u, again store.User

@@ -25,11 +25,16 @@ type batch struct {
 	number      int64
 	predictions []kafka.Message
 	rejects     []kafka.Message
+	alerts      []kafka.Message
 	forwards    mailbag
 	change      store.Batch
 	// text holds the predictions' bytes, and changed the users to store.
 	text    []byte
 	changed []*cached
+	// The rest is for its report.
+	counts  store.Counts
+	fetched time.Time
+	forgot  bool
 }
 
 // home is the state of one home partition, and the rules that change it. It does no I/O.
@@ -38,9 +43,12 @@ type home struct {
 	debounce ingest.Debounce
 	step     *Step
 	// monitor, if not nil, is shown each live event with the history before it.
-	monitor   *eval.Monitor
-	rule      store.LogRule
-	state     store.PartitionState
+	monitor *eval.Monitor
+	rule    store.LogRule
+	state   store.PartitionState
+	// counts are those of the batch that is being built.
+	counts    store.Counts
+	alerter   alerter
 	marks     map[string]store.Mark
 	types     *event.Types
 	typeBytes int
@@ -54,14 +62,27 @@ type home struct {
 
 // take runs a chunk. users holds the cached subject of each item that stays here.
 func (h *home) take(c *chunk, users []*cached, b *batch, now time.Time) error {
+	if c.due != nil {
+		return h.takeDue(c, users, b)
+	}
+	if b.fetched.IsZero() {
+		b.fetched = c.fetched
+	}
+	var waited byte
+	if h.alerter.on && now.Sub(c.since) > h.alerter.MaxLag {
+		waited = stale
+	}
 	for i := range c.items {
-		switch it := &c.items[i]; {
+		it := &c.items[i]
+		switch it.flags |= waited; {
 		case it.to != here:
 			h.forward(it, it.to, position{c.log, it.at}, b)
 		case h.resent(it.hop, b):
 		case it.forget != nil:
 			b.change.Forgotten = append(b.change.Forgotten, h.forgotten.add(*it.forget, now))
 			b.change.Log.Forget(it.User)
+			b.forgot = true
+			b.setDeadline(it.User, nil)
 			h.save(users[i], nil, b)
 		case !h.forgotten.covers(it):
 			if err := h.visit(c.log, it, users[i], b); err != nil {
@@ -80,8 +101,11 @@ func (h *home) take(c *chunk, users []*cached, b *batch, now time.Time) error {
 	if c.first != nil && (h.state.First == nil || h.state.Cursors[c.log].Sum == 0 && *c.first < *h.state.First) {
 		h.state.First = c.first
 	}
+	if c.written != nil && (h.state.Written == nil || c.sure && !c.written.Wall.Before(h.state.Written.Wall)) {
+		h.state.Written = c.written
+	}
 	h.state.Cursors[c.log], h.logs[c.log] = c.cursor, c.progress
-	h.state.Counts.Add(c.counts)
+	h.counts.Add(c.counts)
 	b.rejects = append(b.rejects, c.rejects...)
 	return nil
 }
@@ -100,7 +124,7 @@ func (h *home) resent(hop position, b *batch) bool {
 
 func (h *home) forward(it *item, to int, hop position, b *batch) {
 	if it.hop.log == "" {
-		h.state.Counts.Forwarded++
+		h.counts.Forwarded++
 	}
 	if !it.muted {
 		b.forwards.add(to, hop, it)
@@ -109,16 +133,14 @@ func (h *home) forward(it *item, to int, hop position, b *batch) {
 
 func (h *home) skip(it *item, reason ingest.Skip) {
 	if it.flags&moved == 0 && !it.LinkOnly() {
-		h.state.Counts.Skip(string(reason), 1)
+		h.counts.Skip(string(reason), 1)
 	}
 }
 
 // visit changes the stored state of an item's subject.
 func (h *home) visit(log string, it *item, subject *cached, b *batch) error {
 	u := &h.user
-	if err := u.Unpack(subject.packed, h.types.Len()); errors.Is(err, store.ErrDamaged) {
-		h.state.Counts.Damaged++
-	} else if err != nil {
+	if err := h.unpack(subject); err != nil {
 		return err
 	}
 	switch {
@@ -139,9 +161,19 @@ func (h *home) visit(log string, it *item, subject *cached, b *batch) error {
 	return nil
 }
 
+// unpack makes a user the present one. A damaged one starts afresh.
+func (h *home) unpack(user *cached) error {
+	err := h.user.Unpack(user.packed, h.types.Len())
+	if errors.Is(err, store.ErrDamaged) {
+		h.counts.Damaged++
+		return nil
+	}
+	return err
+}
+
 // insert adds an event to the user's history and predicts. It reports whether the history changed.
 func (h *home) insert(it *item, b *batch) bool {
-	history, counts := &h.user.History, &h.state.Counts
+	history, counts := &h.user.History, &h.counts
 	entry := event.Entry{Time: it.Time, Type: h.intern(it.Type, b), ID: it.ID}
 	if it.flags&moved == 0 && h.debounce.Folds(history, entry, it.Type) {
 		h.skip(it, ingest.Debounced)
@@ -159,26 +191,41 @@ func (h *home) insert(it *item, b *batch) bool {
 		return false
 	}
 	h.user.Undated, b.change.Log.Undated = it.Undated, b.change.Log.Undated || it.Undated
-	if !live {
-		if it.flags&moved == 0 {
-			counts.Backfilled++
-		}
-		return true
+	late := outcome == event.Late
+	switch {
+	case live && late:
+		counts.Predicted, counts.Late = counts.Predicted+1, counts.Late+1
+	case live:
+		counts.Predicted++
+	case it.flags&moved == 0:
+		counts.Backfilled++
 	}
-	counts.Predicted++
-	if outcome == event.Late {
-		counts.Late++
-	}
-	if !it.muted {
-		h.predict(it, outcome == event.Late, b)
-	}
+	h.predict(it, live, late, b)
 	return true
 }
 
-func (h *home) predict(it *item, late bool, b *batch) {
+// predict gives an event that was just inserted its prediction and its alerts. A rebuild
+// and a moved history send nothing out, but alerts need to know their predictions.
+func (h *home) predict(it *item, live, late bool, b *batch) {
+	sent := live && !it.muted
+	if !sent && (!h.alerter.on || it.flags&backfilled != 0) {
+		if !late {
+			h.endSilence(it.User, b)
+		}
+		return
+	}
 	output := h.step.Output(&h.user.History, it.Event.Event, 0)
 	h.scratch = it.origin.appendID(h.scratch[:0])
 	output.ID, output.Late = h.scratch, late
+	if !late {
+		h.startSilence(it.User, &output, b)
+	}
+	if live {
+		h.crossings(it, &output, b)
+	}
+	if !sent {
+		return
+	}
 	start := len(b.text)
 	b.text = output.AppendJSON(append(b.text, it.User...))
 	value := start + len(it.User)
@@ -191,7 +238,7 @@ func (h *home) intern(name string, b *batch) event.Type {
 		return known
 	}
 	if name != model.OtherName && (h.types.Len() >= model.MaxTypes || h.typeBytes+len(name) > maxTypeBytes) {
-		h.state.Counts.Pooled++
+		h.counts.Pooled++
 		h.state.Unnamed = name
 		return h.intern(model.OtherName, b)
 	}

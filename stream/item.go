@@ -61,10 +61,12 @@ const (
 	moved
 	// resolved is an item whose anonymous id has been looked up.
 	resolved
-	// The rest are set only in an envelope.
+	// The next three are set only in an envelope.
 	undated
 	relayed  // its origin is not its hop
 	inherits // it has dropped
+	// stale is an event that waited in a backlog, and raises no watch alert.
+	stale
 )
 
 // unresolved reports whether the item must first visit the home of its anonymous id.

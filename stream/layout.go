@@ -18,12 +18,18 @@ import (
 type Layout struct {
 	Events                         []string
 	Predictions, Rejects, Internal string
-	Group                          string
+	// Alerts is empty if there are none.
+	Alerts string
+	Group  string
 }
 
 // Topics returns every topic's name.
 func (l *Layout) Topics() []string {
-	return slices.Concat(l.Events, []string{l.Internal, l.Predictions, l.Rejects})
+	topics := slices.Concat(l.Events, []string{l.Internal, l.Predictions, l.Rejects})
+	if l.Alerts != "" {
+		topics = append(topics, l.Alerts)
+	}
+	return topics
 }
 
 func (l *Layout) internalLog(home int) kafka.Log {
@@ -85,7 +91,7 @@ func (l *Layout) Prepare(ctx context.Context, client *kafka.Client, partitions i
 
 // partitionsFor matches a new topic to the input, so that a keyed event stays in its partition throughout.
 func (l *Layout) partitionsFor(name string, topics map[string]kafka.Topic, byDefault int) int {
-	if name == l.Rejects {
+	if name == l.Rejects || name == l.Alerts {
 		return 1
 	}
 	for _, model := range append([]string{l.Internal}, l.Events...) {

@@ -33,6 +33,8 @@ func (h *home) link(log string, it *item, b *batch) {
 	if len(u.Entries) > 0 {
 		b.change.Log.Forget(it.Anonymous)
 	}
+	h.endSilence(it.Anonymous, b)
+	u.Alerts.Watches = u.Alerts.Watches[:0]
 	u.History, u.LinkedTo = event.History{Entries: u.Entries[:0]}, it.User
 }
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/store"
 	"github.com/nextwhen/nextwhen/stream/kafka"
 )
@@ -30,17 +29,6 @@ func NewOperator(ctx context.Context, client *kafka.Client, st *store.Store, lay
 	return &Operator{kafka: client, store: st, layout: layout, homes: homes}, err
 }
 
-// User returns what is stored for an id, and the table that names its types. For
-// a linked anonymous id that is its user's, whose id it also returns. An unknown id has no entries.
-func (o *Operator) User(ctx context.Context, id string) (string, *store.User, *event.Types, error) {
-	u, types, err := o.store.User(ctx, o.homes.Of([]byte(id)), id)
-	if err == nil && u.LinkedTo != "" && len(u.Entries) == 0 {
-		id = u.LinkedTo
-		u, types, err = o.store.User(ctx, o.homes.Of([]byte(id)), id)
-	}
-	return id, u, types, err
-}
-
 // Forget erases a user and the anonymous ids linked to it, and returns those ids.
 // It covers every event that is in the input topics by now, whenever that is read.
 // It waits until the homes have applied it, or fails with ErrQueued.
@@ -48,11 +36,11 @@ func (o *Operator) Forget(ctx context.Context, id string) (ids []string, err err
 	if id == "" {
 		return nil, errors.New("the user's id is empty")
 	}
-	owner, u, _, err := o.User(ctx, id)
+	u, err := FindUser(ctx, o.store, id)
 	if err != nil && !errors.Is(err, store.ErrDamaged) {
 		return nil, err
 	}
-	ids = slices.Concat([]string{id, owner}, u.Aliases)
+	ids = slices.Concat([]string{id, u.ID}, u.Aliases)
 	slices.Sort(ids)
 	ids = slices.Compact(ids)
 	request := forgetting{Made: time.Now().UTC()}
@@ -99,18 +87,38 @@ func (l *Layout) spans(ctx context.Context, client *kafka.Client, topics ...stri
 
 // await waits until every home has applied what its internal log holds now.
 func (o *Operator) await(ctx context.Context) error {
-	spans, err := o.layout.spans(ctx, o.kafka, o.layout.Internal)
-	if err != nil {
-		return err
-	}
-	_, err = o.watch(ctx, func(home int, state *store.PartitionState) bool {
-		log := o.layout.internalLog(home)
-		return state.Cursors[log.String()].Next >= spans[log].End
-	})
+	_, err := o.reach(ctx, o.layout.Internal)
 	if errors.Is(err, errUnowned) {
 		return fmt.Errorf("%w: %w", err, ErrQueued)
 	}
 	return err
+}
+
+// catchUp returns the homes' states once each event that Kafka holds now is in its history.
+func (o *Operator) catchUp(ctx context.Context) (states []store.PartitionState, err error) {
+	// An event takes at most two hops: to its anonymous id's home, and on to its user's.
+	for _, topics := range [][]string{o.layout.Events, {o.layout.Internal}, {o.layout.Internal}} {
+		if states, err = o.reach(ctx, topics...); err != nil {
+			return nil, err
+		}
+	}
+	return states, nil
+}
+
+// reach returns the homes' states once they have applied what some topics hold now.
+func (o *Operator) reach(ctx context.Context, topics ...string) ([]store.PartitionState, error) {
+	spans, err := o.layout.spans(ctx, o.kafka, topics...)
+	if err != nil {
+		return nil, err
+	}
+	return o.watch(ctx, func(home int, state *store.PartitionState) bool {
+		for log, span := range spans {
+			if log.Partition%len(o.homes) == home && state.Cursors[log.String()].Next < span.End {
+				return false
+			}
+		}
+		return true
+	})
 }
 
 // OwnerSilence is the time without a batch after which a home is taken to have no owner at work.

@@ -58,7 +58,7 @@ func TestALinkCarriesTheLifetimeCount(t *testing.T) {
 	r.start()
 	r.send(0, segment("", "phone", "a", 1), segment("", "phone", "b", 2), segment("", "phone", "c", 3), segment("ann", "phone", "d", 4))
 	r.settle()
-	if _, u, _, _ := r.operator().User(t.Context(), "ann"); u.Count() != 4 || u.Before != (1577836800+2)*1e9 {
+	if u := must(stream.FindUser(t.Context(), r.store, "ann")); u.Count() != 4 || u.Before != (1577836800+2)*1e9 {
 		t.Errorf("the user is %+v", u)
 	}
 }

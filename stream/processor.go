@@ -28,12 +28,17 @@ type Options struct {
 	Input  ingest.Options
 	Limits event.Limits
 	Query  model.Query
+	Alerts AlertOptions
 	// FromNewest makes a first start skip the records that are already there.
 	FromNewest bool
 	// SessionTimeout is the silence after which the group gives a member's homes to others.
 	SessionTimeout time.Duration
 	// CacheBytes bounds the histories that are kept in memory.
 	CacheBytes int
+	// OnBatch, if not nil, is called from several goroutines, with a report that is valid during the call.
+	OnBatch func(*BatchReport)
+	// OnSwap, if not nil, is called when a live version has been loaded, or has failed to load.
+	OnSwap func(version int, err error)
 }
 
 // Processor predicts for the homes that its consumer group gives it.
@@ -50,6 +55,8 @@ type Processor struct {
 	model   atomic.Pointer[served]
 	live    *store.Live
 	refusal atomic.Pointer[string]
+	// clock is nil until there is a time to find overdue users by.
+	clock atomic.Pointer[reading]
 }
 
 type served struct {
@@ -105,6 +112,9 @@ func (p *Processor) Run(ctx context.Context) error {
 			_ = p.health.insist(ctx, "model", func() error { return p.syncModel(ctx) }) // it fails only when ctx ends
 		}
 	})
+	if p.options.Query.Overdue > 0 {
+		following.Go(func() { p.keepTime(ctx) })
+	}
 	for ctx.Err() == nil {
 		if err := group.Serve(ctx, p.serve); errors.Is(err, kafka.ErrStale) {
 			p.health.report("group", errStarting)
@@ -164,6 +174,9 @@ func (p *Processor) syncModel(ctx context.Context) error {
 		return nil
 	}
 	snapshot, err := families.Decode(live.File)
+	if p.options.OnSwap != nil {
+		defer p.options.OnSwap(live.Version, err)
+	}
 	if err != nil {
 		p.refusal.Store(new(fmt.Sprintf("version %d is live but does not serve: %v", live.Version, err)))
 		p.logger.Error("the live model does not serve", "version", live.Version, "error", err)

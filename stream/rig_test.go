@@ -45,10 +45,15 @@ func newRig(t *testing.T, moreInputs ...string) *rig {
 	r.store = storetest.Open(t, store.Options{URL: "redis://" + r.redis.Addr(), Namespace: "nextwhen"})
 	r.broker = must(kfake.NewCluster(kfake.NumBrokers(2)))
 	t.Cleanup(r.broker.Close)
-	r.client = must(kafka.Open(t.Context(), kafka.Options{Brokers: r.broker.ListenAddrs(), Topics: r.layout.Topics()}))
-	t.Cleanup(r.client.Close)
-	r.check(r.layout.Prepare(t.Context(), r.client, homes))
+	r.connect()
 	return r
+}
+
+// connect makes the layout's topics, and a client for them.
+func (r *rig) connect() {
+	r.client = must(kafka.Open(r.Context(), kafka.Options{Brokers: r.broker.ListenAddrs(), Topics: r.layout.Topics()}))
+	r.Cleanup(r.client.Close)
+	r.check(r.layout.Prepare(r.Context(), r.client, homes))
 }
 
 func must[T any](value T, err error) T {
@@ -170,11 +175,10 @@ func (r *rig) predictions() []prediction { return decodeAll[prediction](r.read("
 
 // history returns the types in a user's history, with spaces between.
 func (r *rig) history(id string) string {
-	_, u, types, err := r.operator().User(r.Context(), id)
-	r.check(err)
+	u := must(stream.FindUser(r.Context(), r.store, id))
 	var names []string
 	for _, e := range u.Entries {
-		names = append(names, types.Name(e.Type))
+		names = append(names, u.Types.Name(e.Type))
 	}
 	return strings.Join(names, " ")
 }
@@ -197,11 +201,13 @@ func (r *rig) wantPredictions(want int) {
 	}
 }
 
-// rebuild stops a processor, empties Redis, and waits for another to bring it back.
+// rebuild stops a processor, empties Redis of all but the model, and waits for another to bring it back.
 func (r *rig) rebuild(p running) running {
 	r.Helper()
 	p.stop()
+	live := must(r.store.SyncModel(r.Context(), nil))
 	r.redis.FlushAll()
+	must(r.store.SyncModel(r.Context(), live))
 	p = r.start()
 	r.settle()
 	return p

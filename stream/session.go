@@ -24,7 +24,7 @@ const drainFor = 5 * time.Second
 //  1. claim the home in Redis, which says where to read from;
 //  2. fetch and decode records, and read their users;
 //  3. step: insert each event, and predict;
-//  4. produce predictions, rejects and forwards, and wait for Kafka to have them;
+//  4. produce forwards, predictions, rejects and alerts, and wait for Kafka to have them;
 //  5. apply histories and offsets to Redis at once, if the claim still holds;
 //  6. commit to Kafka, lazily, that outputs are out up to there.
 //
@@ -121,7 +121,7 @@ func (s *session) produce(ctx context.Context, in <-chan *batch, out chan<- *bat
 		for _, mail := range []struct {
 			topic    string
 			messages []kafka.Message
-		}{{s.layout.Internal, b.forwards.messages}, {s.layout.Predictions, b.predictions}, {s.layout.Rejects, b.rejects}} {
+		}{{s.layout.Internal, b.forwards.messages}, {s.layout.Predictions, b.predictions}, {s.layout.Rejects, b.rejects}, {s.layout.Alerts, b.alerts}} {
 			if len(mail.messages) == 0 {
 				continue
 			}
@@ -148,6 +148,7 @@ func (s *session) apply(ctx context.Context, in <-chan *batch) error {
 		}
 		s.applied.Store(b.number)
 		s.cursors.Store(new(b.change.State.Cursors))
+		s.reportBatch(b)
 		b.release()
 	}
 	return nil

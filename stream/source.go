@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -30,12 +29,20 @@ type chunk struct {
 	cursor  store.Cursor
 	scouted bool
 	progress
+	// fetched is when its records were. written, with overdue alerts, is its log's pace.
+	fetched time.Time
+	written *store.Clock
+	sure    bool
+	// due, if not nil, marks a chunk that comes from no log.
+	due *dueUsers
 }
 
 // progress says how far a log has come in event time.
 type progress struct {
 	watermark event.Time
 	backlog   bool
+	// since is a time after which the chunk's records, and all later ones, were written.
+	since time.Time
 }
 
 var chunks = sync.Pool{New: func() any { return new(chunk) }}
@@ -54,22 +61,34 @@ type source struct {
 	limit int // of a chunk's items
 	out   chan<- *chunk
 	// decoder is nil for the internal log.
-	decoder *ingest.Decoder
-	recent  runningMedian
-	key     []byte
+	decoder  *ingest.Decoder
+	recent   recentTimes
+	arrivals arrivals
+	pace     pace
+	key      []byte
 }
 
 // follow sends chunks until ctx ends.
 func (s *source) follow(ctx context.Context) {
 	for sent, backlog := s.cursor, true; ; {
-		if s.health.insist(ctx, s.name, func() error { return s.fetch(ctx, fetchWait) }) != nil {
+		var asked time.Time
+		if s.health.insist(ctx, s.name, func() error {
+			asked = time.Now()
+			return s.fetch(ctx, fetchWait)
+		}) != nil {
 			return
 		}
+		fetched := time.Now()
+		s.arrivals.fetched(s.cursor.Mark(), store.Mark{Epoch: s.cursor.Epoch, Offset: s.page.End}, asked)
 		if s.page.Next == sent.Next && s.cursor == sent && backlog == (s.page.Next < s.page.End) {
 			continue
 		}
 		for rest, more := s.page.Records, true; more; {
 			c := chunks.Get().(*chunk)
+			if len(rest) > 0 {
+				c.fetched = fetched
+				s.arrivals.reach(s.mark(&rest[0]))
+			}
 			used, err := s.fill(ctx, c, rest)
 			if err != nil {
 				return
@@ -77,7 +96,8 @@ func (s *source) follow(ctx context.Context) {
 			more = used < len(rest)
 			s.pass(rest[:used], !more)
 			rest, sent, backlog = rest[used:], s.cursor, s.cursor.Next < s.page.End
-			c.log, c.cursor, c.progress = s.name, s.cursor, progress{s.recent.median(), backlog}
+			c.log, c.cursor, c.progress = s.name, s.cursor, progress{s.recent.median(), backlog, s.arrivals.since}
+			c.written, c.sure = s.pace.clock()
 			if c.counts.Expired, s.expired = s.expired, 0; c.counts.Expired > 0 {
 				s.logger.Error("Kafka deleted records before they were read: histories lack them", "log", s.name, "offsets", c.counts.Expired)
 			}
@@ -93,6 +113,9 @@ func (s *source) fill(ctx context.Context, c *chunk, records []kafka.Record) (us
 	now := time.Now()
 	for ; used < len(records) && len(c.items)+len(c.rejects) < s.limit; used++ {
 		record, before := &records[used], len(c.items)
+		if used > 0 && s.arrivals.passes(s.mark(record)) {
+			break
+		}
 		if record.Hidden {
 			c.counts.Skip("transactional", 1)
 			continue
@@ -177,12 +200,26 @@ func (s *source) decode(ctx context.Context, c *chunk, record *kafka.Record, mut
 		if it.to = s.homes.Of(s.key); it.to == s.home && !it.unresolved() {
 			it.to = here
 		}
+		if s.options.Query.Overdue > 0 {
+			s.pace.add(it.Time, s.writtenAt(in.Time, now))
+		}
 		if c.first == nil && !it.LinkOnly() {
 			c.first = new(it.Time)
 		}
 		c.items = append(c.items, it)
 	}
 	return nil
+}
+
+// writtenAt returns a record's timestamp, within what is known of its arrival.
+func (s *source) writtenAt(stamp, now time.Time) time.Time {
+	switch {
+	case stamp.IsZero() || stamp.After(now):
+		return now
+	case stamp.Before(s.arrivals.since):
+		return s.arrivals.since
+	}
+	return stamp
 }
 
 func (s *source) decodeInternal(c *chunk, record *kafka.Record) error {
@@ -228,23 +265,4 @@ func (s source) scout(ctx context.Context, after store.Mark) {
 			return
 		}
 	}
-}
-
-// runningMedian gives the median of recent times, so that one wrong date moves nothing.
-type runningMedian struct {
-	ring [63]event.Time
-	seen int
-}
-
-func (m *runningMedian) add(t event.Time) {
-	m.ring[m.seen%len(m.ring)] = t
-	m.seen++
-}
-
-// median returns 0 before any time.
-func (m *runningMedian) median() event.Time {
-	ring := m.ring
-	times := ring[:min(m.seen, len(ring))]
-	slices.Sort(times)
-	return ring[len(times)/2]
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/store"
@@ -30,16 +31,21 @@ func (s *session) newSources(ctx context.Context, logs []kafka.Log, stored map[s
 			}
 		}
 		var known bool
-		if src.cursor, known = s.claimed.resume(src.name, stored); !known {
-			spans, err := s.kafka.Spans(ctx, log)
-			if err != nil {
+		var spans map[kafka.Log]kafka.Span
+		now := time.Now()
+		if src.cursor, known = s.claimed.resume(src.name, stored); !known || Alerting(s.options.Query) {
+			if spans, err = s.kafka.Spans(ctx, log); err != nil {
 				return nil, err
 			}
+		}
+		if !known {
 			if src.cursor.Start = spans[log].Start; fromNewest && src.decoder != nil {
 				src.cursor.Start = spans[log].End
 			}
 			src.cursor.Next = src.cursor.Start
 		}
+		src.arrivals = arrivals{since: s.claim.State.CaughtUp, seen: now, end: store.Mark{Epoch: src.cursor.Epoch, Offset: spans[log].End}}
+		src.arrivals.reach(src.cursor.Mark())
 		if behind := src.committed.Next - src.cursor.Next; behind > 0 && src.committed.Epoch == src.cursor.Epoch {
 			s.logger.Warn("Redis is behind Kafka: rebuilding histories, without predicting again", "log", src.name, "offsets", behind)
 		}

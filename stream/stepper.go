@@ -22,6 +22,7 @@ type stepper struct {
 	served  *served
 	batches int64
 	users   []*cached
+	sweeper sweeper
 	// beaten is the time of the last beat, and predicted counts the predictions since.
 	beaten    time.Time
 	predicted int
@@ -29,19 +30,22 @@ type stepper struct {
 
 func newStepper(s *session, sources []*source) *stepper {
 	claim := s.claim
-	t := &stepper{session: s, beaten: time.Now(), home: home{
+	t := &stepper{session: s, beaten: time.Now(), sweeper: sweeper{began: time.Now()}, home: home{
 		homes: s.homes, debounce: s.options.Input.Debounce, step: NewStep(claim.Types, s.options.Limits, s.options.Query),
 		state: claim.State, marks: claim.Marks, types: claim.Types, logs: map[string]progress{},
 		cache:     cache{users: map[string]*cached{}, budget: s.share(s.options.CacheBytes)},
-		forgotten: forgotten{stored: claim.Forgotten},
+		forgotten: forgotten{stored: claim.Forgotten}, alerter: newAlerter(s.options.Alerts, s.options.Query),
 	}}
 	for _, name := range claim.Types.Names() {
 		t.typeBytes += len(name)
 	}
 	for _, source := range sources {
-		t.state.Cursors[source.name], t.logs[source.name] = source.cursor, progress{backlog: true}
+		t.state.Cursors[source.name], t.logs[source.name] = source.cursor, progress{backlog: true, since: source.arrivals.since}
 	}
 	t.state.Homes, t.state.Processor, t.state.Rate = len(s.homes), s.options.Name, 0
+	if s.options.Query.Overdue == 0 {
+		t.state.Written, t.state.Swept = nil, nil
+	}
 	return t
 }
 
@@ -55,17 +59,35 @@ func (t *stepper) run(ctx context.Context, out chan<- *batch) error {
 		if err != nil || !send(ctx, out, b) {
 			return err
 		}
-		taken = taken[:0]
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-			t.refresh(ctx)
-		case c := <-t.chunks:
-			taken = append(taken, c)
+		if taken, err = t.await(ctx, ticker.C, taken[:0]); err != nil {
+			return err
 		}
 		taken = t.gather(taken)
 	}
+}
+
+// await returns the first chunks of the next batch, which at a beat may be none.
+func (t *stepper) await(ctx context.Context, beats <-chan time.Time, taken []*chunk) (_ []*chunk, err error) {
+	for beaten := false; !beaten && len(taken) == 0 && err == nil; {
+		var soon <-chan time.Time
+		if t.sweeper.busy {
+			soon = time.After(5 * time.Millisecond)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-beats:
+			beaten = true
+			t.refresh(ctx)
+		case <-soon:
+		case c := <-t.chunks:
+			taken = append(taken, c)
+		}
+		if beaten || t.sweeper.busy {
+			taken, err = t.sweep(ctx, taken)
+		}
+	}
+	return taken, err
 }
 
 // gather adds the chunks that are ready, up to the size of a batch. It never waits for more.
@@ -127,6 +149,8 @@ func (t *stepper) build(ctx context.Context, taken []*chunk) (*batch, error) {
 		b.change.Users = append(b.change.Users, store.Write{Name: user.id, Value: user.packed})
 	}
 	t.predicted += len(b.predictions)
+	t.state.Counts.Add(t.counts)
+	b.counts, t.counts = t.counts, store.Counts{}
 	b.change.State, b.change.Lifetime = t.snapshot(now), t.options.Limits.Idle
 	return b, nil
 }
@@ -174,7 +198,7 @@ func (t *stepper) reportQuality(ctx context.Context) {
 
 // snapshot returns a copy of the state that later batches do not touch.
 func (t *stepper) snapshot(now time.Time) store.PartitionState {
-	t.settle()
+	t.settle(now)
 	state := t.state
 	state.Cursors, state.Counts.Skipped = maps.Clone(state.Cursors), maps.Clone(state.Counts.Skipped)
 	state.Types, state.Model, state.Updated = t.types.Len(), t.step.version, now.UTC()
@@ -183,10 +207,13 @@ func (t *stepper) snapshot(now time.Time) store.PartitionState {
 }
 
 // settle sets the home's watermark from its logs. One that has shown no event yet leaves it where it was.
-func (t *stepper) settle() {
+func (t *stepper) settle(now time.Time) {
 	var newest, behind event.Time
-	t.state.Backlog = false
+	t.state.Backlog, t.state.CaughtUp = false, now.UTC()
 	for _, log := range t.logs {
+		if log.backlog && log.since.Before(t.state.CaughtUp) {
+			t.state.CaughtUp = log.since.UTC()
+		}
 		if log.watermark == 0 {
 			log.watermark = t.state.Watermark
 		}

@@ -36,6 +36,6 @@ data_dir; the other commands then use those. SIGTERM or Ctrl-C stops it cleanly.
 		},
 	}
 	offerServers(cmd)
-	config.AddFlags(cmd.Flags(), "role", "data_dir", "http", "output", "input", "learn", "model")
+	config.AddFlags(cmd.Flags(), "role", "data_dir", "http", "output", "alerts", "input", "learn", "model")
 	return cmd
 }

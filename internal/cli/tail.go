@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -15,9 +16,9 @@ import (
 )
 
 type tailOptions struct {
-	fromStart, rejects bool
-	count              int
-	user               string
+	fromStart, rejects, alerts bool
+	count                      int
+	user                       string
 }
 
 func (a *app) tailCommand() *cobra.Command {
@@ -29,12 +30,15 @@ func (a *app) tailCommand() *cobra.Command {
 order. It joins no consumer group.`,
 		Example: `  nextwhen tail --user u17
   nextwhen tail --from-start --count 10
-  nextwhen tail --rejects --from-start`,
+  nextwhen tail --rejects --from-start
+  nextwhen tail --alerts`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch {
 			case o.count < 0:
 				return usagef("--count must not be negative")
+			case o.rejects && o.alerts:
+				return usagef("give --rejects or --alerts, not both")
 			case o.rejects && o.user != "":
 				return usagef("--user does not go with --rejects: a record that cannot be read has no user")
 			}
@@ -43,22 +47,29 @@ order. It joins no consumer group.`,
 	}
 	cmd.Flags().BoolVar(&o.fromStart, "from-start", false, "Start at the oldest record, rather than now.")
 	cmd.Flags().IntVar(&o.count, "count", 0, "Stop after this many records. 0 never stops.")
-	cmd.Flags().StringVar(&o.user, "user", "", "Print only this user's predictions.")
+	cmd.Flags().StringVar(&o.user, "user", "", "Print only this user's records.")
 	cmd.Flags().BoolVar(&o.rejects, "rejects", false, "Print the records that were rejected, with their reasons.")
+	cmd.Flags().BoolVar(&o.alerts, "alerts", false, "Print watch and overdue alerts.")
 	offerServers(cmd)
 	a.offerJSON(cmd)
 	return cmd
 }
 
 func (a *app) tail(ctx context.Context, o tailOptions) error {
+	layout := &a.config.Kafka.Layout
+	topic := layout.Predictions
+	if o.rejects {
+		topic = layout.Rejects
+	} else if o.alerts { // this command need not be told which alerts serve raises
+		topic, layout.Alerts = a.config.Kafka.Alerts, a.config.Kafka.Alerts
+	}
 	client, err := service.OpenKafka(ctx, a.config)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	topic := a.config.Kafka.Layout.Predictions
-	if o.rejects {
-		topic = a.config.Kafka.Layout.Rejects
+	if _, err := client.Logs(ctx, topic); err != nil && o.alerts {
+		return fmt.Errorf("%w: 'nextwhen serve' makes it when given --overdue, or --watch with a threshold", err)
 	}
 	enough := errors.New("enough")
 	out, terminal, printed := bufio.NewWriterSize(a.stdout, 64<<10), isTerminal(a.stdout), 0

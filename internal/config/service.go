@@ -33,6 +33,7 @@ type Service struct {
 	// History bounds each user's history, and Query says what a prediction holds.
 	History event.Limits
 	Query   model.Query
+	Alerts  stream.AlertOptions
 	CacheMB int
 
 	within  []time.Duration
@@ -76,14 +77,14 @@ func (s *Service) declare() []Setting {
 		key("output.within", &s.within, []time.Duration{5 * time.Minute, time.Hour, day}, "The horizons to give the chance of any event by.").flag("within"),
 		key("output.watch", &s.watches, nil, "Types to give the chance of within a time, as type:time. With type:time:threshold, a rise to that chance also alerts.").flag("watch"),
 		key("output.surprise", &s.Query.Surprise, false, "Say in each prediction how unlikely its own event was.").flag("surprise"),
-
+	}, s.declareAlerts(), []Setting{
 		key("kafka.brokers", &k.Brokers, nil, "Some of the cluster's brokers, as host:port. If unset, serve runs an embedded one.").flag("brokers"),
 		key("kafka.group", &k.Layout.Group, "nextwhen", "The consumer group of the processors."),
 		key("kafka.topics.events", &k.Layout.Events, []string{"events"}, "The topics to read events from."),
 		key("kafka.topics.predictions", &k.Layout.Predictions, "predictions", "The topic for predictions."),
 		key("kafka.topics.rejects", &k.Layout.Rejects, "events.rejected", "The topic for records that cannot be used."),
 		key("kafka.topics.internal", &k.Layout.Internal, "nextwhen.internal", "The topic that takes events and operations to each user's home. Its partitions must never change."),
-		key("kafka.topics.alerts", &k.Alerts, "nextwhen.alerts", "The topic reserved for alerts. It need not exist."),
+		key("kafka.topics.alerts", &k.Alerts, "nextwhen.alerts", "The topic for alerts. It need not exist while there are none to raise."),
 		key("kafka.partitions", &k.Partitions, 4, "The partitions of an input topic that nextwhen has to create. Other topics match the input."),
 		key("kafka.start", &k.Start, "oldest", "Where the very first start reads from: oldest or newest."),
 		key("kafka.session_timeout", &k.SessionTimeout, 10*time.Second, "The silence after which a processor's partitions go to the others."),
@@ -117,9 +118,9 @@ func (s *Service) check() error {
 	for _, horizon := range s.within {
 		s.Query.Within = append(s.Query.Within, horizon.Seconds())
 	}
+	errs := []error{s.checkAlerts()}
 	k, topics := &s.Kafka, s.Kafka.Layout.Topics()
 	slices.Sort(topics)
-	var errs []error
 	demand := func(met bool, format string, args ...any) {
 		if !met {
 			errs = append(errs, fmt.Errorf(format, args...))

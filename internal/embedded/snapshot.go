@@ -27,6 +27,8 @@ type savedKey struct {
 	Life time.Duration
 	// Values hold a string, a list, a set, or a hash's fields and values in turn.
 	Values []string
+	// Scores make Values a sorted set.
+	Scores []float64
 }
 
 // copyKeys returns the chosen keys of database 0. Its only errors are for keys that are gone meanwhile.
@@ -45,6 +47,11 @@ func copyKeys(m *miniredis.Miniredis, chosen func(string) bool) (keys []savedKey
 			key.Values = append(key.Values, values...)
 		case "set":
 			key.Values, _ = m.Members(name)
+		case "zset":
+			scores, _ := m.SortedSet(name)
+			for member, score := range scores {
+				key.Values, key.Scores = append(key.Values, member), append(key.Scores, score)
+			}
 		case "hash":
 			fields, _ := m.HKeys(name)
 			for _, field := range fields {
@@ -109,6 +116,10 @@ func (key *savedKey) restore(m *miniredis.Miniredis, age time.Duration) (err err
 		_, err = m.Push(key.Name, key.Values...)
 	case key.Type == "set":
 		_, err = m.SetAdd(key.Name, key.Values...)
+	case key.Type == "zset" && len(key.Scores) == len(key.Values):
+		for i := 0; i < len(key.Values) && err == nil; i++ {
+			_, err = m.ZAdd(key.Name, key.Scores[i], key.Values[i])
+		}
 	case key.Type == "hash" && len(key.Values)%2 == 0:
 		m.HSet(key.Name, key.Values...)
 	}

@@ -30,16 +30,14 @@ func onRealServers(t *testing.T) (*service.Service, string) {
 
 func TestRealProducersWorkUnchanged(t *testing.T) {
 	s, broker := onRealServers(t)
-	operator, err := stream.NewOperator(t.Context(), s.Kafka, s.Store, s.Config.Kafka.Layout)
-	check(t, err)
 	wantHistories := func(want string) {
 		t.Helper()
 		for i := range 10 {
-			_, u, types, err := operator.User(t.Context(), fmt.Sprint("u", i))
+			u, err := stream.FindUser(t.Context(), s.Store, fmt.Sprint("u", i))
 			check(t, err)
 			var got []string
 			for _, e := range u.Entries {
-				got = append(got, types.Name(e.Type))
+				got = append(got, u.Types.Name(e.Type))
 			}
 			if strings.Join(got, " ") != want {
 				t.Fatalf("u%d has %v, want %s", i, got, want)

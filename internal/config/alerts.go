@@ -1,0 +1,35 @@
+package config
+
+import (
+	"errors"
+	"time"
+
+	"github.com/nextwhen/nextwhen/stream"
+)
+
+func (s *Service) declareAlerts() []Setting {
+	return []Setting{
+		key("alerts.overdue", &s.Query.Overdue, 0, "Alert when a user's silence passes this quantile of their predicted wait, such as 0.99. 0 never does.").flag("overdue"),
+		key("alerts.cooldown", &s.Alerts.Cooldown, time.Hour, "The least event time between two alerts of one watch for one user.").flag("cooldown"),
+		key("alerts.grace", &s.Alerts.Grace, 5*time.Second, "How long an overdue alert waits for an event that is still on its way to Kafka."),
+		key("alerts.max_lag", &s.Alerts.MaxLag, time.Minute, "The wait in Kafka past which events are a backlog, and raise no alert."),
+	}
+}
+
+// checkAlerts also adds their topic to the layout, if there are to be any.
+func (s *Service) checkAlerts() error {
+	if s.Kafka.Layout.Alerts = ""; stream.Alerting(s.Query) {
+		s.Kafka.Layout.Alerts = s.Kafka.Alerts
+	}
+	switch {
+	case !(s.Query.Overdue >= 0 && s.Query.Overdue < 1):
+		return errors.New("alerts.overdue must be a quantile above 0 and below 1, such as 0.99; or 0 for no overdue alerts")
+	case s.Alerts.Cooldown < 0 || s.Alerts.Grace < 0 || s.Alerts.Grace > 7*day:
+		return errors.New("alerts.cooldown must not be negative, and alerts.grace must be from 0 to 7 days")
+	case s.Alerts.MaxLag < 2*time.Second:
+		return errors.New("alerts.max_lag must be 2s or more")
+	case s.Kafka.Alerts == "":
+		return errors.New("kafka.topics.alerts must have a name")
+	}
+	return nil
+}
