@@ -103,6 +103,7 @@ Start with 'nextwhen demo', which needs no servers and no data.`,
 	add("Learning on the stream", a.learnerCommands()...)
 	add("On files", append([]*cobra.Command{a.trainCommand(), a.evaluateCommand(), a.predictCommand()}, a.simulationCommands()...)...)
 	root.AddCommand(a.versionCommand())
+	offerCompletions(root)
 	return root
 }
 

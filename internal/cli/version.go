@@ -10,8 +10,14 @@ import (
 	"github.com/nextwhen/nextwhen/model/families"
 )
 
-// buildVersion returns the tag or commit that Go stamped on the binary.
+// release is set by scripts/build.
+var release string
+
+// buildVersion returns the release, or else the tag or commit that Go stamped on the binary.
 func buildVersion() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
