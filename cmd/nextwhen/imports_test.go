@@ -25,6 +25,7 @@ var mayImport = map[string][]string{
 	"internal": {"event", "ingest", "model", "store", "online", "stream"},
 	"bench":    {"event", "ingest", "model", "store", "online", "stream", "internal"},
 	"cmd":      {"internal"},
+	".":        {"event", "ingest", "model", "online", "internal"},
 }
 
 // onlyImporter keeps each client library behind one package.
@@ -39,9 +40,12 @@ func under(name, directory string) bool { return strings.HasPrefix(name+"/", dir
 
 func TestImportsRunOneWay(t *testing.T) {
 	for file, imports := range productImports(t) {
-		from, _, _ := strings.Cut(file, "/")
+		from, _, _ := strings.Cut(path.Dir(file), "/")
 		for _, imported := range imports {
 			ours, isOurs := strings.CutPrefix(imported, module)
+			if imported+"/" == module {
+				t.Errorf("%s imports the package at the root, which is only for other modules", file)
+			}
 			if to, _, _ := strings.Cut(ours, "/"); isOurs && to != from && !slices.Contains(mayImport[from], to) {
 				t.Errorf("%s imports %s, but %s may import only %v", file, ours, from, mayImport[from])
 			}
