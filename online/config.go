@@ -40,4 +40,6 @@ type Config struct {
 	// Fit, if not nil, takes the place of families.Fit. Its models still face the gate.
 	Fit    func(context.Context, model.Job, families.Options) (*families.Snapshot, error)
 	Logger *slog.Logger
+	// OnRun, if not nil, is called with each run once it is recorded.
+	OnRun func(Run)
 }

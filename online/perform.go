@@ -45,6 +45,9 @@ func (s *schedule) perform(ctx context.Context, run Run) error {
 		return err
 	}
 	s.note(run)
+	if s.config.OnRun != nil {
+		s.config.OnRun(run)
+	}
 	level := slog.LevelInfo
 	if run.Verdict == Failed {
 		level = slog.LevelError

@@ -17,7 +17,7 @@ func (a *app) demoCommand() *cobra.Command {
 		Short: "Watch it predict and learn on a simulated shop",
 		Long: `Run serve on throw-away embedded servers, with simulated shop traffic from a known graph that
 changes once. It shows predictions beside what then happened, and each learned graph beside the
-true one. The other commands work on it from a second terminal.
+true one, here and in the dashboard. The other commands work on it from a second terminal.
 
 It never uses kafka.brokers, redis.url or data_dir, and leaves nothing behind.`,
 		Example: `  nextwhen demo

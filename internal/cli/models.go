@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nextwhen/nextwhen/internal/display"
+	"github.com/nextwhen/nextwhen/internal/overview"
 	"github.com/nextwhen/nextwhen/online"
 	"github.com/nextwhen/nextwhen/store"
 )
@@ -58,7 +59,7 @@ func (a *app) modelsListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Short: "List the kept versions, newest first", Args: cobra.NoArgs}
 	a.offerJSON(cmd)
 	return a.onStore(cmd, func(ctx context.Context, s *store.Store, _ []string) error {
-		versions, err := online.Versions(ctx, s)
+		versions, err := overview.Models(ctx, s)
 		if err != nil {
 			return err
 		}
@@ -69,7 +70,7 @@ func (a *app) modelsListCommand() *cobra.Command {
 				source, gate = fmt.Sprint("run ", v.Run.Number), v.Run.Gate
 			}
 			rows = append(rows, append([]string{
-				strconv.Itoa(v.Version), versionState(v), clockTime(v.Created), source, v.Family,
+				strconv.Itoa(v.Version), versionState(v.VersionInfo), clockTime(v.Created), source, v.Family,
 				display.Count(v.Types), display.Count(v.Edges), display.Count(v.Events),
 			}, gainCells(gate)...))
 		}
@@ -124,15 +125,9 @@ func gainCells(gate *online.Gate) []string {
 func (a *app) modelsShowCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "show [VERSION]", Short: "Show how a version was made and how it has done: by default the live one"}
 	a.offerJSON(cmd)
-	return a.onVersion(cmd, func(ctx context.Context, s *store.Store, version int) (err error) {
-		var shown struct {
-			online.VersionInfo
-			Quality *online.Quality `json:"quality"`
-		}
-		if shown.VersionInfo, err = online.Describe(ctx, s, version); err != nil {
-			return err
-		}
-		if shown.Quality, err = online.ReadQuality(ctx, s, shown.Version); err != nil {
+	return a.onVersion(cmd, func(ctx context.Context, s *store.Store, version int) error {
+		shown, err := overview.ReadModel(ctx, s, version)
+		if err != nil {
 			return err
 		}
 		origin := [][]string{{"Imported", clockTime(shown.Created) + " UTC"}}

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nextwhen/nextwhen/internal/display"
-	"github.com/nextwhen/nextwhen/internal/service"
+	"github.com/nextwhen/nextwhen/internal/overview"
 	"github.com/nextwhen/nextwhen/store"
 	"github.com/nextwhen/nextwhen/stream"
 	"github.com/nextwhen/nextwhen/stream/kafka"
@@ -26,7 +26,7 @@ GET /v1/status gives the same JSON.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.withServers(cmd.Context(), func(client *kafka.Client, st *store.Store) error {
-				status, err := service.ReadStatus(cmd.Context(), client, st, a.config.Kafka.Layout)
+				status, err := overview.ReadStatus(cmd.Context(), client, st, a.config.Kafka.Layout)
 				if err != nil {
 					return err
 				}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -10,8 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nextwhen/nextwhen/internal/graph"
-	"github.com/nextwhen/nextwhen/model/families"
-	"github.com/nextwhen/nextwhen/online"
+	"github.com/nextwhen/nextwhen/internal/overview"
 	"github.com/nextwhen/nextwhen/store"
 )
 
@@ -36,7 +34,7 @@ func (a *app) thetaCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			formats := graph.Formats()
 			if cmd.Flags().Changed("diff") {
-				formats = []string{"table", "csv", "json"}
+				formats = graph.DiffFormats()
 			}
 			if a.json {
 				f.format = "json"
@@ -78,26 +76,17 @@ func (a *app) theta(ctx context.Context, f thetaFlags) error {
 }
 
 // loadGraph reads the graph of a model file, if one is named, or else of a kept version; 0 is the live one.
-func (a *app) loadGraph(ctx context.Context, file string, version int) (*graph.Graph, error) {
-	var snapshot *families.Snapshot
-	var err error
-	name := file
+func (a *app) loadGraph(ctx context.Context, file string, version int) (g *graph.Graph, err error) {
 	if file != "" {
-		snapshot, err = a.openModel(file)
-	} else {
-		err = a.withStore(ctx, func(s *store.Store) (err error) {
-			snapshot, version, err = online.Load(ctx, s, version)
-			return err
-		})
-		name = fmt.Sprint("version ", version)
+		snapshot, err := a.openModel(file)
+		if err != nil {
+			return nil, err
+		}
+		return overview.GraphOf(snapshot.Model, file)
 	}
-	if err != nil {
-		return nil, err
-	}
-	g := graph.Of(snapshot.Model)
-	if g == nil {
-		return nil, fmt.Errorf("%s is of the %s family, which has no graph", name, snapshot.Model.Family())
-	}
-	g.Version = version
-	return g, nil
+	err = a.withStore(ctx, func(s *store.Store) (err error) {
+		g, err = overview.ReadGraph(ctx, s, version)
+		return err
+	})
+	return g, err
 }

@@ -27,6 +27,8 @@ type Service struct {
 	Namespace string
 	DataDir   string
 	Listen    string
+	Token     string
+	TokenFile string
 	Kafka     Kafka
 	Redis     Redis
 	Embedded  Embedded
@@ -69,7 +71,9 @@ func (s *Service) declare() []Setting {
 		key("role", &s.Role, RoleAll, "What serve does: predict, learn or all.").flag("role"),
 		key("namespace", &s.Namespace, "nextwhen", "The start of every Redis key.").flag("namespace"),
 		key("data_dir", &s.DataDir, "./nextwhen-data", "Where the embedded servers keep their data.").flag("data-dir"),
-		key("http.listen", &s.Listen, "127.0.0.1:8642", "The address for HTTP, which has no authentication; or off.").flag("listen"),
+		key("http.listen", &s.Listen, "127.0.0.1:8642", "The address for HTTP and the dashboard; or off. Any but a loopback one needs http.token for more than health and metrics.").flag("listen"),
+		key("http.token", &s.Token, "", "The secret that HTTP asks for, except for health and metrics: a bearer token, or a browser's password."),
+		key("http.token_file", &s.TokenFile, "", "A file that holds the token."),
 		key("history.events", &s.History.Events, limits.Events, "The number of newest events kept for each user."),
 		key("history.idle", &s.History.Idle, limits.Idle, "The silence after which a user's history expires. 0 keeps it for ever."),
 		key("history.cache_mb", &s.CacheMB, 64, "The memory, in MiB, for histories that a processor need not read from Redis again."),

@@ -45,7 +45,8 @@ func Run(ctx context.Context, given *config.Config, o Options, out io.Writer, lo
 	defer os.RemoveAll(dir)
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	s, err := service.Start(ctx, settings(given, dir), log)
+	story := &story{out: out, changeAt: o.ChangeAt}
+	s, err := service.Start(ctx, settings(given, dir), log, service.WithTruth(story.truth))
 	if err != nil {
 		return err
 	}
@@ -53,7 +54,7 @@ func Run(ctx context.Context, given *config.Config, o Options, out io.Writer, lo
 		defer time.AfterFunc(o.Duration, stop).Stop()
 	}
 
-	story := &story{out: out, began: time.Now(), changeAt: o.ChangeAt}
+	story.began = time.Now()
 	story.introduce(&s.Config)
 	parts := &errgroup.Group{}
 	for _, part := range []func() error{
@@ -74,11 +75,12 @@ func Run(ctx context.Context, given *config.Config, o Options, out io.Writer, lo
 	return nil
 }
 
-// settings keeps only ports and the model from those that were given, so that
+// settings keeps only ports, the token and the model from those that were given, so that
 // simulated events can never reach a real cluster.
 func settings(given *config.Config, dir string) *config.Config {
 	c := config.Default()
 	c.DataDir, c.Embedded, c.Listen, c.Model = dir, given.Embedded, given.Listen, given.Model
+	c.Token, c.TokenFile = given.Token, given.TokenFile
 	c.Learn.Every, c.Learn.Window, c.Learn.WindowEvents = 15*time.Second, 30*time.Second, 15_000
 	return c
 }

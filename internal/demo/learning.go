@@ -10,6 +10,7 @@ import (
 
 	"github.com/nextwhen/nextwhen/internal/display"
 	"github.com/nextwhen/nextwhen/internal/graph"
+	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/sim"
 	"github.com/nextwhen/nextwhen/online"
 	"github.com/nextwhen/nextwhen/store"
@@ -28,6 +29,7 @@ func (s *story) followLearning(ctx context.Context, st *store.Store) error {
 		case <-ctx.Done():
 			return nil
 		case <-change:
+			s.changed.Store(true)
 			judge.past, judge.truth = judge.truth, sim.ChangedShop().Graph()
 			s.tell("%s  THE SHOP CHANGES, and nextwhen is not told.\n      New:  %s\n      Gone: %s",
 				s.clock(), arrows(without(judge.truth, judge.past)), arrows(without(judge.past, judge.truth)))
@@ -41,6 +43,19 @@ func (s *story) followLearning(ctx context.Context, st *store.Store) error {
 			}
 		}
 	}
+}
+
+// truth returns the graph that the shop follows now.
+func (s *story) truth() *graph.Graph {
+	shop := sim.Shop()
+	if s.changed.Load() {
+		shop = sim.ChangedShop()
+	}
+	g := &graph.Graph{Kind: model.Probability, Types: shop.Types().Names()}
+	for _, e := range shop.Graph() {
+		g.Edges = append(g.Edges, graph.Edge{Cause: e.Cause, Effect: e.Effect, Theta: 1, Active: true})
+	}
+	return g
 }
 
 func (s *story) tellRun(ctx context.Context, st *store.Store, run online.Run, judge *judge) error {

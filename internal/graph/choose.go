@@ -1,12 +1,28 @@
 package graph
 
 import (
+	"maps"
 	"slices"
 )
 
 // Between returns the active edges that join two different types, strongest first.
 func (g *Graph) Between() []Edge {
 	return slices.DeleteFunc(g.Strongest(), func(e Edge) bool { return e.Cause == e.Effect })
+}
+
+// Around returns the active edges at one type, and the types at their ends. An empty name keeps the whole graph.
+func (g *Graph) Around(name string) *Graph {
+	if name == "" {
+		return g
+	}
+	part, near := &Graph{Version: g.Version, Kind: g.Kind, Edges: []Edge{}}, map[string]bool{name: true}
+	for _, e := range g.Edges {
+		if e.Active && (e.Cause == name || e.Effect == name) {
+			part.Edges, near[e.Cause], near[e.Effect] = append(part.Edges, e), true, true
+		}
+	}
+	part.Types = slices.Sorted(maps.Keys(near))
+	return part
 }
 
 // choose returns every type if there are at most limit, and otherwise the ends of the strongest edges.

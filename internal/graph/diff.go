@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/nextwhen/nextwhen/internal/display"
 )
@@ -63,7 +64,10 @@ func (g *Graph) byEnds() map[ends]Edge {
 	return edges
 }
 
-// Write writes the changes as a table, csv or json.
+// DiffFormats returns the names that the Write of Changes accepts.
+func DiffFormats() []string { return []string{"table", "csv", "json"} }
+
+// Write writes the changes in one of DiffFormats.
 func (c *Changes) Write(w io.Writer, format string) error {
 	switch format {
 	case "json":
@@ -81,7 +85,7 @@ func (c *Changes) Write(w io.Writer, format string) error {
 		_, err := fmt.Fprintf(w, "Edges: %d opened, %d closed, %d stayed open.\n%s\n", len(c.Opened), len(c.Closed), c.Kept, Caveat)
 		return err
 	}
-	return fmt.Errorf("changes cannot be written as %q: choose from table, csv, json", format)
+	return fmt.Errorf("changes cannot be written as %q: choose from %s", format, strings.Join(DiffFormats(), ", "))
 }
 
 func (c *Changes) rows(name func(string) string, number func(float64) string) (rows [][]string) {

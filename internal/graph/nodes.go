@@ -19,16 +19,21 @@ const (
 )
 
 // Nodes returns an SVG element with the types on a ring, and an arrow from each cause to its effect.
-func (g *Graph) Nodes() string { return g.drawNodes().svg("Arrows from causes to effects") }
+func (g *Graph) Nodes() string { return g.NodesLike(g) }
+
+// NodesLike is Nodes with the types in the order that suits another graph, so that the two can be compared.
+func (g *Graph) NodesLike(other *Graph) string {
+	return g.drawNodes(other).svg("Arrows from causes to effects")
+}
 
 // Points are complex numbers here, so that turning is multiplying.
-func (g *Graph) drawNodes() *canvas {
+func (g *Graph) drawNodes(like *Graph) *canvas {
 	all := g.Between()
 	names := g.Types
 	if len(names) > ringTypes {
 		names = g.choose(ringTypes / 2)
 	}
-	names = chain(names, all)
+	names = chain(names, like.Between())
 	at, count := positions(names), float64(len(names))
 	edges := thin(among(all, at), min(ringArrows, 30+len(names)))
 

@@ -66,28 +66,37 @@ func (g *Graph) writeCSV(w io.Writer) error {
 func decimal(x float64) string { return strconv.FormatFloat(x, 'g', 6, 64) }
 
 // MarshalJSON implements json.Marshaler. Lift and gain are null where they are not measured.
-func (g *Graph) MarshalJSON() ([]byte, error) {
-	type edge struct {
-		Cause  string       `json:"cause"`
-		Effect string       `json:"effect"`
-		Theta  json.Number  `json:"theta"`
-		Active bool         `json:"active"`
-		Lift   *json.Number `json:"lift"`
-		Gain   *json.Number `json:"gain"`
+func (e Edge) MarshalJSON() ([]byte, error) { return json.Marshal(e.written()) }
+
+type writtenEdge struct {
+	Cause  string       `json:"cause"`
+	Effect string       `json:"effect"`
+	Theta  json.Number  `json:"theta"`
+	Active bool         `json:"active"`
+	Lift   *json.Number `json:"lift"`
+	Gain   *json.Number `json:"gain"`
+}
+
+func (e Edge) written() writtenEdge {
+	w := writtenEdge{Cause: e.Cause, Effect: e.Effect, Theta: json.Number(decimal(e.Theta)), Active: e.Active}
+	if e.Measured {
+		w.Lift, w.Gain = new(json.Number(decimal(e.Lift))), new(json.Number(decimal(e.Gain)))
 	}
-	edges := make([]edge, len(g.Edges))
+	return w
+}
+
+// MarshalJSON implements json.Marshaler.
+func (g *Graph) MarshalJSON() ([]byte, error) {
+	edges := make([]writtenEdge, len(g.Edges))
 	for i, e := range slices.SortedFunc(slices.Values(g.Edges), byName) {
-		edges[i] = edge{Cause: e.Cause, Effect: e.Effect, Theta: json.Number(decimal(e.Theta)), Active: e.Active}
-		if e.Measured {
-			edges[i].Lift, edges[i].Gain = new(json.Number(decimal(e.Lift))), new(json.Number(decimal(e.Gain)))
-		}
+		edges[i] = e.written()
 	}
 	return json.Marshal(struct {
 		Version int             `json:"version,omitempty"`
 		Kind    model.GraphKind `json:"kind"`
 		Note    string          `json:"note"`
 		Types   []string        `json:"types"`
-		Edges   []edge          `json:"edges"`
+		Edges   []writtenEdge   `json:"edges"`
 	}{g.Version, g.Kind, g.Meaning() + " " + Caveat, g.Types, edges})
 }
 

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nextwhen/nextwhen/internal/service"
+	"github.com/nextwhen/nextwhen/internal/overview"
 	"github.com/nextwhen/nextwhen/internal/testbed"
 	"github.com/nextwhen/nextwhen/store"
 )
@@ -39,7 +39,7 @@ func TestEmbeddedServersSurviveAKill(t *testing.T) {
 	file := tempFile(t, rows)
 	await := func(predicted int64, model int) {
 		testbed.Eventually(t, "the status", func() bool {
-			var status service.Status
+			var status overview.Status
 			ready, _ := get("http://" + listen + "/readyz")
 			_, body := get("http://" + listen + "/v1/status")
 			return ready == http.StatusOK && json.Unmarshal([]byte(body), &status) == nil && status.Counts.Predicted == predicted &&

@@ -13,6 +13,7 @@ import (
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/cli"
 	"github.com/nextwhen/nextwhen/internal/config"
+	"github.com/nextwhen/nextwhen/internal/overview"
 	"github.com/nextwhen/nextwhen/internal/service"
 	"github.com/nextwhen/nextwhen/internal/testbed"
 	"github.com/nextwhen/nextwhen/stream"
@@ -50,11 +51,11 @@ func start(t testing.TB, c *config.Config) (s *service.Service, stop func(), err
 }
 
 // settle waits until the service has applied every record.
-func settle(t testing.TB, s *service.Service) (status service.Status) {
+func settle(t testing.TB, s *service.Service) (status overview.Status) {
 	t.Helper()
 	testbed.Eventually(t, "the lag to end", func() bool {
 		var err error
-		status, err = service.ReadStatus(t.Context(), s.Kafka, s.Store, s.Config.Kafka.Layout)
+		status, err = overview.ReadStatus(t.Context(), s.Kafka, s.Store, s.Config.Kafka.Layout)
 		return err == nil && len(status.Partitions) > 0 && status.Lag != nil && *status.Lag == 0
 	})
 	return status

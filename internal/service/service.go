@@ -15,6 +15,8 @@ import (
 
 	"github.com/nextwhen/nextwhen/internal/config"
 	"github.com/nextwhen/nextwhen/internal/embedded"
+	"github.com/nextwhen/nextwhen/internal/metrics"
+	"github.com/nextwhen/nextwhen/internal/web"
 	"github.com/nextwhen/nextwhen/online"
 	"github.com/nextwhen/nextwhen/store"
 	"github.com/nextwhen/nextwhen/stream"
@@ -32,6 +34,7 @@ type Service struct {
 	log       *slog.Logger
 	embedded  *embedded.Servers
 	listener  net.Listener
+	web       web.Options
 	processor *stream.Processor
 	parts     *errgroup.Group
 	closers   []func() error
@@ -39,8 +42,12 @@ type Service struct {
 
 // Start returns once the servers answer and the topics exist. The service runs
 // until ctx ends, and the caller must then Wait for it.
-func Start(ctx context.Context, c *config.Config, log *slog.Logger) (*Service, error) {
+func Start(ctx context.Context, c *config.Config, log *slog.Logger, options ...Option) (*Service, error) {
 	s := &Service{Config: *c, log: log}
+	s.web = web.Options{Process: s, Metrics: metrics.New(s), Feed: &web.Feed{}, Query: c.Query, Input: c.Input.Options, Log: log}
+	for _, option := range options {
+		option(s)
+	}
 	if err := s.open(ctx); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
@@ -85,14 +92,9 @@ func (s *Service) open(ctx context.Context) (err error) {
 		return err
 	}
 	if c.Listen != "off" {
-		if s.listener, err = net.Listen("tcp", c.Listen); err != nil {
-			return fmt.Errorf("http.listen: %w", err)
+		if err := s.listen(); err != nil {
+			return err
 		}
-		c.Listen = s.listener.Addr().String()
-		s.closers = append(s.closers, func() error {
-			s.listener.Close() // once it has served, it is closed already
-			return nil
-		})
 	}
 	if s.Store, err = OpenStore(ctx, c); err != nil {
 		return err
@@ -151,6 +153,7 @@ func (s *Service) openProcessor(ctx context.Context) (err error) {
 	s.processor, err = stream.NewProcessor(ctx, s.Kafka, s.Store, c.Kafka.Layout, stream.Options{
 		Name: fmt.Sprintf("%s:%d", host, os.Getpid()), Input: c.Input.Options, Limits: c.History, Query: c.Query, Alerts: c.Alerts,
 		FromNewest: c.Kafka.Start == "newest", SessionTimeout: c.Kafka.SessionTimeout, CacheBytes: c.CacheMB << 20,
+		OnBatch: s.observeBatch, OnSwap: s.web.Metrics.Swap,
 	}, s.log)
 	return err
 }
@@ -162,6 +165,6 @@ func (s *Service) learner() *online.Learner {
 	}
 	return online.NewLearner(s.Store, online.Config{
 		Settings: c.Learn.Settings, Limits: c.History, Tick: c.Input.Tick.Seconds(),
-		Options: c.Model.Options, Seed: c.Model.Seed, Workers: workers, Logger: s.log,
+		Options: c.Model.Options, Seed: c.Model.Seed, Workers: workers, Logger: s.log, OnRun: s.web.Metrics.Run,
 	})
 }

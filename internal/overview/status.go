@@ -1,4 +1,6 @@
-package service
+// Package overview answers what both the commands and HTTP ask about a whole
+// deployment: its status, its model versions and their graphs.
+package overview
 
 import (
 	"context"
@@ -22,9 +24,10 @@ func (s *Status) Learning() online.Status { return s.learning }
 
 // ReadStatus asks Redis, and Kafka for the lag if client is not nil.
 func ReadStatus(ctx context.Context, client *kafka.Client, st *store.Store, layout stream.Layout) (s Status, err error) {
-	if s.Status, err = stream.ReadStatus(ctx, client, st, layout); err != nil {
+	// Kafka is asked last: when it is away, waiting for it uses up the deadline.
+	if s.learning, err = online.ReadStatus(ctx, st); err != nil {
 		return s, err
 	}
-	s.learning, err = online.ReadStatus(ctx, st)
+	s.Status, err = stream.ReadStatus(ctx, client, st, layout)
 	return s, err
 }

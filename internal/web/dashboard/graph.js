@@ -1,0 +1,81 @@
+// The view of θ: arrows, heat map, the strongest edges, and what changed.
+
+import { follow, get } from "./api.js";
+import { address, badge, bar, card, choice, drawing, empty, form, html, name, note, row, span, table } from "./dom.js";
+import { count } from "./format.js";
+
+/** @typedef {import("./types.js").Learned} Learned */
+/** @typedef {{ cause: string, effect: string }} Ends */
+
+/** @type {import("./types.js").View} */
+export function graphView(params, signal) {
+  const asked = { version: params.get("version") ?? "", diff: params.get("diff") ?? "", type: params.get("type") ?? "" };
+  const controls = html("div");
+  const ask = async () => {
+    const graph = await get("ui/graph", signal, asked);
+    if (!controls.matches(":focus-within") && graph.versions.length) controls.replaceChildren(chooser(asked, graph));
+    return graph;
+  };
+  return [
+    card("Which events help to predict which", "The model learns, for each type of event, which earlier types to look at. This is predictive dependence within one user's history, not causation.", controls),
+    follow(html("div"), 3, signal, ask, draw),
+  ];
+}
+
+/** @param {Record<string, string>} asked @param {import("./types.js").Graph} graph */
+function chooser(asked, { versions, learned }) {
+  /** @type {[string, string][]} */
+  const options = versions.map((version) => [String(version), `Version ${version}`]);
+  return form("graph",
+    choice("Show", "version", [["", "The live version"], ...options], asked.version),
+    choice("Compare with", "diff", [["", "The version before"], ...options], asked.diff),
+    html("label", {}, "Only around one type", html("input", { name: "type", type: "search", list: "types", value: asked.type, placeholder: "All types" })),
+    html("datalist", { id: "types" }, ...(learned?.types ?? []).map((type) => html("option", { value: type }))),
+    html("button", {}, "Show"));
+}
+
+/** @param {import("./types.js").Graph} graph */
+function draw({ learned, absent, truth }) {
+  const arrows = learned
+    ? card(`Learned graph, version ${learned.version}`, "Point at an arrow for its figures.", drawing(learned.nodes))
+    : card("Learned graph", "", empty(`There is nothing to draw: ${absent}.`));
+  const real = truth && card("True graph", "The rules that the simulation follows now. The model is never told them.", drawing(truth.nodes));
+  if (!learned) return [row(arrows, real)];
+  const heatMap = card("Heat map", "A row is an earlier event, and a column is the event to predict.", drawing(learned.heat_map));
+  const edges = edgeCard(learned, truth?.edges);
+  return real ? [row(arrows, real), row(edges, heatMap), changeCard(learned)] : [row(arrows, heatMap), row(edges, changeCard(learned))];
+}
+
+/** @param {Ends} edge */
+function ends({ cause, effect }) {
+  const link = (/** @type {string} */ type) => html("a", { href: address("graph", { type }) }, name(type));
+  return span(link(cause), " → ", link(effect));
+}
+
+/** @param {Learned} learned @param {Ends[] | undefined} truth */
+function edgeCard({ version, edges, active, measure, meaning }, truth) {
+  const measured = edges.some((e) => e.gain !== null);
+  const most = Math.max(Number.MIN_VALUE, ...edges.map((e) => e.gain ?? 0));
+  const isTrue = (/** @type {Ends} */ e) => truth?.some((t) => t.cause === e.cause && t.effect === e.effect);
+  const rows = edges.map((e) => [
+    ends(e), e.theta.toFixed(2),
+    ...(measured ? [e.lift !== null && `×${e.lift.toFixed(2)}`, e.gain !== null && span(bar(Math.max(0, e.gain) / most, (e.lift ?? 1) < 1), e.gain.toFixed(4))] : []),
+    ...(truth ? [isTrue(e) ? badge("true", "good") : badge("extra")] : []),
+  ]);
+  return card(active > edges.length ? `The strongest ${edges.length} of ${count(active)} edges` : "Edges, strongest first",
+    meaning + (measured ? " Lift is the factor by which the cause changes the effect's rate. Gain is the log-likelihood per event that the model would lose without the edge." : ""),
+    table(["Cause → effect", measure, ...(measured ? ["Lift", "Gain"] : []), ...(truth ? ["Truth"] : [])], rows, "No edge is in use."),
+    html("p", { class: "links" }, "Whole graph:", ...["csv", "json", "dot", "svg"].map((format) =>
+      html("a", { href: `v1/theta?version=${version}&format=${format}`, download: `theta-${version}.${format}` }, format.toUpperCase()))));
+}
+
+/** @param {Learned} learned */
+function changeCard({ changes, opened, closed, measure }) {
+  if (!changes) return card("Changes", "", empty("No earlier version has a graph to compare with."));
+  /** @param {import("./types.js").Change} e @param {HTMLElement} what */
+  const line = (e, what) => [what, ends(e), e.before.toFixed(2), e.after.toFixed(2)];
+  const rows = [...changes.opened.map((e) => line(e, badge("opened", "good"))), ...changes.closed.map((e) => line(e, badge("closed", "doubtful")))];
+  return card(`Changes since version ${changes.from}`, `Edges: ${count(opened)} opened, ${count(closed)} closed, ${count(changes.kept)} stayed open.`,
+    table(["Change", "Cause → effect", `${measure} before`, `${measure} after`], rows, "The same edges are open in both."),
+    rows.length < opened + closed && note("These are the strongest of each kind."));
+}

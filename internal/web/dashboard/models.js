@@ -1,0 +1,90 @@
+// The view of learning: live quality, the kept versions, and the gate's verdicts.
+
+import { follow, get } from "./api.js";
+import { address, badge, card, empty, html, note, prose, row, svg, table } from "./dom.js";
+import { count, digits, duration, moment, percent, signed, words } from "./format.js";
+import { axisFor, grey, legend, palette, plot, ticks } from "./plot.js";
+
+/** @typedef {import("./types.js").Model} Model */
+/** @typedef {import("./types.js").Run} Run */
+
+/** @type {import("./types.js").View} */
+export function modelsView(_, signal) {
+  return [
+    follow(html("div"), 3, signal, () => Promise.all([get("v1/models", signal), get("v1/runs", signal)]),
+      ([models, runs]) => [row(qualityCard(models.find((m) => m.live)), gateCard(runs)), versionCard(models)]),
+    follow(html("div"), 3, signal, () => get("v1/runs", signal), (runs) => [runCard(runs)]),
+  ];
+}
+
+/** @param {Model | undefined} live */
+function qualityCard(live) {
+  const q = live?.quality;
+  if (!q) return card("Live quality", "", empty(live ? `No arriving event has been scored on version ${live.version} yet.` : "No model has been trained yet."));
+  return card("Live quality", `A sample of ${count(q.events)} arriving events, each scored before the model saw it. The baseline looks only at the last event.`,
+    table(["", `Version ${q.version}`, "Baseline", "Good is"], [
+      ["Log-likelihood per event", q.log_likelihood.toFixed(3), q.baseline.log_likelihood.toFixed(3), "higher"],
+      ["Next type named correctly", percent(q.accuracy), percent(q.baseline.accuracy), "higher"],
+      ["How often it expected to be", percent(q.confidence), percent(q.baseline.confidence), "as the line above"],
+      ["Waits in the predicted range", percent(q.wait_coverage), percent(q.baseline.wait_coverage), "near 80%"],
+    ]),
+    live.choice && note(`Why ${live.family}: ${live.choice}`));
+}
+
+/** @param {Run} run */
+const passed = (run) => ["published", "waiting", "passed"].includes(run.verdict);
+
+/** @param {Run[]} runs */
+function gateCard(runs) {
+  const title = "Each candidate's lead over the baseline";
+  const judged = runs.flatMap((run) => (run.gate?.baseline ? [{ run, ...run.gate.baseline }] : [])).slice(0, 40);
+  if (judged.length === 0) return card(title, "", empty("No candidate has been judged yet."));
+  const [from, to] = [judged[judged.length - 1].run.run - 0.5, judged[0].run.run + 0.5];
+  /** @type {import("./plot.js").Axis} */
+  const across = { from, to, ticks: ticks(from, to, 10).filter(Number.isInteger), label: (n) => `run ${n}` };
+  const up = axisFor(judged.flatMap(({ gain, margin }) => [gain - margin, gain + margin]), digits, 4);
+  return card(title, "Log-likelihood per held-out event, with its 95% interval. Above 0, the candidate predicts better.",
+    plot(title, 160, across, up, ({ x, y }) => [
+      svg("line", { stroke: grey, x1: x(from), x2: x(to), y1: y(0), y2: y(0) }),
+      ...judged.map(({ run, gain, margin }) => {
+        const color = palette[passed(run) ? 0 : 1];
+        return svg("g", { stroke: color, fill: color, "stroke-width": 2 },
+          svg("title", {}, `Run ${run.run}: ${lead({ gain, margin })}`),
+          svg("line", { x1: x(run.run), x2: x(run.run), y1: y(gain - margin), y2: y(gain + margin) }),
+          svg("circle", { cx: x(run.run), cy: y(gain), r: 3.5 }));
+      }),
+    ]),
+    legend([[palette[0], "passed the gate"], [palette[1], "turned down"]]));
+}
+
+/** @param {import("./types.js").Comparison | undefined} comparison */
+const lead = (comparison) => (comparison ? `${signed(comparison.gain)} ± ${comparison.margin.toFixed(3)}` : "–");
+
+/** @param {Model} m */
+function state(m) {
+  if (m.live) return badge(m.pinned ? "live, pinned" : "live", "good");
+  return m.served ? badge("served") : badge("waiting", "doubtful");
+}
+
+/** @param {Model[]} models */
+function versionCard(models) {
+  return card("Versions", "The kept models, and how each did on arriving events while it served. Choose one to see its graph.",
+    table(["Version", "State", "Made", "From", "Family", "Types", "Edges", "Events", "Live lead over baseline", "Live accuracy"],
+      models.map((m) => [
+        html("a", { href: address("graph", { version: String(m.version) }) }, `Version ${m.version}`), state(m), moment(m.created),
+        m.run ? `run ${m.run.run}` : "import", m.family, count(m.types), count(m.edges), count(m.events),
+        m.quality ? signed(m.quality.log_likelihood - m.quality.baseline.log_likelihood) : "–", m.quality ? percent(m.quality.accuracy) : "–",
+      ]),
+      "None yet. The learner starts as soon as there are enough events."));
+}
+
+/** @param {Run[]} runs */
+function runCard(runs) {
+  return card("Retrains", "A gate tries each candidate on held-out events, and turns it down if it is worse than the live model or the baseline.",
+    table(["Run", "Verdict", "Started", "Trigger", "Took", "Events", "Over live", "Over baseline", "Reason"],
+      runs.map((r) => [
+        String(r.run), badge(words(r.verdict), passed(r) ? "good" : r.verdict === "failed" ? "bad" : "doubtful"), moment(r.started),
+        words(r.trigger), duration(r.seconds), count(r.window.events), lead(r.gate?.live), lead(r.gate?.baseline), prose(r.reason),
+      ]),
+      "None yet. To ask for one now: nextwhen retrain"));
+}

@@ -1,0 +1,410 @@
+openapi: 3.1.0
+info:
+  title: nextwhen
+  version: "1"
+  description: >
+    The read-only API of `nextwhen serve`. On a loopback address it needs no token unless `http.token` is set.
+    On any other, all but health and metrics need one. Later releases may add members to any object.
+  license: {name: Apache 2.0, identifier: Apache-2.0}
+servers:
+  - url: /
+security: [{}, {bearer: []}, {basic: []}]
+
+paths:
+  /v1/users/{id}:
+    get:
+      operationId: showUser
+      summary: A user's history, and the prediction given the silence since
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/idInQuery"
+        - $ref: "#/components/parameters/at"
+        - {name: curves, in: query, description: Adds intensities over the history., schema: {type: boolean, default: false}}
+      responses:
+        "200":
+          description: As `nextwhen user show --json`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/User"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/users/{id}/explain:
+    get:
+      operationId: explainUser
+      summary: Which past events raised or lowered the chance of a type
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/idInQuery"
+        - $ref: "#/components/parameters/at"
+        - {name: type, in: query, description: By default the likeliest next type., schema: {type: string}}
+      responses:
+        "200":
+          description: As `nextwhen user explain --json`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Explanation"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/users/{id}/forecast:
+    get:
+      operationId: forecastUser
+      summary: The chance that each type occurs within some time, and how often
+      parameters:
+        - $ref: "#/components/parameters/id"
+        - $ref: "#/components/parameters/idInQuery"
+        - $ref: "#/components/parameters/at"
+        - {name: type, in: query, description: By default every type., schema: {type: array, items: {type: string}}}
+        - name: within
+          in: query
+          description: Horizons, such as 30s, 24h or 7d.
+          schema: {type: array, maxItems: 16, items: {type: string}, default: [5m, 1h, 1d]}
+        - name: rollouts
+          in: query
+          description: The futures to draw for each horizon. 0 is as many as a short time allows.
+          schema: {type: integer, minimum: 0, maximum: 100000, default: 0}
+        - {name: seed, in: query, schema: {type: integer, minimum: 0, default: 1}}
+      responses:
+        "200":
+          description: As `nextwhen user forecast --json`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Forecast"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/theta:
+    get:
+      operationId: getTheta
+      summary: The graph of which types help to predict which
+      parameters:
+        - {name: version, in: query, description: By default the live one., schema: {type: integer, minimum: 1}}
+        - {name: diff, in: query, description: Gives the edges that opened and closed since this version., schema: {type: integer, minimum: 1}}
+        - {name: format, in: query, description: A diff has no dot or svg., schema: {enum: [json, csv, table, dot, svg], default: json}}
+      responses:
+        "200":
+          description: As `nextwhen theta`.
+          content:
+            application/json: {schema: {oneOf: [{$ref: "#/components/schemas/Graph"}, {$ref: "#/components/schemas/Changes"}]}}
+            text/csv: {}
+            text/plain: {}
+            text/vnd.graphviz: {}
+            image/svg+xml: {}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/models:
+    get:
+      operationId: listModels
+      summary: The kept versions, newest first
+      responses:
+        "200":
+          description: As `nextwhen models list --json`.
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Model"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/models/{version}:
+    get:
+      operationId: showModel
+      summary: One kept version
+      parameters:
+        - {name: version, in: path, required: true, schema: {type: integer, minimum: 1}}
+      responses:
+        "200":
+          description: As `nextwhen models show --json`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Model"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/runs:
+    get:
+      operationId: listRuns
+      summary: The learner's last 200 runs and their verdicts, newest first
+      responses:
+        "200":
+          description: As `nextwhen models runs --json`.
+          content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Run"}}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/status:
+    get:
+      operationId: getStatus
+      summary: The state of the whole deployment
+      responses:
+        "200":
+          description: As `nextwhen status --json`, with this process's own problems among the warnings.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Metrics for Prometheus
+      security: []
+      responses:
+        "200": {description: The metrics., content: {text/plain: {}}}
+        "503": {description: Too many scrapes are under way., content: {text/plain: {}}}
+  /healthz:
+    get:
+      operationId: getHealth
+      summary: Liveness
+      security: []
+      responses:
+        "200": {description: The process runs., content: {text/plain: {}}}
+  /readyz:
+    get:
+      operationId: getReadiness
+      summary: Readiness
+      security: []
+      responses:
+        "200": {description: The process can work., content: {text/plain: {}}}
+        "503": {description: "What keeps it from working, a line each.", content: {text/plain: {}}}
+        default: {$ref: "#/components/responses/Error"}
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer, description: The value of `http.token`.}
+    basic: {type: http, scheme: basic, description: "Any user name, with the token as password."}
+  parameters:
+    id: {name: id, in: path, required: true, description: "The user's id, percent-encoded.", schema: {type: string}}
+    idInQuery:
+      name: id
+      in: query
+      description: Replaces the id in the path, which cannot be `.`, `..` or `/`.
+      schema: {type: string}
+    at:
+      name: at
+      in: query
+      description: The moment to answer for. A time, `now`, or `last` for the user's last event. By default, now.
+      schema: {type: string}
+  responses:
+    Error:
+      description: >
+        400, a wrong parameter. 401, a missing or wrong token. 403, a foreign Host, or no token is set on a public address.
+        404, an unknown or forgotten user, or no such model or graph. 409, no model yet and too few events for a baseline.
+        429, too many queries. 503, no answer in time, or Redis is away.
+      content:
+        application/json:
+          schema: {type: object, required: [error], properties: {error: {type: string}}}
+  schemas:
+    Count: {type: integer, minimum: 0}
+    Instant: {type: string, format: date-time}
+    Heading:
+      required: [user, at, silence, model]
+      properties:
+        user: {type: string, description: "For a linked anonymous id, the user that it became."}
+        at: {$ref: "records.schema.json#/$defs/time"}
+        silence: {type: number, minimum: 0, description: Seconds from the last event to `at`.}
+        model: {type: integer, minimum: 0, description: 0 is a baseline made from the user's own events.}
+    Event:
+      required: [type, time, age]
+      properties:
+        type: {type: string}
+        time: {$ref: "records.schema.json#/$defs/time"}
+        age: {type: number, minimum: 0, description: Seconds before `at`.}
+    User:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Heading"}, {$ref: "records.schema.json#/$defs/outlook"}]
+      required: [history, lifetime, events]
+      properties:
+        history: {type: integer, minimum: 1, description: The stored events.}
+        lifetime: {type: integer, minimum: 1, description: All that the user has had.}
+        events: {type: array, description: Oldest first., items: {type: object, $ref: "#/components/schemas/Event"}}
+        curves:
+          type: object
+          required: [offsets, total, types]
+          properties:
+            offsets: {type: array, description: Seconds from `at`. Two equal ones stand either side of an event., items: {type: number}}
+            total: {type: array, items: {$ref: "records.schema.json#/$defs/intensity"}}
+            types:
+              type: array
+              items:
+                type: object
+                required: [type, intensities]
+                properties:
+                  type: {type: string}
+                  intensities: {type: array, items: {$ref: "records.schema.json#/$defs/intensity"}}
+    Explanation:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Heading"}]
+      required: [type, p, intensity, events]
+      properties:
+        type: {type: string}
+        p: {$ref: "records.schema.json#/$defs/chance"}
+        intensity: {$ref: "records.schema.json#/$defs/intensity"}
+        events:
+          type: array
+          description: By falling size of `change`.
+          items:
+            type: object
+            allOf: [{$ref: "#/components/schemas/Event"}]
+            required: [change, lift, hidden]
+            properties:
+              change: {type: [number, "null"], description: "`p`, less what it would be without the event."}
+              lift: {type: [number, "null"], description: "`intensity`, over what it would be without the event."}
+              hidden: {type: boolean, description: The mask hides the event's type from `type`.}
+    Forecast:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Heading"}]
+      required: [seed, within]
+      properties:
+        seed: {type: integer}
+        within:
+          type: array
+          description: Shortest first.
+          items:
+            type: object
+            required: [seconds, rollouts, at_least, types]
+            properties:
+              seconds: {type: number}
+              rollouts: {type: integer}
+              at_least: {type: boolean, description: "Some rollouts were cut short, so the figures are lower bounds."}
+              types:
+                type: array
+                description: Likeliest first, in the same order for each horizon. Errors are standard errors.
+                items:
+                  type: object
+                  required: [type, p, p_error, count, count_error]
+                  properties:
+                    type: {type: string}
+                    p: {$ref: "records.schema.json#/$defs/chance"}
+                    p_error: {type: [number, "null"]}
+                    count: {type: number, minimum: 0}
+                    count_error: {type: [number, "null"]}
+    Graph:
+      type: object
+      required: [version, kind, note, types, edges]
+      properties:
+        version: {type: integer}
+        kind: {enum: [probability, offspring], description: What `theta` measures.}
+        note: {type: string}
+        types: {type: array, items: {type: string}}
+        edges:
+          type: array
+          items:
+            type: object
+            required: [cause, effect, theta, active, lift, gain]
+            properties:
+              cause: {type: string}
+              effect: {type: string}
+              theta: {type: number, minimum: 0}
+              active: {type: boolean, description: The model uses the edge.}
+              lift: {type: [number, "null"], description: The factor by which the cause changes the effect's rate.}
+              gain: {type: [number, "null"], description: "The log-likelihood lost without the edge, in nats per event."}
+    Changes:
+      type: object
+      required: [from, to, opened, closed, kept]
+      properties:
+        from: {type: integer}
+        to: {type: integer}
+        opened: {type: array, items: {$ref: "#/components/schemas/Change"}}
+        closed: {type: array, items: {$ref: "#/components/schemas/Change"}}
+        kept: {$ref: "#/components/schemas/Count"}
+    Change:
+      type: object
+      required: [cause, effect, before, after]
+      properties: {cause: {type: string}, effect: {type: string}, before: {type: number}, after: {type: number}}
+    Version:
+      required: [version, live, pinned, served, created, family, types, edges, events]
+      properties:
+        version: {type: integer, minimum: 1}
+        live: {type: boolean}
+        pinned: {type: boolean}
+        served: {type: boolean, description: "It is live, or once was."}
+        created: {$ref: "#/components/schemas/Instant"}
+        family: {type: string}
+        types: {$ref: "#/components/schemas/Count"}
+        edges: {$ref: "#/components/schemas/Count"}
+        events: {$ref: "#/components/schemas/Count"}
+        choice: {type: string, description: Why the family was chosen.}
+        warning: {type: string}
+        run: {$ref: "#/components/schemas/Run", description: Absent for an imported model.}
+    Model:
+      type: object
+      allOf: [{$ref: "#/components/schemas/Version"}]
+      required: [quality]
+      properties:
+        quality: {$ref: "#/components/schemas/Quality"}
+    Scores:
+      required: [log_likelihood, accuracy, confidence, wait_coverage]
+      properties:
+        log_likelihood: {type: number, description: "Nats per event, with time in seconds."}
+        accuracy: {type: number}
+        confidence: {type: number, description: "The mean chance given to the likeliest type; if calibrated, the accuracy."}
+        wait_coverage: {type: number, description: "The share of waits between p10 and p90; if calibrated, 0.8."}
+    Quality:
+      description: Scores on a sample of arriving events. Null until one is scored.
+      type: [object, "null"]
+      allOf: [{$ref: "#/components/schemas/Scores"}]
+      required: [version, events, baseline]
+      properties:
+        version: {type: integer}
+        events: {$ref: "#/components/schemas/Count"}
+        baseline: {type: object, $ref: "#/components/schemas/Scores"}
+    Trigger: {enum: [request, timer, more_data, quality_drop]}
+    Run:
+      type: object
+      required: [run, started, seconds, trigger, verdict, reason, window, log]
+      properties:
+        run: {type: integer}
+        started: {$ref: "#/components/schemas/Instant"}
+        seconds: {type: number}
+        trigger: {$ref: "#/components/schemas/Trigger"}
+        cause: {type: string}
+        dry_run: {type: boolean}
+        from_scratch: {type: boolean}
+        requests: {type: array, items: {type: string}}
+        version: {type: integer, description: "The candidate's, if it was stored."}
+        verdict: {enum: [published, waiting, passed, refused, too_little_data, failed]}
+        reason: {type: string}
+        family: {type: string}
+        warm_from: {type: integer}
+        window:
+          type: object
+          properties:
+            from: {$ref: "#/components/schemas/Instant"}
+            until: {$ref: "#/components/schemas/Instant"}
+            change: {$ref: "#/components/schemas/Instant"}
+            events: {$ref: "#/components/schemas/Count"}
+            users: {$ref: "#/components/schemas/Count"}
+            ahead: {$ref: "#/components/schemas/Count"}
+        gate:
+          type: object
+          required: [events, log_likelihood]
+          properties:
+            events: {$ref: "#/components/schemas/Count"}
+            log_likelihood: {type: number}
+            baseline: {$ref: "#/components/schemas/Comparison"}
+            live: {$ref: "#/components/schemas/Comparison"}
+        log:
+          type: object
+          properties: {entries: {type: integer}, added: {type: integer}, share: {type: number}}
+    Comparison:
+      description: The candidate's log-likelihood less a rival's, and half the width of its 95% interval.
+      type: object
+      required: [gain, margin]
+      properties: {gain: {type: number}, margin: {type: number}}
+    Status:
+      type: object
+      required: [lag, rate, counts, partitions, warnings, model, last_run, learner, quality]
+      properties:
+        lag: {type: [integer, "null"], description: Records yet to be applied. Null without Kafka.}
+        rate: {type: number, description: Predictions per second.}
+        counts:
+          type: object
+          required: [records, rejected, predicted, late, skipped]
+          properties:
+            skipped: {type: object, additionalProperties: {$ref: "#/components/schemas/Count"}}
+          additionalProperties: {$ref: "#/components/schemas/Count"}
+        partitions:
+          type: array
+          items:
+            type: object
+            required: [partition, processor, lag, rate, model, types]
+            properties:
+              partition: {type: integer}
+              processor: {type: string, description: Empty if none is at work on it.}
+              lag: {type: integer}
+              rate: {type: number}
+              model: {type: integer}
+              types: {type: integer}
+        warnings: {type: array, items: {type: string}}
+        model: {oneOf: [{type: "null"}, {type: object, $ref: "#/components/schemas/Version"}]}
+        waiting: {type: integer, description: "The newest version, if it has never served."}
+        last_run: {oneOf: [{type: "null"}, {$ref: "#/components/schemas/Run"}]}
+        learner:
+          type: [object, "null"]
+          required: [host, since]
+          properties:
+            host: {type: string}
+            since: {$ref: "#/components/schemas/Instant"}
+            running:
+              type: object
+              required: [trigger, done]
+              properties:
+                trigger: {$ref: "#/components/schemas/Trigger"}
+                requests: {type: array, items: {type: string}}
+                done: {type: number, minimum: 0, maximum: 1}
+        quality: {$ref: "#/components/schemas/Quality"}
