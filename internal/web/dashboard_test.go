@@ -1,0 +1,112 @@
+//go:build unix
+
+package web_test
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/nextwhen/nextwhen/internal/cli"
+	"github.com/nextwhen/nextwhen/internal/testbed"
+	"github.com/nextwhen/nextwhen/model/sim"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m, cli.Main) }
+
+func TestRealDashboardWithNoModelBehindAToken(t *testing.T) {
+	testbed.NeedRealServers(t)
+	s := serve(t, "role: predict\nhttp: {token: secret}")
+	b := browse(t, strings.Replace(s.base, "//", "//anyone:secret@", 1))
+	b.await("None yet", "made no prediction lately", "Healthy")
+	b.inspect("none-live")
+	b.open("graph", "no model has been trained yet")
+	b.inspect("none-graph")
+	b.open("models", "No model has been trained yet", "nextwhen retrain")
+	b.inspect("none-models")
+	b.open("user?id=ann", `no such user: "ann"`)
+	s.produce(`{"user":"ann","type":"login","time":5}`, `{"user":"bob","type":"a","time":1}`, `{"user":"bob","type":"b","time":2}`)
+	b.do(chromedp.Click("button"))
+	b.await("Timeline of ann", "too few events")
+	b.inspect("none-user")
+	b.open("user?id=bob", "Timeline of bob", "simulated futures")
+	b.inspect("none-baseline")
+}
+
+func TestRealDashboardWithAwkwardNames(t *testing.T) {
+	testbed.NeedRealServers(t)
+	s := serve(t, "model: {family: attention}\noutput: {watch: ['..:30s']}")
+	s.simulate(sim.Planted(5, 1), 60, 4*time.Minute, makeAwkward)
+	s.learn()
+	s.learn()
+	s.simulate(sim.Planted(5, 1), len(awkward), 5*time.Second, makeAwkward)
+	s.produce(awkward[9])
+	b := browse(t, s.base)
+	b.await("Newest rejects", awkward[9], ".. within 30 s")
+	b.inspect("5-live")
+	b.open("graph", "Changes since version", awkward[0], awkward[2])
+	b.inspect("5-graph")
+	b.click("table", awkward[3])
+	testbed.Eventually(t, "the type to be chosen", func() bool {
+		return evaluate[string](b, "document.querySelector('[name=type]')?.value ?? ''") == awkward[3]
+	})
+	b.open("models", "published", "passed the gate")
+	b.inspect("5-models")
+	for _, id := range awkward {
+		b.open("user", "Users with a recent event")
+		b.do(chromedp.SendKeys("input[name=id]", id), chromedp.Click("button"))
+		b.await("Timeline of "+id, "left out in turn", "simulated futures")
+	}
+	b.click("table", awkward[0])
+	b.await("Why " + awkward[0] + " has a chance")
+	b.inspect("5-user")
+}
+
+func TestRealDashboardWithManyTypes(t *testing.T) {
+	testbed.NeedRealServers(t)
+	for types, family := range map[int]string{75: "attention", 1000: "lowrank"} {
+		t.Run(fmt.Sprint(types), func(t *testing.T) {
+			s, process := serve(t, "model: {family: "+family+"}"), sim.Planted(types, 1)
+			s.simulate(process, 100+types/4, 10*time.Minute, nil)
+			s.learn()
+			s.learn()
+			b := browse(t, s.base)
+			b.open("graph", "Changes since version", "Shown:")
+			if elements := b.count("main *"); elements > 20_000 {
+				t.Errorf("the page has %d elements", elements)
+			}
+			b.inspect(fmt.Sprint(types, "-graph"))
+			name := process.Graph()[0].Cause
+			b.open("graph?type="+url.QueryEscape(name), "Edges, strongest first")
+			if rows, there := b.count("section:has(.links) tbody tr"), b.count(`section:has(.links) tr:has([title="`+name+`"])`); rows == 0 || rows != there {
+				t.Errorf("%d of the %d edges are at %s", there, rows, name)
+			}
+			b.inspect(fmt.Sprint(types, "-around"))
+			b.open("user?id=u20", "Timeline of u20", "simulated futures")
+			b.inspect(fmt.Sprint(types, "-user"))
+		})
+	}
+}
+
+func TestRealDashboardOfTheDemo(t *testing.T) {
+	testbed.NeedRealServers(t)
+	listen := testbed.FreeAddress(t)
+	demo := testbed.NewNextwhen(t, "NEXTWHEN_EMBEDDED_KAFKA_PORT=0", "NEXTWHEN_EMBEDDED_REDIS_PORT=0", "TMPDIR="+t.TempDir()).Start("demo", "--listen", listen)
+	testbed.Eventually(t, "the address", func() bool { return strings.Contains(demo.Output(), "The dashboard is at http://"+listen+"/") })
+	b := browse(t, "http://"+listen)
+	b.open("graph", "True graph", "Learned graph, version", "search → view")
+	b.inspect("demo-graph")
+	b.open("live", "Names the next type", "Just did")
+	b.inspect("demo-live")
+	b.open("models", "Next type named correctly")
+	b.inspect("demo-models")
+	b.open("user?id=u17", "Timeline of u17", "simulated futures")
+	if curves, events := b.count(".curve"), b.count(".plot circle"); curves != 5 || events == 0 {
+		t.Errorf("the timeline has %d curves and %d events", curves, events)
+	}
+	b.inspect("demo-user")
+}
