@@ -1,0 +1,145 @@
+"""Apache Kafka and Redis on loopback, and deployments on them."""
+
+import itertools
+import socket
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from http.client import HTTPConnection
+
+from .rig import ROOT, BenchError, Done, Rig, Running, Word, background, run
+
+numbers = itertools.count()
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def flags(**values: Word) -> list[str]:
+    return [f"--{name}={value}" for name, value in values.items()]
+
+
+@dataclass
+class Deployment:
+    """Settings that nextwhen, bench/load and the Python pipelines all read."""
+
+    rig: Rig
+    env: dict[str, str] = field(default_factory=dict)
+    http_port: int = field(default_factory=free_port)
+
+    def set(self, **settings: Word) -> "Deployment":
+        self.env |= {f"NEXTWHEN_{key.upper()}": str(value) for key, value in settings.items()}
+        return self
+
+    def nextwhen(self, *arguments: Word) -> Done:
+        return run(self.rig.nextwhen, *arguments, env=self.env)
+
+    def load(self, command: str, **values: Word) -> Done:
+        return run(self.rig.build("load", "build", "./bench/load"), command, *flags(**values), env=self.env)
+
+    def serve(self, role: str = "predict") -> AbstractContextManager[Running]:
+        listen = f"127.0.0.1:{self.http_port}"
+        return background(self.rig.nextwhen, "serve", *flags(role=role, listen=listen), env=self.env)
+
+    def wait_until_ready(self) -> None:
+        deadline = time.monotonic() + 120
+        while time.monotonic() < deadline:
+            connection = HTTPConnection("127.0.0.1", self.http_port)
+            try:
+                connection.request("GET", "/readyz")
+                if connection.getresponse().status == 200:
+                    return
+            except ConnectionError:
+                pass  # it is not listening yet
+            finally:
+                connection.close()
+            time.sleep(0.01)
+        raise BenchError("serve did not become ready")
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """A backlog of events, each of a random user."""
+
+    events: int
+    users: int = 100_000
+    types: int = 22
+    partitions: int = 4
+    gap: str = "1ms"
+    ids: bool = False
+    unkeyed: bool = False
+
+
+@dataclass
+class Servers:
+    rig: Rig
+    kafka: Running
+    redis: Running
+    kafka_port: int
+    redis_port: int
+    backlogs: dict[Traffic, str] = field(default_factory=dict)
+
+    def redis_cli(self, *command: Word) -> str:
+        return run("redis-cli", "-e", "-p", self.redis_port, *command).output
+
+    def deploy(self, traffic: Traffic, family: str | None = "attention", *, seeded: bool = True) -> Deployment:
+        """Return a fresh deployment, with a live model, full histories and a backlog that earlier ones also read."""
+        self.redis_cli("FLUSHALL")
+        number = next(numbers)
+        events = self.backlogs.get(traffic, f"events-{number}")
+        deployment = Deployment(self.rig).set(
+            kafka_brokers=f"127.0.0.1:{self.kafka_port}",
+            redis_url=f"redis://127.0.0.1:{self.redis_port}",
+            kafka_partitions=traffic.partitions,
+            kafka_group=f"group-{number}",
+            kafka_topics_events=events,
+            kafka_topics_predictions=f"predictions-{number}",
+            kafka_topics_internal=f"internal-{number}",
+        )
+        deployment.load("seed", users=traffic.users if seeded else 0, types=traffic.types)
+        if traffic.events and traffic not in self.backlogs:
+            deployment.load("backlog", **{name: value for name, value in vars(traffic).items() if name != "partitions"})
+            self.backlogs[traffic] = events
+        if family:
+            deployment.nextwhen("models", "import", self.rig.model(family, traffic.types))
+        return deployment
+
+    def drain(self, deployment: Deployment, traffic: Traffic, processor: Running, cpu_before: float = 0) -> dict[str, float]:
+        """Wait for a backlog's predictions. Costs are microseconds of CPU for each event."""
+        redis, kafka = self.redis.cpu(), self.kafka.cpu()
+        waited = deployment.load("await", events=traffic.events).figures()
+        if waited["predictions"] != traffic.events:
+            raise BenchError(f"{traffic.events} events got {waited['predictions']} predictions")
+        return {
+            "cost": 1e6 * (processor.cpu() - cpu_before) / traffic.events,
+            "redis": 1e6 * (self.redis.cpu() - redis) / traffic.events,
+            "kafka": 1e6 * (self.kafka.cpu() - kafka) / traffic.events,
+            "rate": traffic.events / waited["last"],
+            "first": waited["first"],
+            "megabytes": processor.megabytes(),
+        }
+
+    def process(self, traffic: Traffic, family: str = "attention") -> dict[str, float]:
+        """Time `serve` from its start to the end of a backlog."""
+        deployment = self.deploy(traffic, family)
+        with deployment.serve() as processor:
+            return self.drain(deployment, traffic, processor)
+
+
+@contextmanager
+def real_servers(rig: Rig) -> Iterator[Servers]:
+    kafka_port, redis_port = free_port(), free_port()
+    with tempfile.TemporaryDirectory(dir=rig.scratch) as directory:
+        env = {"KAFKA_DIR": directory, "KAFKA_PORT": str(kafka_port), "KAFKA_CONTROLLER_PORT": str(free_port())}
+        options = "--bind", "127.0.0.1", "--port", redis_port, "--dir", directory, "--save", ""
+        with (
+            background(ROOT / "scripts/kafka", "run", env=env) as kafka,
+            background("redis-server", *options) as redis,
+        ):
+            kafka.wait_for("Kafka Server started")
+            redis.wait_for("Ready to accept connections")
+            yield Servers(rig, kafka, redis, kafka_port, redis_port)
