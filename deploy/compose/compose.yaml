@@ -14,7 +14,7 @@ services:
       NEXTWHEN_HTTP_TOKEN: ${NEXTWHEN_HTTP_TOKEN:?choose a token, such as the output of openssl rand -hex 16}
     ports: ["127.0.0.1:8642:8642"]
     read_only: true
-    tmpfs: [/tmp]
+    tmpfs: ["/tmp:uid=65532,gid=65532"]
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
     stop_grace_period: 30s
