@@ -54,3 +54,10 @@ func (j *Job) Report(done float64) {
 		j.Progress(done)
 	}
 }
+
+// Part returns the job for a part of the work, whose progress runs between two shares of the whole.
+func (j *Job) Part(from, until float64) Job {
+	part, whole := *j, *j
+	part.Progress = func(done float64) { whole.Report(from + done*(until-from)) }
+	return part
+}

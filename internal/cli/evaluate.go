@@ -26,7 +26,7 @@ Each event but a user's first is predicted from the ones before it. The tick is 
 model's own, unless --tick gives another. If the model was trained on these events,
 the result says so.`,
 		Example: `  nextwhen evaluate shop.model test.csv
-  nextwhen evaluate shop.model test.csv --report report.html
+  nextwhen evaluate shop.model test.csv --watch purchase:24h --report report.html
   nextwhen evaluate shop.model test.csv --json | jq .log_likelihood`,
 		Args: needs("MODEL", "FILE..."),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -37,14 +37,14 @@ the result says so.`,
 		},
 	}
 	cmd.Flags().StringVar(&page, "report", "", "Also write a self-contained HTML `file` with scores, calibration and the graph.")
-	config.AddFlags(cmd.Flags(), "output.within")
+	config.AddFlags(cmd.Flags(), "output.within", "output.watch")
 	offerInput(cmd)
 	a.offerJSON(cmd)
 	return cmd
 }
 
 func (a *app) evaluate(ctx context.Context, modelPath string, files []string, page string) error {
-	snapshot, err := a.openModel(modelPath)
+	snapshot, err := a.openWatching(modelPath)
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (a *app) evaluate(ctx context.Context, modelPath string, files []string, pa
 		return err
 	}
 	bar := a.progress("Scoring")
-	evaluation, err := report.Evaluate(ctx, snapshot, data, a.config.Query.Within, runtime.GOMAXPROCS(0), bar.set)
+	evaluation, err := report.Evaluate(ctx, snapshot, data, a.config.Query, runtime.GOMAXPROCS(0), bar.set)
 	bar.done()
 	if err != nil {
 		return err

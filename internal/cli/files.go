@@ -89,6 +89,15 @@ func (a *app) openModel(path string) (*families.Snapshot, error) {
 	return snapshot, nil
 }
 
+// openWatching reads a model file that must answer the watches of the settings.
+func (a *app) openWatching(path string) (*families.Snapshot, error) {
+	snapshot, err := a.openModel(path)
+	if err != nil {
+		return nil, err
+	}
+	return snapshot, snapshot.CheckWatches(a.config.Query.Watch)
+}
+
 // writeModel writes a model file. "-" is standard output.
 func (a *app) writeModel(path string, snapshot *families.Snapshot) error {
 	content, err := snapshot.Encode()

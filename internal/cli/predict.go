@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"runtime"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -13,7 +12,9 @@ import (
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/config"
 	"github.com/nextwhen/nextwhen/internal/offline"
+	"github.com/nextwhen/nextwhen/internal/query"
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/families"
 )
 
 type predictFlags struct {
@@ -32,7 +33,7 @@ func (a *app) predictCommand() *cobra.Command {
 --at gives one per user as of a moment: later events are left out, and waits and
 chances count from then, given the silence so far.`,
 		Example: `  nextwhen predict shop.model events.csv > predictions.jsonl
-  nextwhen predict desk.model tickets.csv --last --at now --format csv > worklist.csv`,
+  nextwhen predict desk.model tickets.csv --last --at now --watch Closed:7d --format csv > worklist.csv`,
 		Args: needs("MODEL", "FILE..."),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
@@ -57,7 +58,7 @@ chances count from then, given the silence so far.`,
 }
 
 func (a *app) predict(ctx context.Context, modelPath string, files []string, flags predictFlags) error {
-	snapshot, err := a.openModel(modelPath)
+	snapshot, err := a.openWatching(modelPath)
 	if err != nil {
 		return err
 	}
@@ -70,16 +71,9 @@ func (a *app) predict(ctx context.Context, modelPath string, files []string, fla
 	predictor := offline.NewPredictor(a.stdout, users.Types, offline.Options{
 		Snapshot: snapshot, Query: a.config.Query, CSV: flags.format == "csv", Workers: runtime.GOMAXPROCS(0),
 	})
-	_, err = a.readInTimeOrder(ctx, files, "Predicting", func(e ingest.Event, source ingest.Position) error {
-		if at != nil && e.Time > *at && e.Undated == snapshot.Model.Domain().Undated {
+	err = a.readHistories(ctx, files, "Predicting", users, snapshot, at, func(user *offline.User) error {
+		if perUser {
 			return nil
-		}
-		user := users.Add(e, source)
-		if user == nil {
-			return nil
-		}
-		if err := checkCalendar(snapshot.Model, e.Undated); err != nil || perUser {
-			return err
 		}
 		return predictor.Predict(user, 0)
 	})
@@ -90,6 +84,24 @@ func (a *app) predict(ctx context.Context, modelPath string, files []string, fla
 		return err
 	}
 	return predictor.Flush()
+}
+
+// readHistories adds the events of files to users, up to a moment unless that is nil, and visits each user as they change.
+func (a *app) readHistories(ctx context.Context, files []string, label string, users *offline.Users, s *families.Snapshot, until *event.Time, visit func(*offline.User) error) error {
+	_, err := a.readInTimeOrder(ctx, files, label, func(e ingest.Event, source ingest.Position) error {
+		if until != nil && e.Time > *until && e.Undated == s.Model.Domain().Undated {
+			return nil
+		}
+		user := users.Add(e, source)
+		if user == nil {
+			return nil
+		}
+		if err := checkCalendar(s.Model, e.Undated); err != nil {
+			return err
+		}
+		return visit(user)
+	})
+	return err
 }
 
 // predictEach predicts for every user: as of a moment or, if that is nil, of their last event.
@@ -114,15 +126,9 @@ func (a *app) parseMoment(text string, m model.Model) (*event.Time, error) {
 	if text == "" {
 		return nil, nil
 	}
-	at, undated := event.FromTime(time.Now()), false
-	if text != "now" {
-		var err error
-		if at, undated, err = ingest.ParseTime(text, a.config.Input.Options); err != nil {
-			return nil, usagef("--at: %w", err)
-		}
-	}
-	if learned := m.Domain().Undated; learned != undated {
-		return nil, usagef("--at %s: the model learned from %s, so give one of those", text, timeKind(learned))
+	at, err := query.ParseMoment(text, m.Domain().Undated, a.config.Input.Options)
+	if err != nil {
+		return nil, usagef("--at: %w", err)
 	}
 	return &at, nil
 }

@@ -38,7 +38,7 @@ fits the weights, and the dev file makes the choices and gives the scores.`,
 	cmd.Flags().StringVarP(&output, "output", "o", "", "The model `file` to write.")
 	cmd.Flags().StringArrayVar(&dev, "dev", nil, "A `file` of held-out events, in place of a slice of FILE.")
 	cobra.CheckErr(cmd.MarkFlagRequired("output"))
-	config.AddFlags(cmd.Flags(), "model")
+	config.AddFlags(cmd.Flags(), "model", "output.watch")
 	offerInput(cmd)
 	a.offerJSON(cmd)
 	return cmd
@@ -76,6 +76,9 @@ func (a *app) train(ctx context.Context, files, dev []string, output string) err
 	snapshot := trained.Snapshot
 	if err := a.writeModel(output, snapshot); err != nil {
 		return err
+	}
+	if err := snapshot.CheckWatches(a.config.Query.Watch); err != nil {
+		a.notef("Note: %s.", display.Text(err.Error()))
 	}
 	if output == "-" {
 		a.stdout = a.stderr // the model has taken standard output

@@ -11,8 +11,8 @@ import (
 )
 
 func (a *app) userCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "user", Short: "Work on one user's data"}
-	cmd.AddCommand(a.userForgetCommand())
+	cmd := &cobra.Command{Use: "user", Short: "Ask about one user, or erase them"}
+	cmd.AddCommand(a.userShowCommand(), a.userExplainCommand(), a.userForecastCommand(), a.userForgetCommand())
 	return cmd
 }
 

@@ -51,6 +51,9 @@ func Load(file string, flags *pflag.FlagSet) (*Config, error) {
 	for _, s := range c.sections() {
 		errs = append(errs, s.check())
 	}
+	for _, w := range c.Query.Watch {
+		c.Model.Options.Watched = append(c.Model.Options.Watched, w.Type)
+	}
 	return c, errors.Join(errs...)
 }
 

@@ -17,6 +17,7 @@ func (m *Model) declareNeural() []Setting {
 		key("model.graph.open", &graph.On, nil, "Edges to force open, as cause->effect; * is any type.").flag("edge-on"),
 		key("model.graph.closed", &graph.Off, nil, "Edges to force closed, as cause->effect; * is any type. This wins over model.graph.open.").flag("edge-off"),
 		key("model.graph.full", &graph.FullGraph, false, "Learn no graph: open every edge that is not forced closed.").flag("full-graph"),
+		key("model.passes", &graph.Passes, 0, "The passes of attention and sahp over the data. Fewer give a rougher model sooner. 0: 12, more on little data and fewer on much.").flag("passes"),
 		key("model.sahp.layers", &shape.Layers, sahp.DefaultLayers, "The attention layers of sahp, from 1 to 6.").flag("layers"),
 		key("model.sahp.heads", &shape.Heads, sahp.DefaultHeads, "The attention heads of sahp, from 1 to 16, each 16 wide.").flag("heads"),
 	}

@@ -59,7 +59,7 @@ func NewPredictor(out io.Writer, types *event.Types, o Options) *Predictor {
 	for turn := range o.Workers + 1 {
 		l := &lane{types: event.NewTypes(), encode: appendJSONLine, undated: s.Model.Domain().Undated}
 		l.step = stream.NewStep(l.types, s.Limits, o.Query)
-		l.step.Use(fileVersion, s)
+		l.step.Use(FileVersion, s)
 		if o.CSV {
 			list := newWorklist(o.Query)
 			l.encode = list.appendRow
@@ -72,9 +72,9 @@ func NewPredictor(out io.Writer, types *event.Types, o Options) *Predictor {
 	return p
 }
 
-// fileVersion is the model number in records. A file has no version of its own,
+// FileVersion is the model number in records. A file has no version of its own,
 // and 0 would mean the running baseline.
-const fileVersion = 1
+const FileVersion = 1
 
 // Predict asks about a user's history as it now stands, after silence seconds without an event.
 func (p *Predictor) Predict(user *User, silence float64) error {

@@ -72,6 +72,14 @@ func (u *Users) user(id string) *User {
 	return user
 }
 
+// Find returns the user that an id is, or is linked to, or nil.
+func (u *Users) Find(id string) *User {
+	if user := u.histories[id]; user != nil {
+		return user
+	}
+	return u.histories[u.links[id]]
+}
+
 // All yields every user, in order of id.
 func (u *Users) All() iter.Seq[*User] {
 	return slices.Values(slices.SortedFunc(maps.Values(u.histories), func(a, b *User) int { return strings.Compare(a.ID, b.ID) }))

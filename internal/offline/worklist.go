@@ -36,6 +36,12 @@ func (w *worklist) appendHeader(dst []byte) []byte {
 	for _, seconds := range w.query.Within {
 		w.cells = append(w.cells, "within_"+number(seconds))
 	}
+	for _, watch := range w.query.Watch {
+		w.cells = append(w.cells, "watch_"+watch.Type+"_"+number(watch.Seconds))
+	}
+	if w.query.Surprise {
+		w.cells = append(w.cells, "surprise_type", "surprise_timing", "surprise_quantile")
+	}
 	return w.appendCells(dst)
 }
 
@@ -54,6 +60,14 @@ func (w *worklist) appendRow(dst []byte, o *stream.Output) []byte {
 	w.cells = append(w.cells, number(p.Wait.P10), number(p.Wait.P50), number(p.Wait.P90))
 	for _, chance := range p.Within {
 		w.cells = append(w.cells, number(chance.P))
+	}
+	for _, watched := range p.Watched {
+		w.cells = append(w.cells, number(watched.P))
+	}
+	if s := o.Surprise; s != nil {
+		w.cells = append(w.cells, number(s.Type), number(s.Timing), number(s.Quantile))
+	} else if w.query.Surprise {
+		w.cells = append(w.cells, "", "", "")
 	}
 	return w.appendCells(dst)
 }

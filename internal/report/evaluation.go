@@ -30,12 +30,13 @@ type Evaluation struct {
 	// Unknown is the share of the events whose type the model did not learn.
 	Unknown float64 `json:"unknown_types"`
 	*eval.Diagnosis
+	Watches []eval.WatchScores `json:"watch,omitempty"`
 
 	snapshot *families.Snapshot
 }
 
-// Evaluate judges a snapshot on data. horizons are those of `within`, in seconds.
-func Evaluate(ctx context.Context, s *families.Snapshot, data *model.Data, horizons []float64, workers int, progress func(float64)) (*Evaluation, error) {
+// Evaluate judges a snapshot on data. It checks the horizons of a query, and its watches, which the snapshot must answer.
+func Evaluate(ctx context.Context, s *families.Snapshot, data *model.Data, query model.Query, workers int, progress func(float64)) (*Evaluation, error) {
 	if data.Events() == 0 {
 		return nil, errors.New("nothing to score: no observed event follows an earlier one of the same user")
 	}
@@ -48,7 +49,8 @@ func Evaluate(ctx context.Context, s *families.Snapshot, data *model.Data, horiz
 	e := &Evaluation{
 		Comparison: comparison, Silences: len(data.Samples) - comparison.Events, Tick: data.Tick,
 		Overlap: s.Origin.Overlap(data), snapshot: s,
-		Diagnosis: eval.Diagnose(s.Model, data, withTypicalGap(horizons, data), workers),
+		Diagnosis: eval.Diagnose(s.Model, data, withTypicalGap(query.Within, data), workers),
+		Watches:   eval.ScoreWatches(func() *model.Oracle { return s.NewOracle(data.Types, query) }, query.Watch, data, workers),
 	}
 	e.TrainingData = e.Overlap > overlapByChance
 	vocabulary := s.Model.Domain().Vocabulary
@@ -106,6 +108,8 @@ func (e *Evaluation) WriteText(w io.Writer) error {
 		fmt.Sprintf("F1 of the next type: %.3f micro, %.3f macro.", e.MicroF1, e.MacroF1),
 		fmt.Sprintf("Its probability is off by %.1f points on average, and wait quantiles by %.1f at most.", 100*e.Calibration.Next.Error, 100*e.Calibration.Rescaling.Distance),
 	}
-	_, err := fmt.Fprintln(w, strings.Join(append(lines, e.Warnings()...), "\n"))
-	return err
+	if _, err := fmt.Fprintln(w, strings.Join(append(lines, e.Warnings()...), "\n")); err != nil {
+		return err
+	}
+	return writeWatches(w, e.Watches)
 }

@@ -33,6 +33,7 @@ type page struct {
 	Graph                        *graph.Graph
 	Edges                        []graph.Edge
 	Grouping                     *grouping
+	Watched                      []watchView
 }
 
 // WriteHTML writes one page that needs no other file, script or network.
@@ -40,7 +41,7 @@ func (e *Evaluation) WriteHTML(w io.Writer, modelPath string, files []string) er
 	p := page{
 		Evaluation: e, Model: baseNames(modelPath), Files: baseNames(files...), Basis: e.basis(), Verdict: e.verdict(),
 		Measures: e.measures(), Listed: e.Types[:min(len(e.Types), listedTypes)],
-		Graph: graph.Of(e.snapshot.Model), Grouping: groupingOf(e.snapshot.Model),
+		Graph: graph.Of(e.snapshot.Model), Grouping: groupingOf(e.snapshot.Model), Watched: viewWatches(e.Watches),
 		NextChart: reliabilityChart(reliabilitySeries("", e.Calibration.Next)), WithinChart: reliabilityChart(), QQ: qqChart(e.Calibration.Rescaling),
 	}
 	for _, within := range e.Calibration.Within {

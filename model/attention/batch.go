@@ -3,7 +3,6 @@ package attention
 import (
 	"math"
 	"math/bits"
-	"time"
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model/internal/fused"
@@ -25,12 +24,11 @@ const (
 
 // The rows of the context table. Each recent gap has its knots, and a row for when there is no such gap.
 const (
-	firstSpan    = recentGaps * (neural.GapKnots + 1)
-	firstCount   = firstSpan + neural.AgeKnots
-	firstTies    = firstCount + countKnots
-	firstHour    = firstTies + tieKnots
-	firstWeekday = firstHour + 24
-	contextRows  = firstWeekday + 7
+	firstSpan   = recentGaps * (neural.GapKnots + 1)
+	firstCount  = firstSpan + neural.AgeKnots
+	firstTies   = firstCount + countKnots
+	firstHour   = firstTies + tieKnots
+	contextRows = firstHour + ruler.CalendarRows
 )
 
 // batch holds histories as weighted rows of the network's tables. It implements neural.Batch.
@@ -96,24 +94,15 @@ func (b *batch) describe(context []kernel.Term, h *event.History, token []kernel
 		context = context[2:]
 	}
 	borrow(token[(len(h.Entries)-1)*tokenTerms+2:], firstSpan-b.firstAge)
-	context[2], context[3] = countHats(firstCount, countKnots, h.Count())
+	context[2], context[3] = ruler.CountHats(firstCount, countKnots, h.Count())
 	ties := 1
 	for ties < len(h.Entries) && h.Entries[len(h.Entries)-1-ties].Time == h.Last().Time {
 		ties++
 	}
-	context[4], context[5] = countHats(firstTies, tieKnots, uint64(ties))
+	context[4], context[5] = ruler.CountHats(firstTies, tieKnots, uint64(ties))
 	if !b.frame.Domain.Undated {
-		const hour, week = event.Time(time.Hour), event.Time(7 * 24 * time.Hour)
-		phase := (h.Last().Time%week + week) % week
-		hours, part := int32(phase/hour), float32(phase%hour)/float32(hour)
-		context[6] = kernel.Term{Row: firstHour + hours%24, Weight: 1 - part}
-		context[7] = kernel.Term{Row: firstHour + (hours+1)%24, Weight: part}
-		context[8] = kernel.Term{Row: firstWeekday + hours/24, Weight: 1}
+		ruler.Calendar(context[6:], firstHour, h.Last().Time)
 	}
-}
-
-func countHats(first int32, knots float32, count uint64) (fewer, more kernel.Term) {
-	return ruler.Hats(first, min(float32(math.Log2(float64(count))), knots-1.001))
 }
 
 // lagKnot gives the eight newest events a knot each, and each octave after them four.

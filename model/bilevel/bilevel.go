@@ -26,6 +26,8 @@ type Options struct {
 	On, Off []Edge
 	// FullGraph opens every edge that is not forced closed, and searches for none.
 	FullGraph bool
+	// Passes is the number of passes over the data; 0 means as many as suit its size.
+	Passes float64
 }
 
 // Limits of Options.Unroll.
@@ -34,6 +36,9 @@ const (
 	MaxUnroll     = 16
 )
 
+// MaxPasses is the limit of Options.Passes.
+const MaxPasses = 1000
+
 // Validate checks the options.
 func (o Options) Validate() error {
 	switch {
@@ -41,6 +46,8 @@ func (o Options) Validate() error {
 		return fmt.Errorf("unknown generator %q: choose %s or %s", o.Generator, theta.Logit, theta.Embedding)
 	case !(o.Rho >= 0 && o.Rho <= 1):
 		return errors.New("rho must lie between 0 and 1")
+	case !(o.Passes >= 0 && o.Passes <= MaxPasses):
+		return fmt.Errorf("passes must lie between 0 and %d", MaxPasses)
 	case o.Unroll < 0 || o.Unroll > MaxUnroll:
 		return fmt.Errorf("from 1 to %d steps can be unrolled", MaxUnroll)
 	}
@@ -78,7 +85,7 @@ type Problem struct {
 	Warm *Start
 }
 
-// Start is a network to start from. Only one that was trained has a Mask.
+// Start is a network to start from. Only one that was trained has a Mask, and one for Descend has no Vocabulary either.
 type Start struct {
 	Vocabulary *model.Vocabulary
 	Layout     *fused.Layout

@@ -54,7 +54,10 @@ type worker struct {
 }
 
 func newEngine(problem Problem, workers int) (*engine, error) {
-	e := &engine{rows: problem.Vocabulary.Rows(), size: problem.Layout.Size}
+	e := &engine{size: problem.Layout.Size}
+	if problem.Vocabulary != nil {
+		e.rows = problem.Vocabulary.Rows()
+	}
 	for range max(1, min(workers, maxBatch/chunkSize)) {
 		w := &worker{pass: problem.NewPass(chunkSize), mask: kernel.Alloc(theta.Size(e.rows))}
 		stages := w.pass.Stages()

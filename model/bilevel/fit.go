@@ -3,33 +3,22 @@ package bilevel
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/internal/fused"
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
 	"github.com/nextwhen/nextwhen/model/theta"
 )
 
 const (
-	// A run is judged this many times, on at most so many held-out samples.
-	checkpoints, judgedSamples = 16, 4096
 	// measuredSamples bounds the held-out samples that lift and gain come from.
 	measuredSamples = 8192
-	// Weights are regularised on every few steps, by that many times as much.
-	regulariseEvery = 4
 	// Adam's step sizes are damped, and bounded by a floor under their divisors,
 	// before the hypergradient takes them for those of plain descent.
 	damping, sizeFloor = 0.1, 1e-3
-	// tolerance is the held-out loss, in nats, within which later weights are preferred to earlier ones.
-	tolerance = 0.002
-	// The weights that are served are a moving average over about this many steps.
-	averagedSteps = 100
-	// Adam's mean squares remember about this many steps.
-	lowerMemory, upperMemory = 1000, 30
+	// The upper level's Adam remembers about this many steps.
+	upperMemory = 30
 )
 
 // Fit returns the weights and the mask to serve.
@@ -53,7 +42,7 @@ func Fit(ctx context.Context, job model.Job, problem Problem, options Options) (
 	mask := r.search.mask()
 	r.engine.measure(mask, r.best, r.heldOut, problem.Vocabulary.Map(job.Upper.Types).Rows())
 	if !fused.Sane(r.best) || !mask.Theta.Finite() || !mask.Lift.Finite() || !mask.Gain.Finite() {
-		return nil, nil, fmt.Errorf("%w: its weights are not finite", model.ErrDiverged)
+		return nil, nil, errNotFinite
 	}
 	job.Report(1)
 	return r.best, mask, nil
@@ -61,17 +50,9 @@ func Fit(ctx context.Context, job model.Job, problem Problem, options Options) (
 
 // run is the state of one training run.
 type run struct {
-	schedule
+	*descent
 	problem Problem
 	unroll  int
-	random  *rand.Rand
-	engine  *engine
-
-	lower     *deck
-	optimiser *adam
-	gradient  gradient
-	// weights are those being trained, and average their moving average.
-	weights, average []float32
 	// served is the mask once it is fixed. Until then, masks are drawn from θ.
 	served []float32
 
@@ -79,26 +60,17 @@ type run struct {
 	search *search
 	hyper  *hypergradient
 	trail  []lowerStep
-
-	heldOut []*model.Sample
-	// best is the latest average whose held-out loss was near the least so far.
-	best      []float32
-	leastLoss float64
-	// overfitted reports whether the last judgement was worse than that.
-	overfitted bool
 }
 
 func newRun(job model.Job, problem Problem, options Options) (*run, error) {
-	random := rand.New(rand.NewPCG(job.Seed, 1))
-	e, err := newEngine(problem, job.Workers)
+	samples := len(job.Lower.Samples)
+	d, err := newDescent(job, problem, newSchedule(samples, visits(samples, problem.Vocabulary.Rows(), options.Passes)))
 	if err != nil {
 		return nil, err
 	}
 	r := &run{
-		schedule: newSchedule(len(job.Lower.Samples), e.rows), problem: problem, unroll: cmp.Or(options.Unroll, DefaultUnroll), random: random, engine: e,
-		lower: newDeck(job.Lower, random), optimiser: newAdam(e.size, lowerMemory), gradient: e.newGradient(false),
-		weights: problem.Weights, average: kernel.Alloc(e.size), best: kernel.Alloc(e.size), leastLoss: math.Inf(1),
-		upper: newDeck(job.Upper, random), search: newSearch(job, problem, options, random), hyper: newHypergradient(e),
+		descent: d, problem: problem, unroll: cmp.Or(options.Unroll, DefaultUnroll),
+		upper: newDeck(job.Upper, d.random), search: newSearch(job, problem, options, d.random), hyper: newHypergradient(d.engine),
 	}
 	if warm := problem.Warm; warm != nil {
 		oldRows := problem.Vocabulary.Within(warm.Vocabulary)
@@ -128,8 +100,8 @@ func (r *run) advance(step int) error {
 			return err
 		}
 	}
-	if (r.steps-1-step)%(r.steps/checkpoints) == 0 {
-		r.judge()
+	if r.judges(step) {
+		r.judge(r.search.mask().Served())
 	}
 	return nil
 }
@@ -141,32 +113,19 @@ func (r *run) untilUnroll(step int) int {
 }
 
 func (r *run) stepLower(step int) error {
-	d := draw{samples: r.lower.deal(r.batch), theta: r.served, fixed: true, seed: r.random.Uint64(), dropout: true}
+	d := r.deal(r.served, true)
 	if r.served == nil {
 		d.theta, d.fixed = r.search.theta, false
 	}
-	if err := r.engine.differentiate(&r.gradient, r.weights, &d); err != nil {
-		return err
+	if !r.searching(step) || r.untilUnroll(step) >= r.unroll {
+		return r.step(step, d)
 	}
-	if math.IsNaN(r.gradient.loss) || math.IsInf(r.gradient.loss, 0) {
-		return fmt.Errorf("%w: the loss is not finite at step %d", model.ErrDiverged, step+1)
-	}
-	rate, recorded := r.rate(step), r.searching(step) && r.untilUnroll(step) < r.unroll
-	if recorded {
-		d.theta = slices.Clone(d.theta)
-		r.trail = append(r.trail, lowerStep{weights: slices.Clone(r.weights), sizes: make([]float32, len(r.weights)), draw: d})
-	}
-	r.optimiser.step(r.weights, r.gradient.weights, rate)
-	if recorded {
-		r.optimiser.stepSizes(r.trail[len(r.trail)-1].sizes, damping*rate, sizeFloor)
-	}
-	if step%regulariseEvery == 0 {
-		r.problem.Layout.Regularise(r.weights, float32(regulariseEvery*rate*r.decay), float32(regulariseEvery*rate))
-	}
-	pull := 1 / min(averagedSteps, 1+float32(step)/4)
-	kernel.Scale(r.average, 1-pull)
-	kernel.AddScaled(r.average, pull, r.weights)
-	return nil
+	d.theta = slices.Clone(d.theta)
+	recorded := lowerStep{weights: slices.Clone(r.weights), sizes: make([]float32, len(r.weights)), draw: *d}
+	r.trail = append(r.trail, recorded)
+	err := r.step(step, d)
+	r.optimiser.stepSizes(recorded.sizes, damping*r.rate(step), sizeFloor)
+	return err
 }
 
 func (r *run) stepUpper(step int) error {
@@ -184,15 +143,6 @@ func (r *run) stepUpper(step int) error {
 	return nil
 }
 
-// judge scores the average on held-out data, under the mask that would be served now, and keeps it if it is best.
-func (r *run) judge() {
-	loss := r.engine.loss(r.average, &draw{samples: r.heldOut[:min(len(r.heldOut), judgedSamples)], theta: r.search.mask().Served(), fixed: true})
-	if r.overfitted = loss > r.leastLoss+tolerance; !r.overfitted {
-		r.leastLoss = min(r.leastLoss, loss)
-		copy(r.best, r.average)
-	}
-}
-
 // settle ends the search. If the weights have overfitted meanwhile, it goes back to the best so far.
 func (r *run) settle() {
 	r.served = r.search.mask().Served()
@@ -201,5 +151,5 @@ func (r *run) settle() {
 		copy(r.average, r.best)
 	}
 	r.leastLoss = math.Inf(1)
-	r.judge()
+	r.judge(r.served)
 }

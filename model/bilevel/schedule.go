@@ -30,14 +30,24 @@ type schedule struct {
 	decay float64
 }
 
-func newSchedule(samples, rows int) schedule {
-	total := min(max(passes*samples, min(maxPasses*samples, enoughSamples)), maxSamples*cheapRows/max(rows, cheapRows))
+// visits returns the number of samples that training visits: in the passes asked for, or else in as many as suit the data.
+func visits(samples, rows int, asked float64) int {
+	if asked > 0 {
+		return int(asked * float64(samples))
+	}
+	return min(max(passes*samples, min(maxPasses*samples, enoughSamples)), maxSamples*cheapRows/max(rows, cheapRows))
+}
+
+func newSchedule(samples, total int) schedule {
 	s := schedule{batch: min(max(total/wantedSteps/chunkSize, 1)*chunkSize, maxBatch)}
 	s.steps = max(total/s.batch, minSteps)
 	s.searchFrom, s.searchUntil = int(searchFrom*float64(s.steps)), int(searchUntil*float64(s.steps))
 	s.decay = 0.05 * math.Sqrt(50_000/float64(samples))
 	return s
 }
+
+// judges reports whether a checkpoint follows a step. One follows the last.
+func (s schedule) judges(step int) bool { return (s.steps-1-step)%(s.steps/checkpoints) == 0 }
 
 // rate returns the learning rate: up in a line for a tenth of the steps, then down along a cosine.
 func (s schedule) rate(step int) float64 {

@@ -75,7 +75,7 @@ type horizonCheck struct {
 }
 
 func newHorizonCheck(domain *model.Domain, seconds float64, samples int) horizonCheck {
-	return horizonCheck{seconds: seconds, end: domain.Wait(seconds, 0) + domain.Tick, chances: make([]float32, samples)}
+	return horizonCheck{seconds: seconds, end: domain.Until(0, seconds), chances: make([]float32, samples)}
 }
 
 func (c horizonCheck) record(sample int, f model.Forecast) {

@@ -4,6 +4,7 @@ package eval
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
@@ -71,14 +72,20 @@ func LogLikelihoods(m model.Model, data *model.Data, workers int) []float64 {
 
 // Each calls visit, concurrently, with the model's forecast for each sample.
 func Each(m model.Model, data *model.Data, workers int, visit func(sample int, f model.Forecast)) {
+	newPredictor := func() model.Predictor { return m.NewPredictor(data.Types) }
+	eachWith(newPredictor, len(data.Samples), workers, func(p model.Predictor, i int) { visit(i, p.Forecast(&data.Samples[i].History)) })
+}
+
+// eachWith visits so many samples concurrently, with a tool for each worker.
+func eachWith[Tool any](newTool func() Tool, samples, workers int, visit func(tool Tool, sample int)) {
 	const chunk = 512
-	predictors := make([]model.Predictor, max(1, workers))
-	parallel.For(workers, (len(data.Samples)+chunk-1)/chunk, func(worker, task int) {
-		if predictors[worker] == nil {
-			predictors[worker] = m.NewPredictor(data.Types)
-		}
-		for i := task * chunk; i < min((task+1)*chunk, len(data.Samples)); i++ {
-			visit(i, predictors[worker].Forecast(&data.Samples[i].History))
+	tools := make([]func() Tool, max(1, workers))
+	for i := range tools {
+		tools[i] = sync.OnceValue(newTool)
+	}
+	parallel.For(workers, (samples+chunk-1)/chunk, func(worker, task int) {
+		for tool, i := tools[worker](), task*chunk; i < min((task+1)*chunk, samples); i++ {
+			visit(tool, i)
 		}
 	})
 }

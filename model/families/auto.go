@@ -36,8 +36,7 @@ func choose(ctx context.Context, job model.Job, options Options, types *model.Vo
 // compete returns the better of lowrank and attention, and how they compared.
 func compete(ctx context.Context, job model.Job, options Options) (model.Model, string, error) {
 	enter := func(name string, doneBefore float64) contestant {
-		part := job
-		part.Progress = func(done float64) { job.Report(doneBefore + done/2) }
+		part := job.Part(doneBefore, doneBefore+0.5)
 		c := contestant{name: name, score: math.Inf(-1)}
 		if c.model, c.err = fitFamily(ctx, part, options, name); c.err == nil {
 			c.score = heldOutScore(c.model, job)

@@ -13,6 +13,7 @@ import (
 	"github.com/nextwhen/nextwhen/model/markov"
 	"github.com/nextwhen/nextwhen/model/poisson"
 	"github.com/nextwhen/nextwhen/model/sahp"
+	"github.com/nextwhen/nextwhen/model/watch"
 )
 
 // Auto is the name that leaves the choice of family to the data.
@@ -28,6 +29,8 @@ type Options struct {
 	SAHP sahp.Shape
 	// LowRank shapes the lowrank family.
 	LowRank lowrank.Options
+	// Watched lists types that the watch head must answer for, however rare they are.
+	Watched []string
 }
 
 type family struct {
@@ -88,7 +91,10 @@ func find(name string) (family, error) {
 	return family{}, fmt.Errorf("unknown model family %q: choose from %s", name, strings.Join(Names(), ", "))
 }
 
-// Fit trains the chosen family and the two baselines on a job.
+// familyShare is the part of a job's progress that comes before the watch head.
+const familyShare = 0.9
+
+// Fit trains the chosen family, the watch head and the two baselines on a job.
 func Fit(ctx context.Context, job model.Job, options Options) (*Snapshot, error) {
 	s := &Snapshot{Limits: job.Lower.Limits, Origin: newOrigin(job)}
 	var err error
@@ -98,12 +104,16 @@ func Fit(ctx context.Context, job model.Job, options Options) (*Snapshot, error)
 	if s.Poisson, err = poisson.Fit(ctx, job); err != nil {
 		return nil, err
 	}
-	if options.Family == "" || options.Family == Auto {
+	head := job.Part(familyShare, 1)
+	if job = job.Part(0, familyShare); options.Family == "" || options.Family == Auto {
 		s.Model, s.Origin.Choice, err = choose(ctx, job, options, s.Poisson.Domain().Vocabulary)
 	} else {
 		s.Model, err = fitFamily(ctx, job, options, options.Family)
 	}
 	if err != nil {
+		return nil, err
+	}
+	if s.Watch, err = watch.Fit(ctx, head, options.Watched); err != nil {
 		return nil, err
 	}
 	return s, nil

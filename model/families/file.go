@@ -12,6 +12,7 @@ import (
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/markov"
 	"github.com/nextwhen/nextwhen/model/poisson"
+	"github.com/nextwhen/nextwhen/model/watch"
 )
 
 // A model file is the line "nextwhen-model <version> <SHA-256 of the rest>", then one JSON object.
@@ -26,6 +27,8 @@ const (
 // Snapshot is the content of a model file: a model, and what is needed to serve and judge it.
 type Snapshot struct {
 	Model model.Model
+	// Watch answers watches. It is nil in a file from before there were any.
+	Watch *watch.Head
 	// Markov and Poisson are the baselines, fitted on the same data.
 	Markov  *markov.Model
 	Poisson *poisson.Model
@@ -38,8 +41,25 @@ type Snapshot struct {
 // table. It shows the model no more events than it learned from.
 func (s *Snapshot) NewOracle(types *event.Types, query model.Query) *model.Oracle {
 	oracle := model.NewOracle(s.Model, types, query)
-	oracle.Reach = s.Limits.Events
+	if oracle.Reach = s.Limits.Events; s.Watch != nil && len(query.Watch) > 0 {
+		oracle.Watcher = s.Watch.NewWatcher(types)
+	}
 	return oracle
+}
+
+// CheckWatches returns an error unless the snapshot answers every watch.
+func (s *Snapshot) CheckWatches(watches []model.Watch) error {
+	vocabulary := s.Model.Domain().Vocabulary
+	for _, w := range watches {
+		switch {
+		case s.Watch != nil && s.Watch.Answers(w.Type):
+		case vocabulary.Row(w.Type) == vocabulary.Other() && vocabulary.Pooled() == 0:
+			return fmt.Errorf("cannot watch: %w", vocabulary.Lacks(w.Type))
+		default:
+			return fmt.Errorf("the model was not trained to watch %q: train it again with that --watch", w.Type)
+		}
+	}
+	return nil
 }
 
 type body struct {
@@ -49,11 +69,12 @@ type body struct {
 	Model   json.RawMessage `json:"model"`
 	Markov  json.RawMessage `json:"markov"`
 	Poisson json.RawMessage `json:"poisson"`
+	Watch   *watch.Head     `json:"watch,omitempty"`
 }
 
 // Encode returns the snapshot's file. The same snapshot always gives the same bytes.
 func (s *Snapshot) Encode() ([]byte, error) {
-	b := body{Family: s.Model.Family(), Limits: s.Limits, Origin: s.Origin}
+	b := body{Family: s.Model.Family(), Limits: s.Limits, Origin: s.Origin, Watch: s.Watch}
 	var errs [4]error
 	b.Model, errs[0] = json.Marshal(s.Model)
 	b.Markov, errs[1] = json.Marshal(s.Markov)
@@ -102,7 +123,7 @@ func decodeBody(content []byte) (*Snapshot, error) {
 	if b.Limits.Events < 1 || b.Limits.Idle < 0 {
 		return nil, errors.New("its histories hold no events")
 	}
-	s := &Snapshot{Limits: b.Limits, Origin: b.Origin}
+	s := &Snapshot{Limits: b.Limits, Origin: b.Origin, Watch: b.Watch}
 	var errs [3]error
 	s.Model, errs[0] = f.decode(b.Model)
 	s.Markov, errs[1] = markov.Decode(b.Markov)

@@ -80,6 +80,16 @@ func (c *Clock) Exposure(bin int, z float64) float64 {
 	return max(0, z-c.Bins[bin])
 }
 
+// Expose sets dst to the Exposure of each bin, and returns the one that z falls in.
+func (c *Clock) Expose(dst []float32, z float64) int {
+	clear(dst)
+	last := c.Bin(z)
+	for bin := range last + 1 {
+		dst[bin] = float32(c.Exposure(bin, z))
+	}
+	return last
+}
+
 // segment returns the last position of rising knots that is not past x, or 0.
 func segment(knots []float64, x float64) int {
 	at := 0

@@ -25,7 +25,7 @@ type Tape struct {
 // building guards Gorgonia's package-level pools, which graph construction uses without locks.
 var building sync.Mutex
 
-// NewTape compiles the forward and backward passes of some stages, of which at least one is masked.
+// NewTape compiles the forward and backward passes of some stages. maskSize is 0 if none is masked.
 func NewTape(stages []Stage, maskSize int) (*Tape, error) {
 	building.Lock()
 	defer building.Unlock()
@@ -65,8 +65,13 @@ func (t *Tape) build(graph *gorgonia.ExprGraph, stages []Stage) error {
 	input := func(name string, data []float32) *gorgonia.Node {
 		return gorgonia.NewVector(graph, tensor.Float32, gorgonia.WithName(name), gorgonia.WithValue(vector(data)))
 	}
-	mask := input("mask", t.mask)
-	learned, results := gorgonia.Nodes{mask}, []func(gradient []float32){func(g []float32) { copy(t.dMask, g) }}
+	var mask *gorgonia.Node
+	var learned gorgonia.Nodes
+	var results []func(gradient []float32)
+	if len(t.mask) > 0 {
+		mask = input("mask", t.mask)
+		learned, results = append(learned, mask), append(results, func(g []float32) { copy(t.dMask, g) })
+	}
 	var last *gorgonia.Node
 	offset := 0
 	for i, stage := range stages {

@@ -43,15 +43,11 @@ func (s *loss) Hazards() []float32 { return s.hazards }
 func (s *loss) Load(samples []*model.Sample, noise uint64) {
 	s.batch.Reset(noise)
 	s.endings = s.endings[:0]
-	clear(s.exposure.Data)
 	c := s.frame.Clock
 	for i, sample := range samples {
 		s.batch.Add(sample.History.Newest(s.frame.History), s.typeRows)
 		z, _ := c.At(sample.History.Last().Time, sample.Gap)
-		end, exposure := ending{row: -1, bin: c.Bin(z), weight: sample.Weight}, s.exposure.Row(i, Bins)
-		for bin := 0; bin <= end.bin; bin++ {
-			exposure[bin] = float32(c.Exposure(bin, z))
-		}
+		end := ending{row: -1, bin: c.Expose(s.exposure.Row(i, Bins), z), weight: sample.Weight}
 		if !sample.Censored {
 			end.row = int(s.typeRows[sample.Next])
 		}

@@ -1,0 +1,51 @@
+package report
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/nextwhen/nextwhen/internal/chart"
+	"github.com/nextwhen/nextwhen/internal/display"
+	"github.com/nextwhen/nextwhen/model/eval"
+)
+
+// watchView puts one watch's scores in words, for a terminal and a page alike.
+type watchView struct {
+	Title, Summary string
+	// Rows is a table of thresholds, with its header. It is nil if no outcome is known.
+	Rows  [][]string
+	Chart chart.Chart
+}
+
+func viewWatches(scores []eval.WatchScores) (views []watchView) {
+	for _, s := range scores {
+		title := fmt.Sprintf("%s within %s, asked ", display.Text(s.Type), display.Seconds(s.Seconds))
+		views = append(views, viewChances(title+"at each event", &s.ChanceScores), viewChances(title+"during waits", &s.InSilences))
+	}
+	return views
+}
+
+func viewChances(title string, s *eval.ChanceScores) watchView {
+	if s.Known == 0 {
+		return watchView{Title: title, Summary: "No outcome is known: the data ends too soon."}
+	}
+	v := watchView{Title: title, Chart: reliabilityChart(reliabilitySeries("", s.Calibration))}
+	v.Summary = fmt.Sprintf("It came true in %s of %s cases. The chance is off by %.1f points on average.\n"+
+		"Its Brier score is %.3g, against %.3g for the rate given the last type; lower is better.",
+		display.Percent(s.Rate), display.Count(s.Known), 100*s.Calibration.Error, s.Brier, s.LastTypeBrier)
+	v.Rows = [][]string{{"threshold", "flagged", "precision", "recall"}}
+	for _, t := range s.Thresholds {
+		v.Rows = append(v.Rows, []string{fmt.Sprint(t.P), display.Percent(t.Flagged), display.Percent(t.Precision), display.Percent(t.Recall)})
+	}
+	return v
+}
+
+func writeWatches(w io.Writer, scores []eval.WatchScores) error {
+	for _, v := range viewWatches(scores) {
+		fmt.Fprintf(w, "\nWatch: %s\n%s\n\n", v.Title, v.Summary)
+		if err := display.Table(w, v.Rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,27 @@
+package ruler
+
+import (
+	"math"
+	"time"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model/internal/kernel"
+)
+
+// A calendar has a table row for each hour of the day and each day of the week, and a time names three of them.
+const CalendarRows, CalendarTerms = 24 + 7, 3
+
+// Calendar writes a time's two neighbouring hours and its weekday, whose table rows start at first.
+func Calendar(dst []kernel.Term, first int32, t event.Time) {
+	const hour, week = event.Time(time.Hour), event.Time(7 * 24 * time.Hour)
+	phase := (t%week + week) % week
+	hours, part := int32(phase/hour), float32(phase%hour)/float32(hour)
+	dst[0] = kernel.Term{Row: first + hours%24, Weight: 1 - part}
+	dst[1] = kernel.Term{Row: first + (hours+1)%24, Weight: part}
+	dst[2] = kernel.Term{Row: first + 24 + hours/24, Weight: 1}
+}
+
+// CountHats is Hats for a count above 0, with a knot for each power of two.
+func CountHats(first int32, knots float32, count uint64) (fewer, more kernel.Term) {
+	return Hats(first, min(float32(math.Log2(float64(count))), knots-1.001))
+}

@@ -1,0 +1,131 @@
+package watch
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/bilevel"
+	"github.com/nextwhen/nextwhen/model/internal/clock"
+	"github.com/nextwhen/nextwhen/model/internal/kernel"
+	"github.com/nextwhen/nextwhen/model/internal/ruler"
+)
+
+const (
+	// Training makes this many passes over the questions, but visits at most maxVisits.
+	passes, maxVisits = 4, 300_000
+	// A visit costs in proportion to the types. Past cheapTypes, maxVisits shrinks to match.
+	cheapTypes = 48
+	// measured is the number of questions that the clock, the ages and the first rates come from.
+	measured = 10_000
+)
+
+// Fit trains a head for the commonest types, and for those of the wanted ones that the data holds.
+func Fit(ctx context.Context, job model.Job, wanted []string) (*Head, error) {
+	if err := job.Check(); err != nil {
+		return nil, err
+	}
+	vocabulary, random := chooseTypes(job.Lower, wanted), rand.New(rand.NewPCG(job.Seed, 2))
+	if vocabulary.Other() == 0 {
+		return nil, nil
+	}
+	h := &Head{parameters: parameters{Vocabulary: vocabulary, Undated: job.Lower.Undated}, network: newNetwork(vocabulary.Rows())}
+	asker, shares := newAsker(job.Lower, random), job.Lower.Shares(vocabulary)
+	job.Lower, job.Upper = asker.ask(job.Lower, vocabulary), asker.ask(job.Upper, vocabulary)
+	h.Ages = measureAges(job.Lower, asker)
+	h.Clock = clock.Choose(model.Job{Lower: pool(job.Lower, asker, shares), Upper: pool(job.Upper, asker, shares)}, bins)
+	typeRows := vocabulary.Map(job.Lower.Types).Rows()
+	problem := bilevel.Problem{
+		Start:   bilevel.Start{Layout: &h.layout, Weights: h.layout.Random(random)},
+		NewPass: func(capacity int) bilevel.Pass { return newLoss(h, asker.questions, typeRows, capacity) },
+	}
+	h.start(problem.Weights, job.Lower, asker)
+	var err error
+	visits := min(passes*len(job.Lower.Samples), maxVisits*cheapTypes/max(cheapTypes, vocabulary.Other()))
+	if h.Weights, err = bilevel.Descend(ctx, job, problem, visits); err != nil {
+		return nil, err
+	}
+	return h, nil
+}
+
+func chooseTypes(data *model.Data, wanted []string) *model.Vocabulary {
+	common, counts := model.FitVocabulary(data, CommonTypes), data.TypeCounts()
+	var names []string
+	for t, name := range data.Types.Names() {
+		if common.Row(name) != common.Other() || counts[t] > 0 && name != model.OtherName && slices.Contains(wanted, name) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return model.NewVocabulary(names, common.Pooled()+common.Other()-len(names))
+}
+
+// some returns a few of the samples that ask made, evenly spaced.
+func some(asked *model.Data) []model.Sample {
+	var samples []model.Sample
+	for i := 0; i < len(asked.Samples); i += 1 + len(asked.Samples)/measured {
+		samples = append(samples, asked.Samples[i])
+	}
+	return samples
+}
+
+func measureAges(asked *model.Data, a *asker) *ruler.Ruler {
+	var ages []float64
+	for _, s := range some(asked) {
+		silence, e := a.questions[s.User].silence, s.History.Newest(reach).Entries
+		ages = append(ages, silence, silence+s.Start().Since(e[a.random.IntN(len(e))].Time))
+	}
+	return ruler.Fit(ages, ageKnots)
+}
+
+// pool returns the times to many types as intervals, to fit a clock on. Each type is
+// drawn by the root of its share, so that the long waits for rare ones get bins too.
+func pool(asked *model.Data, a *asker, shares model.Floats) *model.Data {
+	var sums []float64
+	total := 0.0
+	for _, share := range shares[:len(shares)-1] {
+		total += math.Sqrt(float64(share))
+		sums = append(sums, total)
+	}
+	pooled := asked.With(nil)
+	add := func(s model.Sample, row int) {
+		q := &a.questions[s.User]
+		seconds, occurs := q.answer(row)
+		moment := event.History{Entries: []event.Entry{{Time: s.Start() + event.Time(q.silence*1e9)}}}
+		pooled.Samples = append(pooled.Samples, model.Sample{History: moment, Gap: seconds, Recorded: seconds, Censored: !occurs, Weight: s.Weight})
+	}
+	for _, s := range some(asked) {
+		row, _ := slices.BinarySearch(sums, total*a.random.Float64())
+		add(s, row)
+	}
+	if pooled.Events() == 0 { // a clock needs one
+		pooled.Samples[0].Censored = false
+	}
+	return pooled
+}
+
+// start sets each type's first rates to its averages.
+func (h *Head) start(weights []float32, asked *model.Data, a *asker) {
+	samples, one := some(asked), kernel.Alloc(bins)
+	for row := range h.Vocabulary.Other() {
+		var counts [bins]float64
+		exposure, events, total := kernel.Alloc(bins), 0.5, 0.5
+		for i := range samples {
+			seconds, occurs := a.questions[samples[i].User].answer(row)
+			z, _ := h.Clock.At(samples[i].Start(), seconds)
+			if bin := h.Clock.Expose(one, z); occurs {
+				counts[bin]++
+				events++
+			}
+			kernel.AddScaled(exposure, 1, one)
+			total += z
+		}
+		const prior = 2 // events, at the type's overall rate
+		for bin, count := range counts {
+			h.outBias.Of(weights).Row(row, bins)[bin] = float32(math.Log((count + prior) / (float64(exposure[bin]) + prior*total/events)))
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package watch
+
+import (
+	"math"
+
+	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/internal/fused"
+	"github.com/nextwhen/nextwhen/model/internal/kernel"
+)
+
+// loss is the weighted negative log-likelihood of the time to each type: ∫rate,
+// less ln rate where it occurred. It is the last stage of a bilevel.Pass, and the pass itself.
+type loss struct {
+	*summary
+	questions         []question
+	typeRows          []int32
+	capacity, targets int
+	// These have a row of bins for each type, and within it for each sample. Both are weighted.
+	exposure, occurred []float32
+	rates, hazards     []float32
+	outT               kernel.Matrix
+}
+
+func newLoss(h *Head, questions []question, typeRows []int32, capacity int) *loss {
+	targets := h.Vocabulary.Other()
+	size := targets * capacity * bins
+	return &loss{
+		summary: newSummary(h, capacity), questions: questions, typeRows: typeRows, capacity: capacity, targets: targets,
+		exposure: kernel.Alloc(size), occurred: kernel.Alloc(size), rates: kernel.Alloc(size), hazards: kernel.Alloc(kernel.Pad(targets * capacity)),
+		outT: kernel.NewMatrix(bins, width),
+	}
+}
+
+func (s *loss) Stages() []fused.Stage { return []fused.Stage{s.summary, s} }
+
+func (s *loss) Hazards() []float32 { return s.hazards }
+
+func (s *loss) of(values []float32, row int) []float32 {
+	return values[row*s.capacity*bins:][:len(s.terms)*bins]
+}
+
+func (s *loss) Load(samples []*model.Sample, noise uint64) {
+	s.reset(noise)
+	clear(s.occurred)
+	for i, sample := range samples {
+		q := &s.questions[sample.User]
+		now := s.add(&sample.History, q.silence, s.typeRows)
+		var unseen []float32 // the exposure that all the types that do not occur share
+		for row := range s.targets {
+			at := (row*s.capacity + i) * bins
+			exposure := s.exposure[at:][:bins]
+			seconds, occurs := q.answer(row)
+			if !occurs && unseen != nil {
+				copy(exposure, unseen)
+				continue
+			}
+			z, _ := s.Clock.At(now, seconds)
+			bin := s.Clock.Expose(exposure, z)
+			if kernel.Scale(exposure, sample.Weight); occurs {
+				s.occurred[at+bin] = sample.Weight
+			} else {
+				unseen = exposure
+			}
+		}
+	}
+}
+
+func (s *loss) Shape() fused.Shape {
+	return fused.Shape{Name: "loss", Weights: s.ratesSize, Out: len(s.hazards)}
+}
+
+func (s *loss) Forward(x *fused.Values) {
+	clear(x.Out)
+	count := len(s.terms)
+	for row := range s.targets {
+		rates, hazards := s.of(s.rates, row), s.hazards[row*s.capacity:][:count]
+		s.ratesOf(rates, x.In, count, row, x.Weights)
+		kernel.Dots(hazards, binRows(rates), binRows(s.of(s.exposure, row)), bins)
+		out := x.Out[row*s.capacity:][:count]
+		copy(out, hazards)
+		for at, weight := range s.of(s.occurred, row) {
+			if weight > 0 {
+				out[at/bins] -= weight * float32(math.Log(float64(rates[at])))
+			}
+		}
+	}
+}
+
+// Backward takes every output's gradient to be 1, as it is for a last stage.
+func (s *loss) Backward(x, dx *fused.Values) {
+	count, dHidden := len(s.terms), hiddenRows(dx.In)
+	clear(dx.In)
+	for row := range s.targets {
+		d := binRows(s.of(s.rates, row)) // becomes the gradient of their logarithms
+		kernel.Mul(d, d, binRows(s.of(s.exposure, row)), count, bins)
+		kernel.AddScaled(d.Data, -1, s.of(s.occurred, row))
+		dBias, dOut := s.outBias.In(dx.Weights).Row(row, bins), s.out.In(dx.Weights).At(row*width, 0)
+		kernel.SumRows(dBias, dBias, d, count)
+		kernel.ProductT(dOut, dOut, hiddenRows(x.In), d, width, bins, count)
+		kernel.Transpose(s.outT, s.out.In(x.Weights).At(row*width, 0), width, bins)
+		kernel.Product(dHidden, dHidden, d, s.outT, count, width, bins)
+	}
+}
+
+func binRows(values []float32) kernel.Matrix { return kernel.Matrix{Data: values, Stride: bins} }

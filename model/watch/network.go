@@ -1,0 +1,136 @@
+package watch
+
+import (
+	"math"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model/internal/fused"
+	"github.com/nextwhen/nextwhen/model/internal/kernel"
+	"github.com/nextwhen/nextwhen/model/internal/ruler"
+)
+
+const (
+	width, bins = 64, 16
+	// reach is the number of newest events that the head reads.
+	reach                = 64
+	ageKnots, countKnots = 12, 10
+	// rateLimit clamps the logarithm of a rate.
+	rateLimit = 30
+	dropout   = 0.1
+	// eventWeight keeps the sum over a full history about as large as the rest.
+	eventWeight = 0.25
+)
+
+// The first rows of the table, which hold no types.
+const (
+	firstSilence  = 0
+	firstGap      = firstSilence + ageKnots
+	firstCount    = firstGap + ageKnots
+	firstCalendar = firstCount + countKnots
+	contextRows   = firstCalendar + ruler.CalendarRows
+)
+
+// After those, each type has these rows: by its age as any event, by its age as the newest, and as the newest two.
+const (
+	asAny    = 0
+	asNewest = asAny + ageKnots
+	atLag    = asNewest + ageKnots
+	typeRows = atLag + 2
+)
+
+// network places the weights of the two stages.
+type network struct {
+	layout                 fused.Layout
+	table, out, outBias    fused.Block
+	summarySize, ratesSize int
+}
+
+func newNetwork(rows int) (n network) {
+	n.table = n.layout.Add(fused.Block{Rows: contextRows, Cols: width, Spread: 0.1, Decay: 10})
+	n.layout.Add(fused.Block{Rows: rows * typeRows, Cols: width, Spread: 0.1, Decay: 4})
+	n.summarySize = n.layout.EndStage()
+	n.out = n.layout.Add(fused.Block{Rows: (rows - 1) * width, Cols: bins, Spread: 0.01, Decay: 4, SmoothCols: 2})
+	n.outBias = n.layout.Add(fused.Block{Rows: rows - 1, Cols: bins, SmoothCols: 1})
+	n.ratesSize = n.layout.EndStage()
+	return n
+}
+
+// ratesOf writes one type's rate in each bin, for each of some hidden vectors.
+func (n *network) ratesOf(dst, hidden []float32, count, row int, weights []float32) {
+	bias := kernel.Repeat(n.outBias.In(weights).Row(row, bins))
+	kernel.Product(kernel.Matrix{Data: dst, Stride: bins}, bias, hiddenRows(hidden), n.out.In(weights).At(row*width, 0), count, bins, width)
+	kernel.Exp(dst, dst[:count*bins], rateLimit)
+}
+
+func hiddenRows(values []float32) kernel.Matrix { return kernel.Matrix{Data: values, Stride: width} }
+
+// summary is the stage that turns each history and silence into a hidden vector.
+type summary struct {
+	*Head
+	// terms holds the table rows that each history names.
+	terms   [][]kernel.Term
+	slope   []float32
+	dropout *fused.Dropout
+	noise   uint64
+}
+
+func newSummary(h *Head, capacity int) *summary {
+	return &summary{Head: h, terms: make([][]kernel.Term, 0, capacity), slope: kernel.Alloc(capacity * width), dropout: fused.NewDropout(dropout, capacity*width)}
+}
+
+func (s *summary) reset(noise uint64) { s.terms, s.noise = s.terms[:0], noise }
+
+// add appends a history, whose types rows translates. It returns the time at which the silence ends.
+func (s *summary) add(h *event.History, silence float64, rows []int32) event.Time {
+	s.terms = s.terms[:len(s.terms)+1]
+	terms, last := s.terms[len(s.terms)-1][:0], h.Last().Time
+	hats := func(first int32, nanoseconds uint64, weight float32) {
+		below, above := ruler.Hats(first, s.Ages.Position(min(nanoseconds, math.MaxInt64)))
+		terms = append(terms, kernel.Term{Row: below.Row, Weight: weight * below.Weight}, kernel.Term{Row: above.Row, Weight: weight * above.Weight})
+	}
+	quiet := uint64(min(silence*1e9, 1<<62))
+	hats(firstSilence, quiet, 1)
+	entries := h.Newest(reach).Entries
+	for lag := range entries {
+		e := &entries[len(entries)-1-lag]
+		first := contextRows + rows[e.Type]*typeRows
+		hats(first+asAny, uint64(last-e.Time)+quiet, eventWeight)
+		if lag == 0 {
+			hats(first+asNewest, quiet, 1)
+		} else if lag == 1 {
+			hats(firstGap, uint64(last-e.Time), 1)
+		}
+		if lag < typeRows-atLag {
+			terms = append(terms, kernel.Term{Row: first + atLag + int32(lag), Weight: 1})
+		}
+	}
+	fewer, more := ruler.CountHats(firstCount, countKnots, h.Count())
+	var calendar [ruler.CalendarTerms]kernel.Term
+	if !s.Undated {
+		ruler.Calendar(calendar[:], firstCalendar, last+event.Time(quiet))
+	}
+	s.terms[len(s.terms)-1] = append(append(terms, fewer, more), calendar[:]...)
+	return last + event.Time(quiet)
+}
+
+func (s *summary) Shape() fused.Shape {
+	return fused.Shape{Name: "summary", Weights: s.summarySize, Out: len(s.slope)}
+}
+
+func (s *summary) Forward(x *fused.Values) {
+	for i, terms := range s.terms {
+		kernel.Gather(hiddenRows(x.Out).At(i, 0), s.table.In(x.Weights), terms, len(terms), width)
+	}
+	out := x.Out[:len(s.terms)*width]
+	kernel.SiLU(out, s.slope, out)
+	s.dropout.Apply(out, out, s.noise)
+}
+
+func (s *summary) Backward(_, dx *fused.Values) {
+	dOut := hiddenRows(dx.Out)
+	s.dropout.Apply(dx.Out, dx.Out[:len(s.terms)*width], s.noise)
+	kernel.Mul(dOut, dOut, hiddenRows(s.slope), len(s.terms), width)
+	for i, terms := range s.terms {
+		kernel.Scatter(s.table.In(dx.Weights), dOut.At(i, 0), terms, len(terms), width)
+	}
+}
