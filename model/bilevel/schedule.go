@@ -4,10 +4,13 @@ import (
 	"math"
 )
 
+// UsualPasses is the number of passes over data that is neither small nor large.
+const UsualPasses = 12
+
 const (
-	// Training makes this many passes over the data: more if that is under
-	// enoughSamples, though never over maxPasses, and fewer if it is over maxSamples.
-	passes, maxPasses         = 12, 30
+	// Training makes more if that is under enoughSamples, though never over
+	// maxPasses, and fewer if it is over maxSamples.
+	maxPasses                 = 30
 	enoughSamples, maxSamples = 300_000, 3_000_000
 	// A sample costs in proportion to the rows. Past cheapRows, maxSamples shrinks to match.
 	cheapRows = 32
@@ -35,7 +38,7 @@ func visits(samples, rows int, asked float64) int {
 	if asked > 0 {
 		return int(asked * float64(samples))
 	}
-	return min(max(passes*samples, min(maxPasses*samples, enoughSamples)), maxSamples*cheapRows/max(rows, cheapRows))
+	return min(max(UsualPasses*samples, min(maxPasses*samples, enoughSamples)), maxSamples*cheapRows/max(rows, cheapRows))
 }
 
 func newSchedule(samples, total int) schedule {

@@ -113,9 +113,13 @@ func Fit(ctx context.Context, job model.Job, options Options) (*Snapshot, error)
 	if err != nil {
 		return nil, err
 	}
-	if s.Watch, err = watch.Fit(ctx, head, options.Watched); err != nil {
-		return nil, err
+	// Beside a network the head adds little to the time, so it is there for watches that are thought of later.
+	if name := s.Model.Family(); name == attention.Family || name == sahp.Family || len(options.Watched) > 0 {
+		if s.Watch, err = watch.Fit(ctx, head, watch.Options{Wanted: options.Watched, Passes: options.Graph.Passes}); err != nil {
+			return nil, err
+		}
 	}
+	head.Report(1)
 	return s, nil
 }
 

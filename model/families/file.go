@@ -27,7 +27,7 @@ const (
 // Snapshot is the content of a model file: a model, and what is needed to serve and judge it.
 type Snapshot struct {
 	Model model.Model
-	// Watch answers watches. It is nil in a file from before there were any.
+	// Watch answers watches. It may be nil.
 	Watch *watch.Head
 	// Markov and Poisson are the baselines, fitted on the same data.
 	Markov  *markov.Model

@@ -34,7 +34,7 @@ func FuzzDecode(f *testing.F) {
 	}
 	job := sim.Job(sim.Planted(3, 1), sim.Options{Users: 20, Events: 10, Start: 1.8e18, Tick: time.Millisecond})
 	for _, family := range families.Names()[1:] {
-		snapshot, err := families.Fit(f.Context(), job, families.Options{Family: family})
+		snapshot, err := families.Fit(f.Context(), job, families.Options{Family: family, Watched: []string{"t1"}})
 		if err != nil {
 			f.Fatal(err)
 		}
@@ -59,7 +59,7 @@ func FuzzDecode(f *testing.F) {
 		runtime.ReadMemStats(&before)
 		if s, err := families.Decode(file); err == nil {
 			for _, m := range []model.Model{s.Model, s.Markov, s.Poisson} {
-				checkPredictions(t, m, s.Limits)
+				checkPredictions(t, &families.Snapshot{Model: m, Watch: s.Watch, Limits: s.Limits})
 			}
 		}
 		if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 256<<20 {
@@ -78,13 +78,17 @@ func withChecksum(content []byte) []byte {
 }
 
 // checkPredictions asks about short and long histories of known and unknown types.
-func checkPredictions(t *testing.T, m model.Model, limits event.Limits) {
+func checkPredictions(t *testing.T, s *families.Snapshot) {
+	m, limits, query := s.Model, s.Limits, model.DefaultQuery()
+	if s.Watch != nil && s.Watch.Answers("t1") {
+		query.Watch = []model.Watch{{Type: "t1", Seconds: 60}}
+	}
 	types, vocabulary := event.NewTypes("never seen"), m.Domain().Vocabulary
 	for row := range min(vocabulary.Shown(), 8) {
 		types.Intern(vocabulary.Name(row))
 	}
 	m.Graph()
-	oracle := model.NewOracle(m, types, model.DefaultQuery())
+	oracle := s.NewOracle(types, query)
 	var h event.History
 	for i := range 70 {
 		h.Insert(event.Entry{Time: 1.8e18 + event.Time(i*i*i/4)*1e9, Type: event.Type(i % types.Len())}, limits)
@@ -96,6 +100,9 @@ func checkPredictions(t *testing.T, m model.Model, limits event.Limits) {
 			chances := []float64{p.Within[0].P, p.Within[2].P}
 			for _, next := range p.Next {
 				chances = append(chances, next.P)
+			}
+			for _, watched := range p.Watched {
+				chances = append(chances, watched.P)
 			}
 			for _, chance := range chances {
 				if !(0 <= chance && chance <= 1) || math.IsNaN(p.Intensity+p.Wait.P50) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/attention"
 	"github.com/nextwhen/nextwhen/model/bilevel"
 	"github.com/nextwhen/nextwhen/model/families"
 	"github.com/nextwhen/nextwhen/model/sim"
@@ -34,7 +35,9 @@ func BenchmarkBilevel(b *testing.B) {
 	job := sim.Job(sim.Planted(22, 1), sim.Options{Users: 600, Events: 80})
 	timed := func(options bilevel.Options) float64 {
 		start := time.Now()
-		mustFit(b, job, families.Options{Graph: options})
+		if _, err := attention.Fit(b.Context(), job, options); err != nil {
+			b.Fatal(err)
+		}
 		return time.Since(start).Seconds()
 	}
 	var searching, fixed float64

@@ -15,36 +15,47 @@ import (
 )
 
 const (
-	// Training makes this many passes over the questions, but visits at most maxVisits.
-	passes, maxVisits = 4, 300_000
+	// Training visits each interval's questions this many times, but makes at most maxVisits.
+	visitsEach, maxVisits = 10, 200_000
 	// A visit costs in proportion to the types. Past cheapTypes, maxVisits shrinks to match.
-	cheapTypes = 48
+	cheapTypes = 32
 	// measured is the number of questions that the clock, the ages and the first rates come from.
 	measured = 10_000
 )
 
-// Fit trains a head for the commonest types, and for those of the wanted ones that the data holds.
-func Fit(ctx context.Context, job model.Job, wanted []string) (*Head, error) {
+// Options shape a head. The zero value is the default.
+type Options struct {
+	// Wanted lists types to answer for, if the data holds them, beside the commonest.
+	Wanted []string
+	// Passes, unless it is 0, scales training as that of the model beside it.
+	Passes float64
+}
+
+// Fit trains a head. It returns nil for data with no named type.
+func Fit(ctx context.Context, job model.Job, o Options) (*Head, error) {
 	if err := job.Check(); err != nil {
 		return nil, err
 	}
-	vocabulary, random := chooseTypes(job.Lower, wanted), rand.New(rand.NewPCG(job.Seed, 2))
+	vocabulary, random := chooseTypes(job.Lower, o.Wanted), rand.New(rand.NewPCG(job.Seed, 2))
 	if vocabulary.Other() == 0 {
 		return nil, nil
 	}
 	h := &Head{parameters: parameters{Vocabulary: vocabulary, Undated: job.Lower.Undated}, network: newNetwork(vocabulary.Rows())}
-	asker, shares := newAsker(job.Lower, random), job.Lower.Shares(vocabulary)
-	job.Lower, job.Upper = asker.ask(job.Lower, vocabulary), asker.ask(job.Upper, vocabulary)
-	h.Ages = measureAges(job.Lower, asker)
-	h.Clock = clock.Choose(model.Job{Lower: pool(job.Lower, asker, shares), Upper: pool(job.Upper, asker, shares)}, bins)
+	visits := min(visitsEach*len(job.Lower.Samples), maxVisits*cheapTypes/max(cheapTypes, vocabulary.Other()))
+	if o.Passes > 0 {
+		visits = int(float64(visits) * o.Passes / bilevel.UsualPasses)
+	}
+	q, shares := newQuestions(job.Lower, vocabulary, random), job.Lower.Shares(vocabulary)
+	job.Lower, job.Upper = q.ask(job.Lower, max(visits, measured)/2), q.ask(job.Upper, measured/2)
+	h.Ages = measureAges(job.Lower, random)
+	h.Clock = clock.Choose(model.Job{Lower: pool(job.Lower, q, shares), Upper: pool(job.Upper, q, shares)}, bins)
 	typeRows := vocabulary.Map(job.Lower.Types).Rows()
 	problem := bilevel.Problem{
 		Start:   bilevel.Start{Layout: &h.layout, Weights: h.layout.Random(random)},
-		NewPass: func(capacity int) bilevel.Pass { return newLoss(h, asker.questions, typeRows, capacity) },
+		NewPass: func(capacity int) bilevel.Pass { return newLoss(h, q, typeRows, capacity) },
 	}
-	h.start(problem.Weights, job.Lower, asker)
+	h.start(problem.Weights, job.Lower, q)
 	var err error
-	visits := min(passes*len(job.Lower.Samples), maxVisits*cheapTypes/max(cheapTypes, vocabulary.Other()))
 	if h.Weights, err = bilevel.Descend(ctx, job, problem, visits); err != nil {
 		return nil, err
 	}
@@ -72,18 +83,18 @@ func some(asked *model.Data) []model.Sample {
 	return samples
 }
 
-func measureAges(asked *model.Data, a *asker) *ruler.Ruler {
+func measureAges(asked *model.Data, random *rand.Rand) *ruler.Ruler {
 	var ages []float64
 	for _, s := range some(asked) {
-		silence, e := a.questions[s.User].silence, s.History.Newest(reach).Entries
-		ages = append(ages, silence, silence+s.Start().Since(e[a.random.IntN(len(e))].Time))
+		entries := s.History.Newest(reach).Entries
+		ages = append(ages, s.Gap, s.Gap+s.Start().Since(entries[random.IntN(len(entries))].Time))
 	}
 	return ruler.Fit(ages, ageKnots)
 }
 
 // pool returns the times to many types as intervals, to fit a clock on. Each type is
 // drawn by the root of its share, so that the long waits for rare ones get bins too.
-func pool(asked *model.Data, a *asker, shares model.Floats) *model.Data {
+func pool(asked *model.Data, q *questions, shares model.Floats) *model.Data {
 	var sums []float64
 	total := 0.0
 	for _, share := range shares[:len(shares)-1] {
@@ -91,15 +102,11 @@ func pool(asked *model.Data, a *asker, shares model.Floats) *model.Data {
 		sums = append(sums, total)
 	}
 	pooled := asked.With(nil)
-	add := func(s model.Sample, row int) {
-		q := &a.questions[s.User]
-		seconds, occurs := q.answer(row)
-		moment := event.History{Entries: []event.Entry{{Time: s.Start() + event.Time(q.silence*1e9)}}}
-		pooled.Samples = append(pooled.Samples, model.Sample{History: moment, Gap: seconds, Recorded: seconds, Censored: !occurs, Weight: s.Weight})
-	}
 	for _, s := range some(asked) {
-		row, _ := slices.BinarySearch(sums, total*a.random.Float64())
-		add(s, row)
+		row, _ := slices.BinarySearch(sums, total*q.random.Float64())
+		seconds, occurs := q.answer(&s, row)
+		moment := event.History{Entries: []event.Entry{{Time: s.Start() + event.Time(nanoseconds(s.Gap))}}}
+		pooled.Samples = append(pooled.Samples, model.Sample{History: moment, Gap: seconds, Recorded: seconds, Censored: !occurs, Weight: s.Weight})
 	}
 	if pooled.Events() == 0 { // a clock needs one
 		pooled.Samples[0].Censored = false
@@ -108,14 +115,14 @@ func pool(asked *model.Data, a *asker, shares model.Floats) *model.Data {
 }
 
 // start sets each type's first rates to its averages.
-func (h *Head) start(weights []float32, asked *model.Data, a *asker) {
+func (h *Head) start(weights []float32, asked *model.Data, q *questions) {
 	samples, one := some(asked), kernel.Alloc(bins)
 	for row := range h.Vocabulary.Other() {
 		var counts [bins]float64
 		exposure, events, total := kernel.Alloc(bins), 0.5, 0.5
 		for i := range samples {
-			seconds, occurs := a.questions[samples[i].User].answer(row)
-			z, _ := h.Clock.At(samples[i].Start(), seconds)
+			seconds, occurs := q.answer(&samples[i], row)
+			z, _ := h.Clock.At(samples[i].Start()+event.Time(nanoseconds(samples[i].Gap)), seconds)
 			if bin := h.Clock.Expose(one, z); occurs {
 				counts[bin]++
 				events++

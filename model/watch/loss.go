@@ -12,22 +12,25 @@ import (
 // less ln rate where it occurred. It is the last stage of a bilevel.Pass, and the pass itself.
 type loss struct {
 	*summary
-	questions         []question
+	questions         *questions
 	typeRows          []int32
 	capacity, targets int
-	// These have a row of bins for each type, and within it for each sample. Both are weighted.
-	exposure, occurred []float32
-	rates, hazards     []float32
-	outT               kernel.Matrix
+	// These have a row of bins for each type, and within it for each sample.
+	exposure, rates []float32
+	// occurrences holds, for each type, the places among its rates where it occurred.
+	occurrences [][]int
+	// weights has a row of bins for each sample.
+	weights, hazards []float32
+	outT             kernel.Matrix
 }
 
-func newLoss(h *Head, questions []question, typeRows []int32, capacity int) *loss {
+func newLoss(h *Head, q *questions, typeRows []int32, capacity int) *loss {
 	targets := h.Vocabulary.Other()
 	size := targets * capacity * bins
 	return &loss{
-		summary: newSummary(h, capacity), questions: questions, typeRows: typeRows, capacity: capacity, targets: targets,
-		exposure: kernel.Alloc(size), occurred: kernel.Alloc(size), rates: kernel.Alloc(size), hazards: kernel.Alloc(kernel.Pad(targets * capacity)),
-		outT: kernel.NewMatrix(bins, width),
+		summary: newSummary(h, capacity), questions: q, typeRows: typeRows, capacity: capacity, targets: targets,
+		exposure: kernel.Alloc(size), occurrences: make([][]int, targets), rates: kernel.Alloc(size), hazards: kernel.Alloc(kernel.Pad(targets * capacity)),
+		weights: kernel.Alloc(capacity * bins), outT: kernel.NewMatrix(bins, width),
 	}
 }
 
@@ -41,25 +44,17 @@ func (s *loss) of(values []float32, row int) []float32 {
 
 func (s *loss) Load(samples []*model.Sample, noise uint64) {
 	s.reset(noise)
-	clear(s.occurred)
+	for row := range s.occurrences {
+		s.occurrences[row] = s.occurrences[row][:0]
+	}
 	for i, sample := range samples {
-		q := &s.questions[sample.User]
-		now := s.add(&sample.History, q.silence, s.typeRows)
-		var unseen []float32 // the exposure that all the types that do not occur share
+		now := s.add(&sample.History, sample.Gap, s.typeRows)
+		kernel.Fill(binRows(s.weights).Row(i, bins), sample.Weight)
 		for row := range s.targets {
-			at := (row*s.capacity + i) * bins
-			exposure := s.exposure[at:][:bins]
-			seconds, occurs := q.answer(row)
-			if !occurs && unseen != nil {
-				copy(exposure, unseen)
-				continue
-			}
+			seconds, occurs := s.questions.answer(sample, row)
 			z, _ := s.Clock.At(now, seconds)
-			bin := s.Clock.Expose(exposure, z)
-			if kernel.Scale(exposure, sample.Weight); occurs {
-				s.occurred[at+bin] = sample.Weight
-			} else {
-				unseen = exposure
+			if bin := s.Clock.Expose(binRows(s.exposure).Row(row*s.capacity+i, bins), z); occurs {
+				s.occurrences[row] = append(s.occurrences[row], i*bins+bin)
 			}
 		}
 	}
@@ -77,11 +72,11 @@ func (s *loss) Forward(x *fused.Values) {
 		s.ratesOf(rates, x.In, count, row, x.Weights)
 		kernel.Dots(hazards, binRows(rates), binRows(s.of(s.exposure, row)), bins)
 		out := x.Out[row*s.capacity:][:count]
-		copy(out, hazards)
-		for at, weight := range s.of(s.occurred, row) {
-			if weight > 0 {
-				out[at/bins] -= weight * float32(math.Log(float64(rates[at])))
-			}
+		for i, hazard := range hazards {
+			out[i] = s.weights[i*bins] * hazard
+		}
+		for _, at := range s.occurrences[row] {
+			out[at/bins] -= s.weights[at] * float32(math.Log(float64(rates[at])))
 		}
 	}
 }
@@ -93,7 +88,10 @@ func (s *loss) Backward(x, dx *fused.Values) {
 	for row := range s.targets {
 		d := binRows(s.of(s.rates, row)) // becomes the gradient of their logarithms
 		kernel.Mul(d, d, binRows(s.of(s.exposure, row)), count, bins)
-		kernel.AddScaled(d.Data, -1, s.of(s.occurred, row))
+		for _, at := range s.occurrences[row] {
+			d.Data[at]--
+		}
+		kernel.Mul(d, d, binRows(s.weights), count, bins)
 		dBias, dOut := s.outBias.In(dx.Weights).Row(row, bins), s.out.In(dx.Weights).At(row*width, 0)
 		kernel.SumRows(dBias, dBias, d, count)
 		kernel.ProductT(dOut, dOut, hiddenRows(x.In), d, width, bins, count)

@@ -46,10 +46,10 @@ type network struct {
 }
 
 func newNetwork(rows int) (n network) {
-	n.table = n.layout.Add(fused.Block{Rows: contextRows, Cols: width, Spread: 0.1, Decay: 10})
-	n.layout.Add(fused.Block{Rows: rows * typeRows, Cols: width, Spread: 0.1, Decay: 4})
+	n.table = n.layout.Add(fused.Block{Rows: contextRows, Cols: width, Spread: 0.1, Decay: 4})
+	n.layout.Add(fused.Block{Rows: rows * typeRows, Cols: width, Spread: 0.1, Decay: 1.5})
 	n.summarySize = n.layout.EndStage()
-	n.out = n.layout.Add(fused.Block{Rows: (rows - 1) * width, Cols: bins, Spread: 0.01, Decay: 4, SmoothCols: 2})
+	n.out = n.layout.Add(fused.Block{Rows: (rows - 1) * width, Cols: bins, Spread: 0.01, Decay: 1.5, SmoothCols: 2})
 	n.outBias = n.layout.Add(fused.Block{Rows: rows - 1, Cols: bins, SmoothCols: 1})
 	n.ratesSize = n.layout.EndStage()
 	return n
@@ -84,11 +84,11 @@ func (s *summary) reset(noise uint64) { s.terms, s.noise = s.terms[:0], noise }
 func (s *summary) add(h *event.History, silence float64, rows []int32) event.Time {
 	s.terms = s.terms[:len(s.terms)+1]
 	terms, last := s.terms[len(s.terms)-1][:0], h.Last().Time
-	hats := func(first int32, nanoseconds uint64, weight float32) {
-		below, above := ruler.Hats(first, s.Ages.Position(min(nanoseconds, math.MaxInt64)))
+	hats := func(first int32, age uint64, weight float32) {
+		below, above := ruler.Hats(first, s.Ages.Position(min(age, math.MaxInt64)))
 		terms = append(terms, kernel.Term{Row: below.Row, Weight: weight * below.Weight}, kernel.Term{Row: above.Row, Weight: weight * above.Weight})
 	}
-	quiet := uint64(min(silence*1e9, 1<<62))
+	quiet := nanoseconds(silence)
 	hats(firstSilence, quiet, 1)
 	entries := h.Newest(reach).Entries
 	for lag := range entries {
@@ -112,6 +112,8 @@ func (s *summary) add(h *event.History, silence float64, rows []int32) event.Tim
 	s.terms[len(s.terms)-1] = append(append(terms, fewer, more), calendar[:]...)
 	return last + event.Time(quiet)
 }
+
+func nanoseconds(seconds float64) uint64 { return uint64(min(seconds*1e9, 1<<62)) }
 
 func (s *summary) Shape() fused.Shape {
 	return fused.Shape{Name: "summary", Weights: s.summarySize, Out: len(s.slope)}

@@ -76,6 +76,7 @@ type watcher struct {
 	chain           *fused.Chain
 	hidden          []float32
 	rates, exposure []float32
+	hazard          [1]float32
 	now             event.Time
 }
 
@@ -101,7 +102,6 @@ func (w *watcher) Chance(name string, seconds float64) float64 {
 	w.ratesOf(w.rates, w.hidden, 1, row, w.Weights[w.summarySize:])
 	z, _ := w.Clock.At(w.now, seconds)
 	w.Clock.Expose(w.exposure, z)
-	var hazard [1]float32
-	kernel.Dots(hazard[:], kernel.Repeat(w.rates), kernel.Repeat(w.exposure), bins)
-	return -math.Expm1(-float64(hazard[0]))
+	kernel.Dots(w.hazard[:], kernel.Repeat(w.rates), kernel.Repeat(w.exposure), bins)
+	return -math.Expm1(-float64(w.hazard[0]))
 }

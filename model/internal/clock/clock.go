@@ -84,9 +84,10 @@ func (c *Clock) Exposure(bin int, z float64) float64 {
 func (c *Clock) Expose(dst []float32, z float64) int {
 	clear(dst)
 	last := c.Bin(z)
-	for bin := range last + 1 {
-		dst[bin] = float32(c.Exposure(bin, z))
+	for bin, end := range c.Bins[1 : last+1] {
+		dst[bin] = float32(end - c.Bins[bin])
 	}
+	dst[last] = float32(max(0, z-c.Bins[last]))
 	return last
 }
 

@@ -1,0 +1,55 @@
+package sim_test
+
+import (
+	"context"
+	"errors"
+	"math"
+	"reflect"
+	"testing"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model/poisson"
+	"github.com/nextwhen/nextwhen/model/sim"
+)
+
+func TestRolloutsOfAPoissonModelMatchItsClosedForm(t *testing.T) {
+	job := sim.Job(sim.NewHawkes([]string{"a", "b"}, []float64{1, 0.05}), sim.Options{Users: 50, Events: 40})
+	m, err := poisson.Fit(t.Context(), job)
+	if err != nil {
+		t.Fatal(err)
+	}
+	history, types := &event.History{Entries: []event.Entry{{}}}, event.NewTypes("never seen")
+	rollouts, rates := sim.NewRollouts(m, event.DefaultLimits(), history, types, 7), m.NewPredictor(types).Forecast(history)
+	draw := func(plan sim.Plan) sim.Outlook {
+		outlook, err := rollouts.Draw(t.Context(), plan)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return outlook
+	}
+	// Errors are honest if the squared distances from the truth, in errors, average 1.
+	for _, seconds := range []float64{1e-4, 0.5, 2} {
+		const seeds = 100
+		var chances, counts float64
+		for seed := range uint64(seeds) {
+			e, mean := draw(sim.Plan{Seconds: seconds, Rollouts: 400, Seed: seed}).Rows[1], rates.Intensity(1, 0)*seconds
+			chances += math.Pow((e.P+math.Expm1(-mean))/e.PError, 2) / seeds
+			counts += math.Pow((e.Count-mean)/e.CountError, 2) / seeds
+		}
+		if min(chances, counts) < 0.6 || max(chances, counts) > 1.6 {
+			t.Errorf("within %v s, chances are off by %.2f squared errors and counts by %.2f", seconds, chances, counts)
+		}
+	}
+	plan := sim.Plan{Seconds: 5, Budget: 10_000, Seed: 3}
+	if first := draw(plan); !reflect.DeepEqual(first, draw(plan)) || first.Cut > 0 || first.Rollouts < 100 || first.Rollouts > 300 {
+		t.Errorf("a budget gave %+v, and then %+v", first, draw(plan))
+	}
+	if endless := draw(sim.Plan{Seconds: 1e6}); endless.Cut != endless.Rollouts || endless.Rows[0].Count+endless.Rows[1].Count != sim.MaxRolloutEvents {
+		t.Errorf("a far horizon gave %+v", endless)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := rollouts.Draw(ctx, plan); !errors.Is(err, context.Canceled) {
+		t.Errorf("after cancelling: %v", err)
+	}
+}
