@@ -42,7 +42,7 @@ func TestUserQueriesOnFiles(t *testing.T) {
 	ask := func(query string, args ...string) []string {
 		return append([]string{"user", query, "u000", events, "--model", model, "--at", "2024-01-01T00:03:20Z"}, args...)
 	}
-	shown := decode[shownJSON](t, succeed(t, ask("show", "--json", "--watch", awkward+":2m", "--watch", awkward+":70s:0.5")...))
+	shown := decode[shownJSON](t, succeed(t, ask("show", "--json", "--watch", awkward+":2m", "--watch", awkward+":50s:0.5")...))
 	if shown.Silence != 20 || shown.History != 4 || shown.Events[2].Type != awkward || shown.Next[0].Type != "b" || shown.Wait.P50 != 40 {
 		t.Errorf("show gave %+v", shown)
 	}
@@ -137,7 +137,7 @@ func TestEvaluateScoresAWatch(t *testing.T) {
 			Thresholds  []threshold
 		}
 	}](t, succeed(t, append(args, "--json")...)).Watch[0]
-	if w.Known != 20*10 || w.Brier > 0.02 || math.Abs(w.Rate-4.0/11) > 0.01 {
+	if w.Known != 20*10 || w.Brier > 0.02 || math.Abs(w.Rate-4.0/11) > 1e-9 {
 		t.Errorf("got %+v", w)
 	}
 	for _, th := range w.Thresholds {

@@ -32,7 +32,20 @@ func (c *Config) sections() []section {
 func Default() *Config {
 	c := &Config{}
 	c.declareAll()
+	_ = c.complete() // the defaults are valid
 	return c
+}
+
+// complete checks every section, and fills in what follows from the settings.
+func (c *Config) complete() error {
+	var errs []error
+	for _, s := range c.sections() {
+		errs = append(errs, s.check())
+	}
+	for _, w := range c.Query.Watch {
+		c.Model.Options.Watched = append(c.Model.Options.Watched, w.Type)
+	}
+	return errors.Join(errs...)
 }
 
 // Settings describes every key, in the order of declaration.

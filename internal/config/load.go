@@ -48,13 +48,7 @@ func Load(file string, flags *pflag.FlagSet) (*Config, error) {
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	for _, s := range c.sections() {
-		errs = append(errs, s.check())
-	}
-	for _, w := range c.Query.Watch {
-		c.Model.Options.Watched = append(c.Model.Options.Watched, w.Type)
-	}
-	return c, errors.Join(errs...)
+	return c, c.complete()
 }
 
 func readFile(v *viper.Viper, file string) error {

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -94,7 +95,9 @@ func knownOutcomes(w model.Watch, data *model.Data, moments []moment, chances []
 	observed := make([]span, len(moments)) // how long each was observed: an occurrence hides that
 	for i, m := range moments {
 		seconds, occurs := future.Until(m.sample, 0)
-		observed[i] = span{length: seconds - m.silence, censored: occurs}
+		if observed[i] = (span{length: seconds - m.silence, censored: occurs}); occurs {
+			observed[i].length = math.Nextafter(observed[i].length, -1) // it is seen even if observation ends with it
+		}
 	}
 	lost := kaplanMeier(slices.Clone(observed))
 	var outcomes []outcome

@@ -35,3 +35,17 @@ func TestFilesOfFormat1KeepTheirPredictions(t *testing.T) {
 		near(t, family+"'s median wait", p.Wait.P50, want.median, 1.1e-3)
 	}
 }
+
+func TestAStoredWatchHeadKeepsItsChances(t *testing.T) {
+	file, err := os.ReadFile("testdata/v1/watch.model")
+	if err != nil {
+		t.Fatal(err)
+	}
+	snapshot, err := families.Decode(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	history := event.History{Entries: []event.Entry{{Time: 1.8e18, Type: 0}, {Time: 1.8e18 + 3e9, Type: 1}}}
+	oracle := snapshot.NewOracle(event.NewTypes("a", "b"), model.Query{Watch: []model.Watch{{Type: "a", Seconds: 5}}})
+	near(t, "the chance", oracle.Predict(&history, 2).Watched[0].P, 0.488181, 1e-5)
+}

@@ -30,12 +30,11 @@ const (
 	contextRows   = firstCalendar + ruler.CalendarRows
 )
 
-// After those, each type has these rows: by its age as any event, by its age as the newest, and as the newest two.
+// After those, each type has rows for its age as the newest event, and for being each of the
+// newest two. Last come each type's rows for its age as any event.
 const (
-	asAny    = 0
-	asNewest = asAny + ageKnots
-	atLag    = asNewest + ageKnots
-	typeRows = atLag + 2
+	newestTypes = 2
+	newestRows  = ageKnots + newestTypes
 )
 
 // network places the weights of the two stages.
@@ -43,11 +42,14 @@ type network struct {
 	layout                 fused.Layout
 	table, out, outBias    fused.Block
 	summarySize, ratesSize int
+	firstAny               int32
 }
 
 func newNetwork(rows int) (n network) {
 	n.table = n.layout.Add(fused.Block{Rows: contextRows, Cols: width, Spread: 0.1, Decay: 4})
-	n.layout.Add(fused.Block{Rows: rows * typeRows, Cols: width, Spread: 0.1, Decay: 1.5})
+	n.layout.Add(fused.Block{Rows: rows * newestRows, Cols: width, Spread: 0.1, Decay: 1.5})
+	n.layout.Add(fused.Block{Rows: rows * ageKnots, Cols: width, Spread: 0.1, Decay: 0.5, SmoothRows: 0.15})
+	n.firstAny = int32(contextRows + rows*newestRows)
 	n.summarySize = n.layout.EndStage()
 	n.out = n.layout.Add(fused.Block{Rows: (rows - 1) * width, Cols: bins, Spread: 0.01, Decay: 1.5, SmoothCols: 2})
 	n.outBias = n.layout.Add(fused.Block{Rows: rows - 1, Cols: bins, SmoothCols: 1})
@@ -93,15 +95,15 @@ func (s *summary) add(h *event.History, silence float64, rows []int32) event.Tim
 	entries := h.Newest(reach).Entries
 	for lag := range entries {
 		e := &entries[len(entries)-1-lag]
-		first := contextRows + rows[e.Type]*typeRows
-		hats(first+asAny, uint64(last-e.Time)+quiet, eventWeight)
+		first := contextRows + rows[e.Type]*newestRows
+		hats(s.firstAny+rows[e.Type]*ageKnots, uint64(last-e.Time)+quiet, eventWeight)
 		if lag == 0 {
-			hats(first+asNewest, quiet, 1)
+			hats(first, quiet, 1)
 		} else if lag == 1 {
 			hats(firstGap, uint64(last-e.Time), 1)
 		}
-		if lag < typeRows-atLag {
-			terms = append(terms, kernel.Term{Row: first + atLag + int32(lag), Weight: 1})
+		if lag < newestTypes {
+			terms = append(terms, kernel.Term{Row: first + ageKnots + int32(lag), Weight: 1})
 		}
 	}
 	fewer, more := ruler.CountHats(firstCount, countKnots, h.Count())
