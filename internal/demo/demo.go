@@ -16,6 +16,7 @@ import (
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/config"
 	"github.com/nextwhen/nextwhen/internal/service"
+	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/sim"
 	"github.com/nextwhen/nextwhen/stream"
 )
@@ -80,6 +81,7 @@ func Run(ctx context.Context, given *config.Config, o Options, out io.Writer, lo
 func settings(given *config.Config, dir string) *config.Config {
 	c := config.Default()
 	c.DataDir, c.Embedded, c.Listen, c.Model = dir, given.Embedded, given.Listen, given.Model
+	c.Query.Watch = []model.Watch{{Type: "payment", Seconds: 10}}
 	c.Token, c.TokenFile = given.Token, given.TokenFile
 	c.Learn.Every, c.Learn.Window, c.Learn.WindowEvents = 15*time.Second, 30*time.Second, 15_000
 	return c

@@ -134,3 +134,21 @@ func TestDiff(t *testing.T) {
 		t.Errorf("got %+v as\n%swant\n%s", changes, got, want)
 	}
 }
+
+func TestAroundKeepsTheActiveEdgesAtOneType(t *testing.T) {
+	around := shop().Around("view")
+	if want := shop().Edges[1:2]; !slices.Equal(around.Edges, want) || !slices.Equal(around.Types, []string{"buy", "view"}) {
+		t.Errorf("got %+v", around)
+	}
+}
+
+func TestNodesLikeSetsTypesWhereAnotherGraphDoes(t *testing.T) {
+	names := []string{"a", "b", "c", "d"}
+	order := func(svg string) []string {
+		return slices.DeleteFunc(texts(t, svg), func(text string) bool { return !slices.Contains(names, text) })
+	}
+	g, other := ring(model.Probability, names...), ring(model.Probability, "c", "a", "d", "b")
+	if got := order(g.NodesLike(other)); !slices.Equal(got, other.Types) || !slices.Equal(order(g.Nodes()), names) {
+		t.Errorf("the order is %q", got)
+	}
+}

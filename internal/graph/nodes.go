@@ -80,7 +80,7 @@ func weight(e, strongest Edge) float64 {
 func (g *Graph) drawArrow(c *canvas, e Edge, from, to, centre complex128, weight, size float64) {
 	// The curve bends inward, and to one side, which parts it from the opposite edge.
 	middle := (from + to) / 2
-	inward := min(0.6, cmplx.Abs(to-from)/cmplx.Abs(from-centre)/2+0.25)
+	inward := min(0.6, 0.15+0.15*math.Pow(cmplx.Abs(to-from)/cmplx.Abs(from-centre), 2))
 	control := middle + (centre-middle)*complex(inward, 0) + (to-from)*0.08i
 	leaving, arriving := unit(control-from), unit(to-control)
 	width := 0.8 + 3.2*weight*size

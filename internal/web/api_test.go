@@ -64,7 +64,7 @@ func TestAnswersBeforeThereIsAModel(t *testing.T) {
 
 func TestAWorkingDeployment(t *testing.T) {
 	t.Parallel()
-	s := serve(t, "model: {family: lowrank}\noutput: {surprise: true, watch: ['..:30s']}\nalerts: {overdue: 0.1, grace: 0s}")
+	s := serve(t, "model: {family: lowrank}\noutput: {surprise: true, watch: ['..:30s:0.01']}\nalerts: {overdue: 0.1, grace: 0s}")
 	s.simulate(sim.Planted(5, 1), 60, 2*time.Minute, makeAwkward)
 	s.learn()
 	s.learn()
@@ -130,14 +130,21 @@ func testAnswers(t *testing.T, s *site) {
 			t.Errorf("%s is described, but not tried", route)
 		}
 	}
-	predicted := must(s.Status(t.Context())).Counts.Predicted
-	described.checkRecords(t, "prediction", s.run("tail", "--from-start", "--count", fmt.Sprint(predicted)))
+	counts := must(s.Status(t.Context())).Counts
+	described.checkRecords(t, "prediction", s.run("tail", "--from-start", "--count", fmt.Sprint(counts.Predicted)))
 	described.checkRecords(t, "reject", s.run("tail", "--from-start", "--rejects", "--count", "2"))
-	described.checkRecords(t, "alert", s.run("tail", "--from-start", "--alerts", "--count", "1"))
+	testbed.Eventually(t, "alerts of both kinds", func() bool {
+		counts = must(s.Status(t.Context())).Counts
+		return counts.WatchAlerts > 0 && counts.OverdueAlerts > 0
+	})
+	described.checkRecords(t, "alert", s.run("tail", "--from-start", "--alerts", "--count", fmt.Sprint(counts.WatchAlerts+counts.OverdueAlerts)))
 }
 
 func testCommandsAgree(t *testing.T, s *site) {
 	for path, command := range map[string]string{
+		"/v1/users/u20?at=last":                            "user show u20 --at last",
+		"/v1/users/u20/explain?at=last":                    "user explain u20 --at last",
+		"/v1/users/u20/forecast?at=last&type=..&within=1m": "user forecast u20 --at last --type .. --within 1m",
 		"/v1/theta": "theta", "/v1/theta?diff=1": "theta --diff 1", "/v1/models/1": "models show 1",
 	} {
 		got, want := s.get(path).body, s.run(append(strings.Fields(command), "--json")...)

@@ -24,13 +24,12 @@ func BenchmarkHTTP(b *testing.B) {
 		family string
 	}{{22, "attention"}, {1000, "lowrank"}} {
 		b.Run(fmt.Sprint(size.family, size.types), func(b *testing.B) {
-			settings := "model: {family: " + size.family + "}"
+			settings := "role: predict\nmodel: {family: " + size.family + "}"
 			if os.Getenv("TEST_REAL_SERVERS") != "" {
 				settings += "\nredis: {url: 'redis://" + testbed.Redis(b).Address + "'}"
 			}
 			s := serve(b, settings)
-			s.simulate(sim.Planted(size.types, 1), users, 15*time.Minute, nil)
-			s.learn()
+			s.populate(sim.Planted(size.types, 1), users, 10*time.Minute, "1")
 			for _, endpoint := range [][2]string{
 				{"user", "/v1/users/ID"}, {"curves", "/v1/users/ID?curves=true"}, {"explain", "/v1/users/ID/explain"}, {"forecast", "/v1/users/ID/forecast"},
 				{"theta", "/v1/theta"}, {"graph", "/ui/graph"}, {"status", "/v1/status"}, {"metrics", "/metrics"},

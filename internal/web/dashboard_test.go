@@ -5,6 +5,7 @@ package web_test
 import (
 	"fmt"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -39,14 +40,17 @@ func TestRealDashboardWithNoModelBehindAToken(t *testing.T) {
 
 func TestRealDashboardWithAwkwardNames(t *testing.T) {
 	testbed.NeedRealServers(t)
-	s := serve(t, "model: {family: attention}\noutput: {watch: ['..:30s']}")
+	s := serve(t, "model: {family: attention}\noutput: {watch: ['..:30s']}\nalerts: {overdue: 0.5, grace: 0s}")
 	s.simulate(sim.Planted(5, 1), 60, 4*time.Minute, makeAwkward)
 	s.learn()
-	s.learn()
+	file := filepath.Join(t.TempDir(), "copy.model")
+	s.run("models", "export", "-o", file)
+	s.run("models", "import", file)
+	s.awaitSwap()
 	s.simulate(sim.Planted(5, 1), len(awkward), 5*time.Second, makeAwkward)
 	s.produce(awkward[9])
 	b := browse(t, s.base)
-	b.await("Newest rejects", awkward[9], ".. within 30 s")
+	b.await("Newest alerts", "of such waits end within", "Newest rejects", awkward[9], ".. within 30 s")
 	b.inspect("5-live")
 	b.open("graph", "Changes since version", awkward[0], awkward[2])
 	b.inspect("5-graph")
@@ -70,10 +74,8 @@ func TestRealDashboardWithManyTypes(t *testing.T) {
 	testbed.NeedRealServers(t)
 	for types, family := range map[int]string{75: "attention", 1000: "lowrank"} {
 		t.Run(fmt.Sprint(types), func(t *testing.T) {
-			s, process := serve(t, "model: {family: "+family+"}"), sim.Planted(types, 1)
-			s.simulate(process, 100+types/4, 10*time.Minute, nil)
-			s.learn()
-			s.learn()
+			s, process := serve(t, "role: predict\nmodel: {passes: 2, family: "+family+"}"), sim.Planted(types, 1)
+			s.populate(process, 40+types/4, 6*time.Minute, "1", "2")
 			b := browse(t, s.base)
 			b.open("graph", "Changes since version", "Shown:")
 			if elements := b.count("main *"); elements > 20_000 {

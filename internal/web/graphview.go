@@ -95,9 +95,13 @@ func unlessMissing(err error) error {
 // newLearnedView sets the types on the ring as the truth does, if that is not nil.
 func newLearnedView(g *graph.Graph, types []string, truth *graph.Graph) *learnedView {
 	edges := g.Strongest()
+	active := len(edges)
+	if active > listedEdges {
+		edges = g.Between() // self-edges would fill the list, and say least
+	}
 	return &learnedView{
 		Version: g.Version, Measure: g.Measure(), Meaning: g.Meaning(), Types: types,
-		Nodes: g.NodesLike(cmp.Or(truth, g)), HeatMap: g.HeatMap(), Edges: listed(edges), Active: len(edges),
+		Nodes: g.NodesLike(cmp.Or(truth, g)), HeatMap: g.HeatMap(), Edges: listed(edges), Active: active,
 	}
 }
 

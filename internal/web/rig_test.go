@@ -100,13 +100,12 @@ func (s *site) run(args ...string) string {
 }
 
 // simulate sends the events of some users, which end about now, and waits until they are applied.
-func (s *site) simulate(p sim.Process, users int, span time.Duration, rename func(*event.Event)) {
+// visit may change each event.
+func (s *site) simulate(p sim.Process, users int, span time.Duration, visit func(*event.Event)) {
 	s.t.Helper()
 	sender := stream.NewSender(s.Kafka, "events")
 	for e := range sim.Events(p, sim.Options{Users: users, Duration: span, Start: event.FromTime(time.Now().Add(-span)), Tick: time.Millisecond, Seed: uint64(span)}) {
-		if rename != nil {
-			rename(&e.Event)
-		}
+		visit(&e.Event)
 		check(s.t, sender.Send(s.t.Context(), ingest.Event{Event: e.Event}))
 	}
 	check(s.t, sender.Flush(s.t.Context()))
@@ -145,6 +144,25 @@ func (s *site) settle() {
 func (s *site) learn() {
 	s.t.Helper()
 	s.run("retrain", "--wait")
+	s.awaitSwap()
+}
+
+// populate simulates users, and imports a model of their events for each seed. No gate can refuse those.
+func (s *site) populate(p sim.Process, users int, span time.Duration, seeds ...string) {
+	s.t.Helper()
+	var lines []byte
+	s.simulate(p, users, span, func(e *event.Event) { lines = append(ingest.AppendRecord(lines, ingest.Event{Event: *e}), '\n') })
+	events, file := filepath.Join(s.t.TempDir(), "events.jsonl"), filepath.Join(s.t.TempDir(), "trained.model")
+	check(s.t, os.WriteFile(events, lines, 0o600))
+	for _, seed := range seeds {
+		s.run("train", events, "-o", file, "--seed", seed)
+		s.run("models", "import", file)
+	}
+	s.awaitSwap()
+}
+
+func (s *site) awaitSwap() {
+	s.t.Helper()
 	testbed.Eventually(s.t, "the swap", func() bool {
 		status := must(s.Status(s.t.Context()))
 		live := status.Learning().Model

@@ -41,8 +41,12 @@ export const svg = (tag, attributes = {}, ...children) =>
   fill(describe(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes), ...children);
 
 /** Shows an SVG that the server drew, and whose text it escaped. @param {string} source */
-export const drawing = (source) =>
-  html("div", { class: "drawing" }, new DOMParser().parseFromString(source, "image/svg+xml").documentElement);
+export function drawing(source) {
+  const picture = new DOMParser().parseFromString(source, "image/svg+xml").documentElement;
+  // It may shrink to fit, but only while its labels can be read.
+  picture.style.minWidth = `${0.7 * Number(picture.getAttribute("width"))}px`;
+  return html("div", { class: "drawing scroll" }, picture);
+}
 
 /** @param {Child[]} children */
 export const span = (...children) => html("span", {}, ...children);

@@ -8,7 +8,7 @@ export const chance = (p) => (p === null ? "unknown" : span(bar(p), html("span",
 
 /** @param {import("./types.js").Prediction["wait"]} wait */
 export const waitRange = ({ p10, p90 }) =>
-  p10 === null ? "beyond the data" : p90 === null ? `${duration(p10)} or more` : `${duration(p10)} to ${duration(p90)}`;
+  p10 === null ? "unknown" : p90 === null ? `${duration(p10)} or more` : `${duration(p10)} to ${duration(p90)}`;
 
 /** @param {import("./types.js").Watched} watch */
 export const watchLabel = (watch) => `${watch.type} within ${duration(watch.seconds)}`;

@@ -14,7 +14,7 @@ export const signed = (x) => (x < 0 ? "−" : "+") + Math.abs(x).toFixed(3);
 
 /** It never rounds a doubt to a certainty. @param {number} share */
 export function percent(share) {
-  if (share > 0 && share < 0.005) return "<1%";
+  if (share > 0 && share < 0.0995) return share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`;
   return share >= 0.995 && share < 1 ? ">99%" : `${Math.round(100 * share)}%`;
 }
 
@@ -28,9 +28,6 @@ export function duration(seconds) {
   const amount = seconds / size;
   return `${Math.abs(amount) >= 10 ? count(amount) : Number(amount.toPrecision(2))} ${unit}`;
 }
-
-/** @param {import("./types.js").Time} time */
-export const epochSeconds = (time) => (typeof time === "number" ? time : Date.parse(time) / 1000);
 
 /** A time in the viewer's zone, without the date if that is today. @param {import("./types.js").Time} time */
 export function moment(time) {

@@ -1,9 +1,10 @@
 // The first view: rates, lag and rejects, and the newest records.
 
 import { follow, get } from "./api.js";
-import { card, fill, html, note } from "./dom.js";
+import { card, fill, html, note, svg } from "./dom.js";
 import { feed } from "./feed.js";
 import { compact, count, digits, duration, moment, percent, words } from "./format.js";
+import { telling } from "./models.js";
 import { axisFor, curve, palette, plot } from "./plot.js";
 import { changes, samples } from "./status.js";
 
@@ -36,7 +37,7 @@ function streamTiles({ at, status: { rate, lag, counts, partitions } }) {
       note(`${count(partitions.length)} partitions on ${count(processors)} ${processors === 1 ? "processor" : "processors"}`),
       trend("Records waiting", at, palette[2], (sample) => sample.status.lag ?? 0)),
     card("Rejects", "", figure(count(counts.rejected), `${percent(counts.rejected / (counts.records || 1))} of records`),
-      note("Unusable records; the chart is per second"),
+      note("The chart is rejects a second"),
       trend("Rejects a second", at, palette[1], (sample, before) =>
         Math.max(0, sample.status.counts.rejected - before.status.counts.rejected) / (sample.at - before.at || 1)),
       skipped && note(`Skipped on purpose: ${skipped}`)),
@@ -55,8 +56,10 @@ function trend(title, now, color, read) {
   const span = [20, 60, 120].find((seconds) => seconds >= now - samples[0].at) ?? 300;
   /** @type {import("./plot.js").Axis} */
   const across = { from: -span, to: 0, ticks: [-span, 0], label: (t) => (t ? `${duration(-t)} ago` : "now") };
-  return plot(title, 92, across, axisFor(values, compact, 3), ({ x, y }) =>
-    [curve(samples.map((sample, i) => [x(sample.at - now), y(values[i])]), color)]);
+  return plot(title, 92, across, axisFor(values, compact, 3), ({ x, y }) => [
+    curve(samples.map((sample, i) => [x(sample.at - now), y(values[i])]), color),
+    svg("circle", { cx: x(0), cy: y(values[values.length - 1]), r: 3, fill: color }),
+  ]);
 }
 
 /** @param {import("./types.js").Status} status */
@@ -67,7 +70,7 @@ function modelTile({ model, quality, learner, last_run: run, waiting }) {
     note(model
       ? `${count(model.types)} types, learned from ${count(model.events)} events`
       : "A simple baseline, model 0, answers until there are enough events to learn from."),
-    quality && html("p", {}, `Names the next type ${percent(quality.accuracy)} of the time; the baseline, ${percent(quality.baseline.accuracy)}.`),
+    quality && quality.events >= telling && html("p", {}, `Names the next type ${percent(quality.accuracy)} of the time; the baseline, ${percent(quality.baseline.accuracy)}.`),
     run && note(`Last retrain at ${moment(run.started)}: ${words(run.verdict)}`),
     !!waiting && note(`Version ${waiting} waits to be promoted`),
     activity && note(activity));

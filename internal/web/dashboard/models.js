@@ -8,6 +8,9 @@ import { axisFor, grey, legend, palette, plot, ticks } from "./plot.js";
 /** @typedef {import("./types.js").Model} Model */
 /** @typedef {import("./types.js").Run} Run */
 
+/** The fewest scored events that say something of a model. */
+export const telling = 100;
+
 /** @type {import("./types.js").View} */
 export function modelsView(_, signal) {
   return [
@@ -25,9 +28,10 @@ function qualityCard(live) {
     table(["", `Version ${q.version}`, "Baseline", "Good is"], [
       ["Log-likelihood per event", q.log_likelihood.toFixed(3), q.baseline.log_likelihood.toFixed(3), "higher"],
       ["Next type named correctly", percent(q.accuracy), percent(q.baseline.accuracy), "higher"],
-      ["How often it expected to be", percent(q.confidence), percent(q.baseline.confidence), "as the line above"],
+      ["Its own expectation of that", percent(q.confidence), percent(q.baseline.confidence), "the same"],
       ["Waits in the predicted range", percent(q.wait_coverage), percent(q.baseline.wait_coverage), "near 80%"],
     ]),
+    q.events < telling && note("These are too few events to judge by."),
     live.choice && note(`Why ${live.family}: ${live.choice}`));
 }
 
@@ -69,11 +73,12 @@ function state(m) {
 /** @param {Model[]} models */
 function versionCard(models) {
   return card("Versions", "The kept models, and how each did on arriving events while it served. Choose one to see its graph.",
-    table(["Version", "State", "Made", "From", "Family", "Types", "Edges", "Events", "Live lead over baseline", "Live accuracy"],
+    table(["Version", "State", "Made", "From", "Family", "Types", "Edges", "Events", "Scored live", "Lead over baseline", "Accuracy"],
       models.map((m) => [
         html("a", { href: address("graph", { version: String(m.version) }) }, `Version ${m.version}`), state(m), moment(m.created),
         m.run ? `run ${m.run.run}` : "import", m.family, count(m.types), count(m.edges), count(m.events),
-        m.quality ? signed(m.quality.log_likelihood - m.quality.baseline.log_likelihood) : "–", m.quality ? percent(m.quality.accuracy) : "–",
+        count(m.quality?.events ?? 0),
+        ...(m.quality && m.quality.events >= telling ? [signed(m.quality.log_likelihood - m.quality.baseline.log_likelihood), percent(m.quality.accuracy)] : ["–", "–"]),
       ]),
       "None yet. The learner starts as soon as there are enough events."));
 }

@@ -44,7 +44,7 @@ export function plot(title, height, across, up, marks, left = 36) {
   frame.style.height = `${height}px`;
   const observer = new ResizeObserver(() => {
     if (!frame.isConnected) return observer.disconnect();
-    const width = frame.clientWidth;
+    const width = Math.max(frame.clientWidth, 2 * left);
     /** @type {Scales} */
     const { x, y } = {
       x: (value) => left + ((value - across.from) / (across.to - across.from)) * (width - left - 12),

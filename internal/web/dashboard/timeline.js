@@ -7,28 +7,36 @@ import { curve, grey, legend, palette, plot, ticks } from "./plot.js";
 /** @typedef {import("./types.js").Shown} Shown */
 /** @typedef {import("./plot.js").Axis} Axis */
 
-const drawnEvents = 20;
 const mostLanes = 10;
-const labelRoom = 92;
+const labelRoom = 100;
 
 /** @param {Shown} user Whose events and curves to draw. @param {Shown} asked The same user, as of the moment asked about. */
 export function timeline(user, asked) {
-  const events = user.events.slice(-drawnEvents);
+  const events = user.events.slice(innerWidth < 640 ? -8 : -20);
   const curves = user.curves?.types ?? [];
   const color = (/** @type {string} */ type) => palette[curves.findIndex((c) => c.type === type)] ?? grey;
-  const origin = user === asked ? moment(user.at) : "last event";
+  const origin = user !== asked ? "last event" : typeof user.at === "number" ? `t = ${moment(user.at)}` : moment(user.at);
   const across = timeAxis(Math.max(1, events[0].age), origin);
+  const drawn = user.curves?.types.length ? rates(user.curves, events, across) : empty("There are too few events for curves.");
   return card(span("Timeline of ", name(user.user)),
-    `The newest ${events.length} of ${count(user.lifetime)} events. A curve is how fast model ${user.model} expected a type to come; the shaded part is the future, if the user stays silent.`,
-    user.curves ? rates(user.curves, across) : empty("There are too few events for curves."),
+    `Dots are events: the newest ${events.length} of ${count(user.lifetime)}. A curve is the rate at which model ${user.model} expected a type. The shaded part is the future, if the user stays silent.`,
+    legend(curves.map((c, k) => [color(c.type), spotlight(name(c.type), drawn, curves.length - 1 - k)])),
+    drawn,
     lanes(events, across, color),
-    legend(curves.map((c) => [color(c.type), name(c.type)])),
     user !== asked && note(`The last event was ${duration(asked.silence)} before ${moment(asked.at)}, so the timeline stops near it.`));
+}
+
+/** Fades the other curves while the pointer is on a label. @param {HTMLElement} label @param {HTMLElement} drawn @param {number} position */
+function spotlight(label, drawn, position) {
+  const fade = (/** @type {boolean} */ on) => drawn.querySelectorAll(".curve").forEach((line, i) => line.classList.toggle("faded", on && i !== position));
+  label.addEventListener("pointerenter", () => fade(true));
+  label.addEventListener("pointerleave", () => fade(false));
+  return label;
 }
 
 /** @param {number} past @param {string} origin @returns {Axis} */
 function timeAxis(past, origin) {
-  const [, unit] = units.find(([, size]) => past >= 3 * size) ?? ["s", 1];
+  const [, unit] = units.find(([, size]) => past >= 2 * size) ?? ["s", 1];
   const [from, to] = [-1.01 * past, 0.15 * past];
   return { from, to, ticks: ticks(from, 0, 8, unit), label: (t) => (t ? `−${duration(-t)}` : origin) };
 }
@@ -37,8 +45,13 @@ function timeAxis(past, origin) {
 const future = (across, up, { x, y }) =>
   svg("rect", { class: "future", x: x(0), y: y(up.to), width: x(across.to) - x(0), height: y(up.from) - y(up.to) });
 
-/** Rates span decades, so they are drawn by their logarithms. @param {import("./types.js").Curves} curves @param {Axis} across */
-function rates({ offsets, types }, across) {
+/**
+ * Rates span decades, so they are drawn by their logarithms.
+ * @param {import("./types.js").Curves} curves
+ * @param {Shown["events"]} events
+ * @param {Axis} across
+ */
+function rates({ offsets, types }, events, across) {
   const seen = offsets.flatMap((offset, i) => (offset >= across.from && offset <= across.to ? [i] : []));
   const values = types.flatMap((c) => seen.map((i) => c.intensities[i] ?? 0));
   const [unit, size] = units.findLast(([, size]) => size >= 1 && size * Math.max(...values) >= 10) ?? units[0];
@@ -49,6 +62,7 @@ function rates({ offsets, types }, across) {
   const up = { from, to, ticks: ticks(from, to, to - from + 0.01).filter(Number.isInteger), label: (power) => `${compact(10 ** power)} per ${unit}` };
   return plot("Rates of the likeliest next types", 220, { ...across, ticks: [] }, up, (scales) => [
     future(across, up, scales),
+    ...events.map((e) => svg("line", { class: "grid", x1: scales.x(-e.age), x2: scales.x(-e.age), y1: scales.y(to), y2: scales.y(from) + 34 })),
     ...types.map((c, k) => curve(seen.map((i) => [scales.x(offsets[i]), scales.y(Math.max(from, height(c.intensities[i])))]), palette[k])).reverse(),
   ], labelRoom);
 }

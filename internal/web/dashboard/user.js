@@ -40,11 +40,13 @@ async function recentUsers(signal) {
 
 /** @param {Asked} asked @param {AbortSignal} signal */
 async function answers(asked, signal) {
-  const { id, at, type } = asked;
-  const user = await get("v1/users/-", signal, { id, at, curves: "true" });
+  const { id, type } = asked;
+  const user = await get("v1/users/-", signal, { id, at: asked.at, curves: "true" });
   // After a long silence, the events would shrink to one point at the left edge.
-  const stale = user.events.length > 1 && user.silence > 3 * (user.events[0].age - user.silence);
-  const traced = stale ? await get("v1/users/-", signal, { id, at: String(user.events[user.events.length - 1].time), curves: "true" }) : user;
+  const stale = !asked.at && user.events.length > 1 && user.silence > 3 * (user.events[0].age - user.silence);
+  const traced = stale ? await get("v1/users/-", signal, { id, at: "last", curves: "true" }) : user;
+  // The wall clock moves on, and every card must speak of the same moment.
+  const at = asked.at || (typeof user.at === "string" ? user.at : "");
   const within = asked.within || horizons(user);
   return [
     timeline(traced, user),
@@ -88,19 +90,20 @@ function explanationCard({ type, p, events }) {
   const hidden = events.filter((e) => e.hidden).length;
   /** @param {number | null} change */
   const points = (change) => change === null ? "unknown" :
-    span(bar(Math.abs(change) / most, change < 0), `${change < 0 ? "−" : "+"}${Math.abs(100 * change).toFixed(1)} points`);
+    span(bar(Math.abs(change) / most, change < 0), `${change < 0 ? "−" : "+"}${Math.abs(100 * change).toFixed(most < 0.02 ? 2 : 1)} points`);
   return card(span("Why ", name(type), ` has a chance of ${percent(p)}`),
     "Each past event is left out in turn. Blue ones raised the chance, and orange ones lowered it.",
     table(["Event", "Ago", "Effect on the chance", "On the rate"], events.slice(0, listed).map((e) => [
       span(name(e.type), " ", e.hidden && badge("masked")), duration(e.age), points(e.change), e.lift !== null && `×${e.lift.toFixed(2)}`,
     ])),
     events.length > listed && note(`These are the ${listed} that matter most, of ${events.length}.`),
-    hidden > 0 && note(`The graph masks ${hidden} of the events from this type. They act only through their times, and through rival types.`));
+    hidden > 0 && note(`Masked (${hidden} of ${events.length}): the graph has no edge from that type to this one, so the event acts only through its time, and through rival types.`));
 }
 
 /** @param {import("./types.js").Forecast} forecast @param {Asked} asked */
 function forecastCard({ within }, asked) {
   const { types } = within[0];
+  const rollouts = Math.min(...within.map((horizon) => horizon.rollouts));
   const error = Math.max(...within.flatMap((horizon) => horizon.types.slice(0, listed).map((t) => t.p_error)));
   return card("Forecast", "The chance that a type occurs at all, and in brackets how many times to expect it.",
     table(["Type", ...within.map((horizon) => `Within ${duration(horizon.seconds)}`)], types.slice(0, listed).map(({ type }, i) => [
@@ -109,5 +112,6 @@ function forecastCard({ within }, asked) {
         span(chance(t.p), html("span", { class: "note" }, `(${atLeast ? "≥" : ""}${t.count < 10 ? t.count.toFixed(1) : digits(t.count)})`))),
     ])),
     note(types.length > listed && `These are the ${listed} likeliest types. `,
-      `From ${count(Math.min(...within.map((horizon) => horizon.rollouts)))} or more simulated futures; standard error up to ${(100 * error).toFixed(1)} points.`));
+      `From ${count(rollouts)} or more simulated futures; standard error up to ${(100 * error).toFixed(1)} points.`,
+      rollouts < 100 && " So few make this a rough guide: shorter horizons allow more."));
 }
