@@ -80,16 +80,51 @@ func (u *User) packHistory(dst []byte) []byte {
 			dst = wire.AppendString(dst, alias)
 		}
 	}
-	dst = binary.AppendUvarint(dst, uint64(len(u.Entries)))
 	if len(u.Entries) == 0 {
-		return dst
+		return append(dst, 0)
 	}
-	previous := u.Entries[0].Time
-	dst = binary.LittleEndian.AppendUint64(binary.AppendUvarint(dst, u.Dropped), uint64(previous))
-	if u.Dropped > 0 {
-		dst = binary.AppendUvarint(dst, uint64(previous-u.Before))
+	return packEntries(u.packStart(dst), u.Entries, u.Entries[0].Time, flags)
+}
+
+// PackAppended is Pack for a user that was unpacked from before, and has had one event
+// appended since. It copies the entries that stay, which is several times faster.
+func (u *User) PackAppended(dst, before []byte) []byte {
+	// Now and then the whole is packed, so that a larger unit comes back once it fits.
+	const renewal = 64
+	r, n := wire.NewReader(before), len(u.Entries)
+	version, flags, count, dropped := r.Byte(), r.Byte(), r.Uvarint(), r.Uvarint()
+	if version != plainVersion || flags&flagLinked != 0 || !u.Alerts.empty() || u.Undated != (flags&flagUndated != 0) ||
+		n < 2 || u.Count() != count+dropped+1 || u.Count()%renewal == 0 {
+		return u.Pack(dst)
 	}
-	for _, e := range u.Entries {
+	if needs := entryFlags(u.Entries[n-2:]); needs&unitMask < flags&unitMask || needs&flagIDs > flags&flagIDs {
+		return u.Pack(dst)
+	}
+	if r.Uint64(); dropped > 0 {
+		r.Uvarint()
+	}
+	for range u.Dropped - dropped + 1 { // those that are gone, and the first to stay, whose gap becomes 0
+		r.Uvarint()
+		if r.Uvarint(); flags&flagIDs != 0 {
+			r.Uint32()
+		}
+	}
+	dst = packEntries(u.packStart(append(dst, version, flags)), u.Entries[:1], u.Entries[0].Time, flags)
+	return packEntries(append(dst, r.Rest()...), u.Entries[n-1:], u.Entries[n-2].Time, flags)
+}
+
+// packStart appends what comes before the first entry, from their number on.
+func (u *User) packStart(dst []byte) []byte {
+	first := u.Entries[0].Time
+	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(len(u.Entries))), u.Dropped)
+	if dst = binary.LittleEndian.AppendUint64(dst, uint64(first)); u.Dropped > 0 {
+		dst = binary.AppendUvarint(dst, uint64(first-u.Before))
+	}
+	return dst
+}
+
+func packEntries(dst []byte, entries []event.Entry, previous event.Time, flags byte) []byte {
+	for _, e := range entries {
 		dst = binary.AppendUvarint(wire.AppendUvarint(dst, inUnits(uint64(e.Time-previous), flags)), uint64(e.Type))
 		if flags&flagIDs != 0 {
 			dst = binary.LittleEndian.AppendUint32(dst, e.ID)

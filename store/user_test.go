@@ -38,6 +38,25 @@ func TestUserSurvivesPacking(t *testing.T) {
 	})
 }
 
+func TestPackingAnAppendedEventKeepsTheUser(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var u, back store.User
+		var packed []byte
+		var at event.Time
+		for range rapid.IntRange(1, 20).Draw(t, "events") {
+			at += rapid.SampledFrom([]event.Time{0, 1e9, 1e9, 7e9, 3e6, 1, 100e9}).Draw(t, "gap")
+			entry := event.Entry{Time: at, Type: event.Type(rapid.IntRange(0, 299).Draw(t, "type")), ID: rapid.SampledFrom([]uint32{0, 0, 0, 1, 2}).Draw(t, "id")}
+			if u.Insert(entry, event.Limits{Events: rapid.IntRange(1, 8).Draw(t, "limit"), Idle: time.Minute}) != event.Appended {
+				continue
+			}
+			u.Undated = rapid.IntRange(0, 9).Draw(t, "undated") == 9
+			if packed = u.PackAppended(nil, packed); back.Unpack(packed, 300) != nil || !sameUser(u, back) {
+				t.Fatalf("packed %+v, unpacked %+v", u, back)
+			}
+		}
+	})
+}
+
 // firstFormat was written by hand from the description of version 1.
 const firstFormat = "01" + "1b" + "00" + "01" + "026131" + "02" + "05" + "00ca9a3b00000000" + "e807" + "00" + "01" + "07000000" + "3c" + "02" + "00000000"
 

@@ -12,6 +12,7 @@ type cache struct {
 	// oldest and newest are the ends of the queue to be dropped.
 	oldest, newest *cached
 	dropped        int
+	warmed         byte // keeps the compiler from dropping warm's reads
 }
 
 type cached struct {
@@ -32,6 +33,18 @@ func (c *cache) add(id string) *cached {
 	c.enqueue(entry)
 	c.size += len(id) + cachedOverhead
 	return entry
+}
+
+// warm reads some users' memory at once, so that the waits for it overlap.
+func (c *cache) warm(users []*cached) {
+	const line = 64
+	var sum byte
+	for _, user := range users {
+		for at := 0; user != nil && at < len(user.packed); at += line {
+			sum += user.packed[at]
+		}
+	}
+	c.warmed = sum
 }
 
 func (c *cache) set(entry *cached, packed []byte) {

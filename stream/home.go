@@ -18,11 +18,15 @@ const (
 	MaxHistory = 4096
 	// maxTypeBytes bounds the names in a type table, as model.MaxTypes does their number.
 	maxTypeBytes = 8 << 20
+	// warmAhead is the number of users whose memory is read together.
+	warmAhead = 16
 )
 
 // batch is what some chunks lead to: first its messages go out, and then its change is applied.
+// One that is not sealed hands its change on to the next, which adds to it.
 type batch struct {
 	number      int64
+	sealed      bool
 	predictions []kafka.Message
 	rejects     []kafka.Message
 	alerts      []kafka.Message
@@ -56,6 +60,9 @@ type home struct {
 	forgotten forgotten
 	logs      map[string]progress
 
+	// sealed is the number of the last sealed batch, and stored that of one known to be applied.
+	sealed, stored int64
+
 	user    store.User // the one that is being changed
 	scratch []byte
 }
@@ -73,6 +80,9 @@ func (h *home) take(c *chunk, users []*cached, b *batch, now time.Time) error {
 		waited = stale
 	}
 	for i := range c.items {
+		if i%warmAhead == 0 {
+			h.cache.warm(users[i:min(i+warmAhead, len(c.items))])
+		}
 		it := &c.items[i]
 		switch it.flags |= waited; {
 		case it.to != here:
@@ -118,6 +128,9 @@ func (h *home) resent(hop position, b *batch) bool {
 	if mark, ok := h.marks[hop.log]; ok && !mark.Before(hop.Mark) {
 		return true
 	}
+	if b.change.Marks == nil {
+		b.change.Marks = map[string]store.Mark{}
+	}
 	h.marks[hop.log], b.change.Marks[hop.log] = hop.Mark, hop.Mark
 	return false
 }
@@ -143,6 +156,7 @@ func (h *home) visit(log string, it *item, subject *cached, b *batch) error {
 	if err := h.unpack(subject); err != nil {
 		return err
 	}
+	outcome := event.Late // which stands for any other change
 	switch {
 	case it.unresolved() && it.Links():
 		if u.LinkedTo == "" {
@@ -153,11 +167,20 @@ func (h *home) visit(log string, it *item, subject *cached, b *batch) error {
 		h.relay(log, it, u.LinkedTo, b)
 	case it.dropped != nil:
 		h.adopt(it)
-	case it.LinkOnly() || !h.insert(it, b):
+	case it.LinkOnly():
 		return nil
+	default:
+		outcome = h.insert(it, b)
 	}
-	h.scratch = u.Pack(h.scratch[:0])
-	h.save(subject, slices.Clone(h.scratch), b)
+	switch outcome {
+	case event.Repeat:
+		return nil
+	case event.Appended:
+		h.scratch = u.PackAppended(h.scratch[:0], subject.packed)
+	default:
+		h.scratch = u.Pack(h.scratch[:0])
+	}
+	h.save(subject, h.scratch, b)
 	return nil
 }
 
@@ -171,13 +194,13 @@ func (h *home) unpack(user *cached) error {
 	return err
 }
 
-// insert adds an event to the user's history and predicts. It reports whether the history changed.
-func (h *home) insert(it *item, b *batch) bool {
+// insert adds an event to the user's history and predicts. One that is left out gives Repeat.
+func (h *home) insert(it *item, b *batch) event.Outcome {
 	history, counts := &h.user.History, &h.counts
 	entry := event.Entry{Time: it.Time, Type: h.intern(it.Type, b), ID: it.ID}
 	if it.flags&moved == 0 && h.debounce.Folds(history, entry, it.Type) {
 		h.skip(it, ingest.Debounced)
-		return false
+		return event.Repeat
 	}
 	live := it.flags&(backfilled|moved) == 0
 	if live && !it.muted && h.monitor != nil {
@@ -188,7 +211,7 @@ func (h *home) insert(it *item, b *batch) bool {
 	if outcome == event.Repeat {
 		b.change.Log.Undo(logged)
 		h.skip(it, "repeat")
-		return false
+		return outcome
 	}
 	h.user.Undated, b.change.Log.Undated = it.Undated, b.change.Log.Undated || it.Undated
 	late := outcome == event.Late
@@ -201,7 +224,7 @@ func (h *home) insert(it *item, b *batch) bool {
 		counts.Backfilled++
 	}
 	h.predict(it, live, late, b)
-	return true
+	return outcome
 }
 
 // predict gives an event that was just inserted its prediction and its alerts. A rebuild
@@ -247,9 +270,15 @@ func (h *home) intern(name string, b *batch) event.Type {
 	return h.types.Intern(name)
 }
 
+// save copies a user's new value, over the old unless that is on its way to Redis.
 func (h *home) save(user *cached, packed []byte, b *batch) {
-	h.cache.set(user, packed)
-	if user.batch != b.number {
-		user.batch, b.changed = b.number, append(b.changed, user)
+	if travels := h.stored < user.batch && user.batch <= h.sealed; travels || len(packed) == 0 || len(packed) > cap(user.packed) {
+		h.cache.set(user, slices.Clone(packed))
+	} else {
+		user.packed = append(user.packed[:0], packed...)
 	}
+	if user.batch <= h.sealed {
+		b.changed = append(b.changed, user)
+	}
+	user.batch = b.number
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/nextwhen/nextwhen/stream/kafka"
 )
 
-// BatchReport describes a batch that has been applied.
+// BatchReport describes a batch whose outputs are out.
 type BatchReport struct {
 	// Counts are the batch's own.
 	Counts store.Counts

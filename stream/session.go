@@ -25,7 +25,7 @@ const drainFor = 5 * time.Second
 //  2. fetch and decode records, and read their users;
 //  3. step: insert each event, and predict;
 //  4. produce forwards, predictions, rejects and alerts, and wait for Kafka to have them;
-//  5. apply histories and offsets to Redis at once, if the claim still holds;
+//  5. apply histories and offsets to Redis at once, if the claim still holds: several small batches together;
 //  6. commit to Kafka, lazily, that outputs are out up to there.
 //
 // A crash before 5 repeats outputs under the same ids, and changes no history twice.
@@ -48,6 +48,11 @@ func (s *session) task(name string) string { return name + " " + strconv.Itoa(s.
 func (s *session) share(budget int) int { return budget / len(s.generation.Partitions) }
 
 func (s *session) batchSize() int { return min(2048, max(128, s.share(8192))) }
+
+// linger spaces the fetches from a busy log, so that a process makes at most some thousands a second.
+func (s *session) linger() time.Duration {
+	return min(10*time.Millisecond, 2*time.Millisecond+time.Duration(len(s.generation.Partitions))*250*time.Microsecond)
+}
 
 // open makes the claim. Only a member of the current generation may: a process
 // that was paused would otherwise take the home from its successor.
@@ -96,10 +101,7 @@ func (s *session) run(ctx context.Context) error {
 	})
 	stages.Go(func() error {
 		defer close(stepped)
-		if err := stepper.run(reading, stepped); reading.Err() == nil {
-			return err
-		}
-		return nil
+		return stepper.run(reading, writing, stepped)
 	})
 	stages.Go(func() error {
 		defer close(produced)
@@ -143,11 +145,13 @@ func (s *session) produce(ctx context.Context, in <-chan *batch, out chan<- *bat
 
 func (s *session) apply(ctx context.Context, in <-chan *batch) error {
 	for b := range in {
-		if err := s.health.insist(ctx, s.task("apply"), func() error { return s.claim.Apply(ctx, &b.change) }); err != nil {
-			return err
+		if b.sealed {
+			if err := s.health.insist(ctx, s.task("apply"), func() error { return s.claim.Apply(ctx, &b.change) }); err != nil {
+				return err
+			}
+			s.applied.Store(b.number)
+			s.cursors.Store(new(b.change.State.Cursors))
 		}
-		s.applied.Store(b.number)
-		s.cursors.Store(new(b.change.State.Cursors))
 		s.reportBatch(b)
 		b.release()
 	}

@@ -15,6 +15,9 @@ import (
 // whether Redis has lost its state, and shows others that the home has an owner.
 const beat = time.Second
 
+// applyEvery is the least time between two changes in Redis, unless they are large. Predictions do not wait for it.
+const applyEvery = 20 * time.Millisecond
+
 // stepper is the stage of a session that turns chunks into batches.
 type stepper struct {
 	*session
@@ -23,6 +26,10 @@ type stepper struct {
 	batches int64
 	users   []*cached
 	sweeper sweeper
+	// next is the batch to build, with the change that earlier ones handed on since sealedAt.
+	next     *batch
+	sealedAt time.Time
+	alarm    *time.Timer
 	// beaten is the time of the last beat, and predicted counts the predictions since.
 	beaten    time.Time
 	predicted int
@@ -30,7 +37,7 @@ type stepper struct {
 
 func newStepper(s *session, sources []*source) *stepper {
 	claim := s.claim
-	t := &stepper{session: s, beaten: time.Now(), sweeper: sweeper{began: time.Now()}, home: home{
+	t := &stepper{session: s, next: new(batch), alarm: time.NewTimer(beat), beaten: time.Now(), sweeper: sweeper{began: time.Now()}, home: home{
 		homes: s.homes, debounce: s.options.Input.Debounce, step: NewStep(claim.Types, s.options.Limits, s.options.Query),
 		state: claim.State, marks: claim.Marks, types: claim.Types, logs: map[string]progress{},
 		cache:     cache{users: map[string]*cached{}, budget: s.share(s.options.CacheBytes)},
@@ -49,29 +56,40 @@ func newStepper(s *session, sources []*source) *stepper {
 	return t
 }
 
-// run sends batches until ctx ends. The first is empty, and stores where reading starts.
-func (t *stepper) run(ctx context.Context, out chan<- *batch) error {
+// run sends batches until reading ends, and then one with the change that is left.
+// The first is empty, and stores where reading starts.
+func (t *stepper) run(reading, writing context.Context, out chan<- *batch) error {
 	ticker := time.NewTicker(beat)
 	defer ticker.Stop()
-	t.refresh(ctx)
+	t.refresh(reading)
 	for taken := []*chunk(nil); ; {
-		b, err := t.build(ctx, taken)
-		if err != nil || !send(ctx, out, b) {
+		b, err := t.build(reading, taken)
+		if err != nil || !send(writing, out, b) {
 			return err
 		}
-		if taken, err = t.await(ctx, ticker.C, taken[:0]); err != nil {
-			return err
+		if taken, err = t.await(reading, ticker.C, taken[:0]); err == nil {
+			taken = t.gather(taken)
+			err = t.load(reading, taken)
 		}
-		taken = t.gather(taken)
+		switch {
+		case err == nil:
+		case reading.Err() == nil:
+			return err
+		case t.sealed == t.batches:
+			return nil
+		default:
+			taken = taken[:0]
+		}
 	}
 }
 
-// await returns the first chunks of the next batch, which at a beat may be none.
+// await returns the first chunks of the next batch. There may be none at a beat, or when a change is due.
 func (t *stepper) await(ctx context.Context, beats <-chan time.Time, taken []*chunk) (_ []*chunk, err error) {
 	for beaten := false; !beaten && len(taken) == 0 && err == nil; {
-		var soon <-chan time.Time
-		if t.sweeper.busy {
-			soon = time.After(5 * time.Millisecond)
+		var alarm <-chan time.Time
+		if t.sweeper.busy || t.sealed < t.batches {
+			t.alarm.Reset(max(time.Millisecond, applyEvery-time.Since(t.sealedAt)))
+			alarm = t.alarm.C
 		}
 		select {
 		case <-ctx.Done():
@@ -79,7 +97,10 @@ func (t *stepper) await(ctx context.Context, beats <-chan time.Time, taken []*ch
 		case <-beats:
 			beaten = true
 			t.refresh(ctx)
-		case <-soon:
+		case <-alarm:
+			if t.sealed < t.batches {
+				return taken, nil
+			}
 		case c := <-t.chunks:
 			taken = append(taken, c)
 		}
@@ -128,16 +149,14 @@ func (b *batch) release() {
 	batches.Put(b)
 }
 
+// build steps through chunks whose users are loaded.
 func (t *stepper) build(ctx context.Context, taken []*chunk) (*batch, error) {
-	if err := t.load(ctx, taken); err != nil {
-		return nil, err
-	}
 	if newest := t.model.Load(); newest != t.served {
 		t.swap(ctx, newest)
 	}
 	t.batches++
-	b, now, users := batches.Get().(*batch), time.Now(), t.users
-	b.number, b.change.Marks, b.change.Forgotten = t.batches, map[string]store.Mark{}, t.forgotten.sweep(now)
+	b, now, users := t.next, time.Now(), t.users
+	b.number, b.change.Forgotten = t.batches, append(b.change.Forgotten, t.forgotten.sweep(now)...)
 	for _, c := range taken {
 		if err := t.take(c, users, b, now); err != nil {
 			return nil, err
@@ -145,19 +164,30 @@ func (t *stepper) build(ctx context.Context, taken []*chunk) (*batch, error) {
 		users = users[len(c.items):]
 		c.release()
 	}
-	for _, user := range b.changed {
-		b.change.Users = append(b.change.Users, store.Write{Name: user.id, Value: user.packed})
-	}
 	t.predicted += len(b.predictions)
 	t.state.Counts.Add(t.counts)
 	b.counts, t.counts = t.counts, store.Counts{}
-	b.change.State, b.change.Lifetime = t.snapshot(now), t.options.Limits.Idle
+	if t.next = batches.Get().(*batch); len(taken) == 0 || len(b.changed) >= t.batchSize()/2 || now.Sub(t.sealedAt) >= applyEvery {
+		t.seal(b, now)
+	} else {
+		b.change, t.next.change, b.changed, t.next.changed = t.next.change, b.change, t.next.changed, b.changed
+	}
 	return b, nil
+}
+
+// seal completes a batch's change, to be applied.
+func (t *stepper) seal(b *batch, now time.Time) {
+	for _, user := range b.changed {
+		b.change.Users = append(b.change.Users, store.Write{Name: user.id, Value: user.packed})
+	}
+	b.change.State, b.change.Lifetime = t.snapshot(now), t.options.Limits.Idle
+	b.sealed, t.sealed, t.sealedAt = true, b.number, now
 }
 
 // load finds the cached subject of each item, and reads in one round trip those that the cache lacks.
 func (t *stepper) load(ctx context.Context, taken []*chunk) error {
-	t.cache.trim(t.applied.Load())
+	t.stored = t.applied.Load()
+	t.cache.trim(t.stored)
 	t.users = t.users[:0]
 	var missing []string
 	for _, c := range taken {

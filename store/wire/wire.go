@@ -44,6 +44,9 @@ func (r *Reader) Failed() bool { return r.failed }
 // More reports whether bytes remain.
 func (r *Reader) More() bool { return r.at < len(r.data) }
 
+// Rest returns the bytes that remain, without reading them.
+func (r *Reader) Rest() []byte { return r.data[r.at:] }
+
 func (r *Reader) fail() { r.at, r.failed = len(r.data), true }
 
 var zeros [8]byte
