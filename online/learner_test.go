@@ -260,9 +260,9 @@ func TestADamagedVersionIsNeverPromotedAndARunReplacesIt(t *testing.T) {
 	}
 }
 
-func TestADamagedLogFailsARunWithItsReason(t *testing.T) {
+func TestALogOfALaterFormatFailsARunWithItsReason(t *testing.T) {
 	s := published(t, testConfig())
-	storetest.Client(t, s.options).RPush(t.Context(), s.options.Namespace+":{1}:log", "damage")
+	storetest.Client(t, s.options).RPush(t.Context(), s.options.Namespace+":{1}:log", "\x02")
 	if run := s.retrain(online.Failed, 1); !strings.Contains(run.Reason, "partition 1") {
 		t.Errorf("the reason is %q", run.Reason)
 	}

@@ -26,7 +26,7 @@ func (s *schedule) perform(ctx context.Context, run Run) error {
 	var outcome Outcome
 	attempt, rival, err := s.prepare(ctx, &run)
 	switch {
-	case errors.Is(err, store.ErrDamagedLog):
+	case errors.Is(err, store.ErrTooNew):
 		outcome.Verdict, outcome.Reason = Failed, err.Error()
 	case err != nil:
 		return err
@@ -105,6 +105,7 @@ func (s *schedule) prepare(ctx context.Context, run *Run) (attempt Attempt, live
 		return attempt, 0, err
 	}
 	run.Log.Share = log.Share
+	s.keeper.warnOfDamage(log)
 	attempt = Attempt{Config: s.config, Log: &log.Log, Lagging: laggingAt(partitions), FromScratch: run.FromScratch}
 	infos, err := storedInfos(ctx, s.store)
 	for _, info := range infos {

@@ -45,6 +45,12 @@ type upkeep struct {
 	last time.Time
 }
 
+func (u *upkeep) warnOfDamage(log *store.TrainingLog) {
+	if log.Damaged > 0 {
+		u.config.Logger.Warn("the training log is damaged: going on with what each partition logged afterwards", "chunks", log.Damaged)
+	}
+}
+
 func (u *upkeep) step(ctx context.Context) error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -62,6 +68,7 @@ func (u *upkeep) step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	u.warnOfDamage(log)
 	u.last = time.Now()
 	if err = u.store.RewriteLog(ctx, log, settings.bound(log, laggingAt(partitions), u.config.Limits)); errors.Is(err, store.ErrLogChanged) {
 		u.last = time.Time{}

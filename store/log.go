@@ -140,6 +140,9 @@ type TrainingLog struct {
 	Size LogSize
 	// Share is the share of users whose new events are logged.
 	Share float64
+	// Damaged counts the chunks that could not be read. Each is left out with all that
+	// its partition had logged before, and a rewrite drops them for good.
+	Damaged int
 
 	limits  event.Limits
 	partial []bool // by sequence
@@ -170,10 +173,7 @@ func (s *Store) readLog(ctx context.Context, partitions int, limits event.Limits
 	}
 	log := &TrainingLog{Log: event.Log{Types: event.NewTypes()}, Size: sizeOf(heads), Share: 1, limits: limits}
 	for partition, head := range heads {
-		part, folder := logPart{logHead: head, first: len(log.Sequences)}, logFolder{types: log.Types, index: map[string]int{}}
-		if part.rule, err = parseLogRule(head.Rule); err != nil {
-			return nil, err
-		}
+		part, folder := logPart{logHead: head, rule: parseLogRule(head.Rule), first: len(log.Sequences)}, logFolder{types: log.Types, index: map[string]int{}}
 		if err := s.foldPartition(ctx, partition, &part, &folder); err != nil {
 			return nil, fmt.Errorf("read the training log of partition %d: %w", partition, err)
 		}
@@ -182,7 +182,7 @@ func (s *Store) readLog(ctx context.Context, partitions int, limits event.Limits
 				log.Sequences, log.partial = append(log.Sequences, u.Sequence), append(log.partial, u.partial)
 			}
 		}
-		part.end = len(log.Sequences)
+		part.end, log.Damaged = len(log.Sequences), log.Damaged+folder.damaged
 		log.parts, log.Undated, log.Share = append(log.parts, part), log.Undated || folder.undated, min(log.Share, part.rule.Share())
 	}
 	return log, nil

@@ -208,9 +208,31 @@ func TestTheFirstLogFormatStillOpens(t *testing.T) {
 	if got, want := samples(log, event.Limits{Events: 2}), map[string]string{"u@25": "5 before 10: a20 b25"}; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	for _, chunk := range []string{"\x02" + formatOne[1:], formatOne[:len(formatOne)-1]} {
-		if _, err := readChunk(t, options, chunk); !errors.Is(err, store.ErrDamagedLog) {
-			t.Errorf("%q gave %v", chunk, err)
+	if _, err := readChunk(t, options, "\x02"+formatOne[1:]); !errors.Is(err, store.ErrTooNew) {
+		t.Errorf("a later format gave %v", err)
+	}
+}
+
+func TestADamagedChunkCostsOnlyWhatCameBeforeIt(t *testing.T) {
+	for _, damage := range []string{formatOne[:len(formatOne)-1], "text", ""} {
+		options, limits := storetest.Options(t), event.Limits{Events: 2}
+		s, raw := storetest.Open(t, options), storetest.Client(t, options)
+		owner := storetest.NewOwner(t, s, 0, 1, limits)
+		for i, user := range []string{"before", "before", "after", "after"} {
+			owner.Add(event.Event{User: user, Type: "a", Time: event.Time(i)})
+			if owner.Apply(); i == 1 {
+				raw.RPush(t.Context(), options.Namespace+":{0}:log", damage)
+			}
+		}
+		raw.HSet(t.Context(), options.Namespace+":{0}:log:meta", "rule", "{")
+		for _, damaged := range []int{1, 0} {
+			log, err := s.ReadLog(t.Context(), 1, limits)
+			if err != nil || log.Damaged != damaged || len(log.Sequences) != 1 || log.Sequences[0].User != "after" || len(log.Sequences[0].Entries) != 2 {
+				t.Fatalf("%q gave %+v, %v", damage, log, err)
+			}
+			if err := s.RewriteLog(t.Context(), log, func(rule store.LogRule) store.LogRule { return rule }); err != nil {
+				t.Fatal(err)
+			}
 		}
 	}
 }
@@ -222,7 +244,7 @@ func FuzzReadLog(f *testing.F) {
 		log, err := readChunk(t, options, chunk)
 		if err == nil {
 			samples(log, event.Limits{Events: 2})
-		} else if !errors.Is(err, store.ErrDamagedLog) {
+		} else if !errors.Is(err, store.ErrTooNew) {
 			t.Error(err)
 		}
 	})

@@ -10,8 +10,7 @@ import (
 	"github.com/nextwhen/nextwhen/store/wire"
 )
 
-// ErrDamagedLog says that the training log holds something that cannot be read.
-var ErrDamagedLog = errors.New("the training log is damaged or too new")
+var errDamagedChunk = errors.New("a chunk of the training log is damaged")
 
 // loggedUser is a user's sequence while a log is being read.
 type loggedUser struct {
@@ -26,6 +25,7 @@ type logFolder struct {
 	users   []loggedUser
 	index   map[string]int
 	undated bool
+	damaged int
 }
 
 // chunkReader reads the times and entries of one chunk.
@@ -51,10 +51,22 @@ func (r *chunkReader) entry() event.Entry {
 	return event.Entry{Type: r.types[position], Time: r.instant()}
 }
 
+// fold takes the next chunk. A damaged one takes all before it along, since a hole would look like silence.
 func (f *logFolder) fold(chunk []byte) error {
+	err := f.read(chunk)
+	if errors.Is(err, errDamagedChunk) {
+		*f = logFolder{types: f.types, index: map[string]int{}, damaged: f.damaged + 1}
+		return nil
+	}
+	return err
+}
+
+func (f *logFolder) read(chunk []byte) error {
 	r := &chunkReader{Reader: wire.NewReader(chunk)}
-	if version := r.Byte(); version != logVersion {
-		return fmt.Errorf("%w: it has format %d, and this nextwhen reads format %d", ErrDamagedLog, version, logVersion)
+	if version := r.Byte(); isLater(version, logVersion) {
+		return fmt.Errorf("it has format %d: %w", version, ErrTooNew)
+	} else if version != logVersion {
+		return errDamagedChunk
 	}
 	f.undated = r.Byte() != 0 || f.undated
 	r.types = make([]event.Type, r.Count())
@@ -74,11 +86,11 @@ func (f *logFolder) fold(chunk []byte) error {
 		case forgetRecord:
 			u.History = event.History{}
 		default:
-			return ErrDamagedLog
+			return errDamagedChunk
 		}
 	}
 	if r.Failed() || r.unnamed {
-		return ErrDamagedLog
+		return errDamagedChunk
 	}
 	return nil
 }

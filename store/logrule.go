@@ -92,14 +92,13 @@ func (s *Store) LogRule(ctx context.Context, partition int) (LogRule, error) {
 	if err != nil && !errors.Is(err, redis.Nil) {
 		return LogRule{}, fmt.Errorf("read the training log's rule: %w", err)
 	}
-	return parseLogRule(stored)
+	return parseLogRule(stored), nil
 }
 
-func parseLogRule(stored string) (rule LogRule, err error) {
-	if stored != "" {
-		if err := json.Unmarshal([]byte(stored), &rule); err != nil {
-			return rule, fmt.Errorf("%w: its rule: %w", ErrDamagedLog, err)
-		}
+// parseLogRule takes a damaged rule as none, until the next rewrite stores another.
+func parseLogRule(stored string) (rule LogRule) {
+	if json.Unmarshal([]byte(stored), &rule) != nil {
+		return LogRule{}
 	}
-	return rule, nil
+	return rule
 }

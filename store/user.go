@@ -57,6 +57,9 @@ var (
 	ErrTooNew = errors.New("a newer nextwhen wrote this: upgrade")
 )
 
+// isLater reports whether a first byte is that of a later format. Text that someone else stored starts with a larger one.
+func isLater(version, newest byte) bool { return version > newest && version < ' ' }
+
 // Pack appends the stored form of u.
 func (u *User) Pack(dst []byte) []byte {
 	if u.Alerts.empty() {
@@ -171,8 +174,7 @@ func (u *User) Unpack(data []byte, types int) error {
 	}
 	r := wire.NewReader(data)
 	version, flags := r.Byte(), r.Byte()
-	// Text that someone else stored here starts with a larger byte than any version.
-	if version > alertsVersion && version < ' ' {
+	if isLater(version, alertsVersion) {
 		return fmt.Errorf("a history has format %d: %w", version, ErrTooNew)
 	}
 	u.Undated = flags&flagUndated != 0
