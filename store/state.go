@@ -51,7 +51,7 @@ type PartitionState struct {
 
 // Cursor is a place in one partition of a topic.
 type Cursor struct {
-	// Epoch counts the times that the topic was deleted and made again.
+	// Epoch counts the times that the topic was deleted and made again, or lost records that had been read.
 	Epoch int `json:"epoch"`
 	// Start is the offset at which reading began in this epoch, and Next the one to read now.
 	Start int64 `json:"start"`
@@ -59,6 +59,17 @@ type Cursor struct {
 	// Sum, unless 0, is the checksum of the record at offset Last. It tells this log from a new one of the same name.
 	Last int64  `json:"last"`
 	Sum  uint32 `json:"sum"`
+	// Leader is the epoch of the leader that wrote that record, and Anchors are older records,
+	// the newer first. They tell a log that has lost its end from a new one, and where.
+	Leader  int32     `json:"leader,omitempty"`
+	Anchors [2]Anchor `json:"anchors,omitzero"`
+}
+
+// Anchor is the checksum of a record, and the Unix time at which it was read.
+type Anchor struct {
+	Offset int64  `json:"offset"`
+	Sum    uint32 `json:"sum"`
+	Taken  int64  `json:"taken"`
 }
 
 // Mark returns the place of the first thing not yet read.

@@ -8,6 +8,7 @@ import (
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/store"
+	"github.com/nextwhen/nextwhen/stream/kafka"
 )
 
 // Backfill loads past events into histories and the training log, without
@@ -24,6 +25,7 @@ type Backfill struct {
 	Future      int         `json:"future"`
 
 	operator *Operator
+	producer *kafka.Producer
 	sender   string
 	marks    []*store.Mark // by home
 	latest   event.Time
@@ -38,7 +40,7 @@ func (o *Operator) Backfill(ctx context.Context, name string) (*Backfill, error)
 	if err != nil {
 		return nil, err
 	}
-	b := &Backfill{operator: o, sender: "backfill:" + name, latest: event.FromTime(time.Now().Add(maxAhead))}
+	b := &Backfill{operator: o, producer: o.kafka.NewProducer(o.layout.Internal), sender: "backfill:" + name, latest: event.FromTime(time.Now().Add(maxAhead))}
 	states, err := o.watch(ctx, func(home int, state *store.PartitionState) bool {
 		for log, span := range spans {
 			if log.Partition%len(o.homes) == home && state.First == nil && max(span.Start, state.Cursors[log.String()].Next) < span.End {
@@ -87,7 +89,7 @@ func (b *Backfill) Add(ctx context.Context, e ingest.Event) error {
 func (b *Backfill) flush(ctx context.Context) error {
 	messages := b.mail.messages
 	b.mail = mailbag{}
-	return deliver(ctx, b.operator.kafka, b.operator.layout.Internal, messages)
+	return deliver(ctx, b.producer, messages)
 }
 
 // Finish sends the last rows and waits until the homes have applied all, or fails with ErrQueued.
@@ -95,8 +97,5 @@ func (b *Backfill) Finish(ctx context.Context) error {
 	if err := b.flush(ctx); err != nil {
 		return err
 	}
-	if err := b.operator.await(ctx); err != nil {
-		return err
-	}
-	return b.operator.await(ctx) // rows with an anonymous id take a second hop
+	return b.operator.await(ctx)
 }

@@ -3,10 +3,12 @@ package stream
 import (
 	"crypto/sha256"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/store"
+	"github.com/nextwhen/nextwhen/stream/kafka"
 )
 
 const (
@@ -18,8 +20,9 @@ const (
 
 // forgetting is a request to forget a user.
 type forgetting struct {
-	// User is left out of what the home keeps.
-	User string `json:"user,omitempty"`
+	// User, and With, the ids that were asked to be forgotten together, are left out of what the home keeps.
+	User string   `json:"user,omitempty"`
+	With []string `json:"with,omitempty"`
 	// Ends hold the end of each input log when the request was made, and Made that time.
 	Ends map[string]store.Mark `json:"ends"`
 	Made time.Time             `json:"made"`
@@ -40,6 +43,10 @@ func (f *forgetting) encode() []byte {
 	return encoded
 }
 
+func (f *forgetting) message(homes kafka.Partitioner) kafka.Message {
+	return kafka.Message{Partition: homes.Of([]byte(f.User)), Value: append(internalHeader(forgetKind), f.encode()...)}
+}
+
 func openForgetting(dst []item, content []byte, at store.Mark) ([]item, error) {
 	it := item{forget: &forgetting{}, hop: position{forgetSender, at}, to: here}
 	if json.Unmarshal(content, it.forget) != nil || it.forget.User == "" {
@@ -47,6 +54,29 @@ func openForgetting(dst []item, content []byte, at store.Mark) ([]item, error) {
 	}
 	it.User = it.forget.User
 	return append(dst, it), nil
+}
+
+// forget erases a user, and has the anonymous ids erased that were linked to it since the request was made.
+func (h *home) forget(it *item, user *cached, b *batch, now time.Time) {
+	_ = h.user.Unpack(user.packed, h.types.Len()) // one that cannot be read names no aliases
+	for _, alias := range h.user.Aliases {
+		if !slices.Contains(it.forget.With, alias) {
+			h.forgetAlias(it, *it.forget, alias, b)
+		}
+	}
+	b.change.Forgotten = append(b.change.Forgotten, h.forgotten.add(*it.forget, now))
+	b.change.Log.Forget(it.User)
+	b.forgot = true
+	b.setDeadline(it.User, nil)
+	h.save(user, nil, b)
+}
+
+// forgetAlias passes a request on to the home of an anonymous id.
+func (h *home) forgetAlias(cause *item, request forgetting, alias string, b *batch) {
+	if !cause.muted {
+		request.User, request.With, request.Taken = alias, nil, time.Time{}
+		b.forwards.messages = append(b.forwards.messages, request.message(h.homes))
+	}
 }
 
 // forgotten holds the requests that a home has applied, by a digest of the user, so that no id stays behind.
@@ -64,26 +94,30 @@ func digest(user string) string {
 
 func (f *forgotten) add(request forgetting, now time.Time) store.Write {
 	name := digest(request.User)
-	request.User, request.Taken = "", now
+	request.User, request.With, request.Taken = "", nil, now
 	encoded := request.encode()
 	f.stored[name] = string(encoded)
 	delete(f.decoded, name)
 	return store.Write{Name: name, Value: encoded}
 }
 
-func (f *forgotten) covers(it *item) bool {
+// covering returns the request that covers an item, or nil.
+func (f *forgotten) covering(it *item) *forgetting {
 	if len(f.stored) == 0 {
-		return false
+		return nil
 	}
 	name := digest(it.subject())
 	stored, ok := f.stored[name]
 	if !ok {
-		return false
+		return nil
 	}
 	if f.decoded[name] == nil {
 		f.decoded[name] = decodeForgetting(stored)
 	}
-	return f.decoded[name].covers(it)
+	if request := f.decoded[name]; request.covers(it) {
+		return request
+	}
+	return nil
 }
 
 // sweep drops, about once an hour, the requests that have served their time.

@@ -89,17 +89,15 @@ func (h *home) take(c *chunk, users []*cached, b *batch, now time.Time) error {
 			h.forward(it, it.to, position{c.log, it.at}, b)
 		case h.resent(it.hop, b):
 		case it.forget != nil:
-			b.change.Forgotten = append(b.change.Forgotten, h.forgotten.add(*it.forget, now))
-			b.change.Log.Forget(it.User)
-			b.forgot = true
-			b.setDeadline(it.User, nil)
-			h.save(users[i], nil, b)
-		case !h.forgotten.covers(it):
+			h.forget(it, users[i], b, now)
+		case h.forgotten.covering(it) == nil:
 			if err := h.visit(c.log, it, users[i], b); err != nil {
 				return err
 			}
 		case it.unresolved() && it.Links(): // the device is forgotten, but it may be another person's event
 			h.relay(c.log, it, it.User, b)
+		case it.dropped != nil: // a login from before the request, which has only now been applied
+			h.forgetAlias(it, *h.forgotten.covering(it), it.Anonymous, b)
 		default:
 			h.skip(it, "forgotten")
 		}

@@ -36,6 +36,7 @@ func (o *Operator) Forget(ctx context.Context, id string) (ids []string, err err
 	if id == "" {
 		return nil, errors.New("the user's id is empty")
 	}
+	o.awaitLinks(ctx)
 	u, err := FindUser(ctx, o.store, id)
 	if err != nil && !errors.Is(err, store.ErrDamaged) {
 		return nil, err
@@ -43,18 +44,28 @@ func (o *Operator) Forget(ctx context.Context, id string) (ids []string, err err
 	ids = slices.Concat([]string{id, u.ID}, u.Aliases)
 	slices.Sort(ids)
 	ids = slices.Compact(ids)
-	request := forgetting{Made: time.Now().UTC()}
+	request := forgetting{Made: time.Now().UTC(), With: ids}
 	if request.Ends, err = o.inputEnds(ctx); err != nil {
 		return nil, err
 	}
 	var messages []kafka.Message
 	for _, request.User = range ids {
-		messages = append(messages, kafka.Message{Partition: o.homes.Of([]byte(request.User)), Value: append(internalHeader(forgetKind), request.encode()...)})
+		messages = append(messages, request.message(o.homes))
 	}
-	if err := deliver(ctx, o.kafka, o.layout.Internal, messages); err != nil {
+	if err := deliver(ctx, o.kafka.NewProducer(o.layout.Internal), messages); err != nil {
 		return nil, err
 	}
 	return ids, o.await(ctx)
+}
+
+// awaitLinks gives processors that are at work a moment to apply the logins that Kafka holds.
+// Those that they have not reached by then, the user's home sees to.
+func (o *Operator) awaitLinks(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	if state, err := o.store.Partition(ctx, 0); err == nil && time.Since(state.Updated) < 3*beat {
+		_, _ = o.catchUp(ctx)
+	}
 }
 
 func (o *Operator) inputEnds(ctx context.Context) (map[string]store.Mark, error) {
@@ -85,9 +96,12 @@ func (l *Layout) spans(ctx context.Context, client *kafka.Client, topics ...stri
 	return client.Spans(ctx, logs...)
 }
 
-// await waits until every home has applied what its internal log holds now.
+// await waits until every home has applied what its internal log holds now, and what that sends on.
 func (o *Operator) await(ctx context.Context) error {
 	_, err := o.reach(ctx, o.layout.Internal)
+	if err == nil {
+		_, err = o.reach(ctx, o.layout.Internal)
+	}
 	if errors.Is(err, errUnowned) {
 		return fmt.Errorf("%w: %w", err, ErrQueued)
 	}

@@ -106,6 +106,23 @@ func TestForgettingCoversEventsNotYetRead(t *testing.T) {
 	r.wantPredictions(1)
 }
 
+func TestForgettingCoversALoginNotYetRead(t *testing.T) {
+	r := newRig(t)
+	r.send(0, segment("", "phone", "cart", 1), segment("ann", "phone", "login", 2))
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	go r.operator().Forget(ctx, "ann") //nolint:errcheck // it is abandoned once its request is in Kafka
+	r.eventually("the request", func() bool { return len(r.read("internal")) == 1 })
+	p := r.start()
+	for range 2 {
+		r.eventually("the login to be dropped, and its device erased", func() bool {
+			skipped, keys := r.settle().Counts.Skipped["forgotten"], strings.Join(r.redis.Keys(), " ")
+			return skipped > 0 && !strings.Contains(keys, "ann") && !strings.Contains(keys, "phone")
+		})
+		p = r.rebuild(p)
+	}
+}
+
 func TestBackfillLoadsThePastOnce(t *testing.T) {
 	r := newRig(t)
 	p := r.start()

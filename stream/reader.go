@@ -17,7 +17,7 @@ const (
 	trustFor = time.Second
 )
 
-// reader follows one log through expiry, and through being deleted and made again.
+// reader follows one log through expiry, the loss of its end, and being deleted and made again.
 type reader struct {
 	*Processor
 	log kafka.Log
@@ -30,6 +30,8 @@ type reader struct {
 	fetchSize int
 	page      kafka.Page
 	trusted   time.Time
+	// cut, if not nil, is where the log lost its end, and the epoch that starts there.
+	cut *store.Mark
 }
 
 // fetch fills the page from the cursor, after moving that past what is gone.
@@ -49,10 +51,16 @@ func (r *reader) fetch(ctx context.Context, wait time.Duration) error {
 				r.trusted = time.Time{}
 				return err
 			case !same:
-				r.newEpoch()
+				r.trusted = time.Time{}
+				if err := r.diverge(ctx); err != nil {
+					return err
+				}
 				continue
 			}
 			r.trusted = time.Now()
+		}
+		if r.crossCut() {
+			continue
 		}
 		if !lost {
 			if moved {
@@ -69,20 +77,15 @@ func (r *reader) fetch(ctx context.Context, wait time.Duration) error {
 // sameLog reports whether the furthest record ever read is still what it was.
 // One that has expired or been compacted away tells nothing against the log.
 func (r *reader) sameLog(ctx context.Context) (bool, error) {
-	witness := r.cursor
-	if witness.Mark().Before(r.committed.Mark()) {
-		witness = r.committed
+	witness := r.witness()
+	if witness.Sum != 0 {
+		if record, err := r.recordAt(ctx, witness.Last); err != nil {
+			return false, err
+		} else if record != nil {
+			return record.Offset != witness.Last || record.Sum() == witness.Sum, nil
+		}
 	}
 	var probe kafka.Page
-	if witness.Sum != 0 {
-		err := r.kafka.Fetch(ctx, r.log, witness.Last, 1, 0, &probe)
-		if err != nil && !errors.Is(err, kafka.ErrOutOfRange) {
-			return false, err
-		}
-		if len(probe.Records) > 0 {
-			return probe.Records[0].Offset != witness.Last || probe.Records[0].Sum() == witness.Sum, nil
-		}
-	}
 	// A new leader's end offset may lag for a moment, but it never calls a written offset out of range.
 	if err := r.kafka.Fetch(ctx, r.log, witness.Next, 1, 0, &probe); !errors.Is(err, kafka.ErrOutOfRange) {
 		return true, err
@@ -91,9 +94,30 @@ func (r *reader) sameLog(ctx context.Context) (bool, error) {
 	return witness.Next <= spans[r.log].End, err
 }
 
-func (r *reader) newEpoch() {
-	r.cursor = store.Cursor{Epoch: max(r.cursor.Epoch, r.committed.Epoch) + 1}
-	r.logger.Warn("the topic was deleted and made again: reading it from its start", "log", r.log.String(), "epoch", r.cursor.Epoch)
+// witness returns the place after the furthest record ever read.
+func (r *reader) witness() store.Cursor {
+	if r.cursor.Mark().Before(r.committed.Mark()) {
+		return r.committed
+	}
+	return r.cursor
+}
+
+// diverge starts a new epoch where a changed log parts from what was read, or has one start once the cursor is there.
+func (r *reader) diverge(ctx context.Context) error {
+	at, err := r.findCut(ctx)
+	if err != nil {
+		return err
+	}
+	epoch := max(r.cursor.Epoch, r.committed.Epoch) + 1
+	if at == 0 {
+		r.cursor, r.cut = store.Cursor{Epoch: epoch}, nil
+		r.logger.Warn("the topic was deleted and made again: reading it from its start", "log", r.log.String(), "epoch", epoch)
+		return nil
+	}
+	r.logger.Error("Kafka lost records that had been read: going on from where they were", "log", r.log.String(), "offset", at, "epoch", epoch)
+	r.cut, r.committed = &store.Mark{Epoch: epoch, Offset: at}, store.Cursor{Epoch: r.committed.Epoch, Next: min(at, r.committed.Next)}
+	r.crossCut()
+	return nil
 }
 
 func (r *reader) skipExpired(ctx context.Context) error {
@@ -115,6 +139,8 @@ func (r *reader) pass(records []kafka.Record, last bool) {
 	if len(records) > 0 {
 		newest := &records[len(records)-1]
 		r.cursor.Last, r.cursor.Sum, r.cursor.Next = newest.Offset, newest.Sum(), newest.Offset+1
+		r.cursor.Leader = newest.Leader
+		r.renewAnchors(&records[0])
 	}
 	if last {
 		r.cursor.Next = r.page.Next

@@ -8,12 +8,15 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/stream"
 )
 
@@ -112,6 +115,73 @@ func TestATopicMadeAgainStartsANewEpoch(t *testing.T) {
 			r.settle()
 			r.wantHistory("u", want+" last")
 		})
+	}
+}
+
+// rewrite makes the input anew, with records whose timestamps follow from their values. Those
+// past the survivors come from a new leader, as after an election that lost the end of the log.
+func (r *rig) rewrite(partition, survivors int, values ...string) {
+	r.check(r.broker.DeleteTopic("events"))
+	r.check(r.broker.CreateTopic("events", homes, nil))
+	producer := must(kgo.NewClient(kgo.SeedBrokers(r.broker.ListenAddrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner())))
+	defer producer.Close()
+	for i := 0; i <= len(values); i++ {
+		if i == survivors {
+			r.check(r.broker.MoveTopicPartition("events", int32(partition), r.broker.LeaderFor("events", int32(partition))))
+		}
+		if i < len(values) {
+			written := &kgo.Record{Topic: "events", Partition: int32(partition), Value: []byte(record("u", values[i], int(values[i][0]))), Timestamp: time.Unix(1.6e9, 0)}
+			r.check(producer.ProduceSync(r.Context(), written).FirstErr())
+		}
+	}
+}
+
+func TestALogThatLosesItsEndDoublesNothing(t *testing.T) {
+	for name, since := range map[string][]string{"shorter": nil, "regrown": {"v", "w", "x", "y"}} {
+		for _, redis := range []string{"current", "behind"} {
+			t.Run(name+"/"+redis, func(t *testing.T) {
+				r, partition, want := newRig(t), (homeOf("u")+1)%homes, []string{"a", "b", "c", "d", "e"}
+				r.rewrite(partition, -1, want[:1]...)
+				p := r.start()
+				r.settle()
+				p.stop()
+				meta := fmt.Sprintf("nextwhen:{%d}:meta", partition)
+				early := must(r.redis.Get(meta))
+				r.rewrite(partition, -1, want...)
+				p = r.start()
+				r.settle()
+				p.stop()
+				if redis == "behind" {
+					r.check(r.redis.Set(meta, early))
+				}
+				r.rewrite(partition, 3, slices.Concat(want[:3], since)...)
+				r.start()
+				r.eventually("a new epoch", func() bool {
+					return must(r.store.Partition(t.Context(), partition)).Cursors[fmt.Sprint("events/", partition)].Epoch == 1
+				})
+				r.send(partition, record("u", "z", 'z'))
+				r.settle()
+				want = slices.Concat(want, since, []string{"z"})
+				r.wantHistory("u", strings.Join(want, " "))
+				r.wantPredictions(len(want))
+			})
+		}
+	}
+}
+
+func TestASenderWritesOnceThroughAmbiguousFailures(t *testing.T) {
+	r := newRig(t)
+	sender := stream.NewSender(r.client, "events")
+	for round := range 3 {
+		// The broker keeps each write, but says that it timed out.
+		fault := r.broker.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: "events", Err: kerr.RequestTimedOut, Count: 4})
+		for i := range 10 {
+			r.check(sender.Send(t.Context(), ingest.Event{Event: event.Event{User: fmt.Sprint("u", i), Type: "a", Time: event.Time(round)}}))
+		}
+		r.check(sender.Flush(t.Context()))
+		if written := len(r.read("events")); written != 10*(round+1) || fault.Hits() != 4 {
+			t.Fatalf("after round %d and %d failures the topic has %d records", round, fault.Hits(), written)
+		}
 	}
 }
 

@@ -22,24 +22,23 @@ func persist(ctx context.Context, try func() error) error {
 	})
 }
 
-func deliver(ctx context.Context, client *kafka.Client, topic string, messages []kafka.Message) error {
+func deliver(ctx context.Context, producer *kafka.Producer, messages []kafka.Message) error {
 	return persist(ctx, func() (err error) {
-		messages, err = client.Produce(ctx, topic, messages)
+		messages, err = producer.Produce(ctx, messages)
 		return err
 	})
 }
 
-// Sender writes events to an input topic, in order for each user. It belongs to one goroutine.
+// Sender writes events to an input topic, once each and in order for each user. It belongs to one goroutine.
 type Sender struct {
-	client   *kafka.Client
-	topic    string
+	producer *kafka.Producer
 	messages []kafka.Message
 	text     []byte
 }
 
 // NewSender returns a sender to a topic that exists.
 func NewSender(client *kafka.Client, topic string) *Sender {
-	return &Sender{client: client, topic: topic}
+	return &Sender{producer: client.NewProducer(topic)}
 }
 
 // Send takes an event, and writes when it holds many. The caller must Flush the rest.
@@ -54,11 +53,11 @@ func (s *Sender) Send(ctx context.Context, e ingest.Event) error {
 	return s.Flush(ctx)
 }
 
-// Flush returns once Kafka has every event that was sent.
+// Flush returns once Kafka has every event that was sent. After an error, the sender is spent.
 func (s *Sender) Flush(ctx context.Context) error {
 	messages := s.messages
 	s.messages, s.text = make([]kafka.Message, 0, len(messages)), make([]byte, 0, len(s.text))
-	return deliver(ctx, s.client, s.topic, messages)
+	return deliver(ctx, s.producer, messages)
 }
 
 // WaitUntil paces the sending: if a time is yet to come, it flushes and sleeps until then.

@@ -264,6 +264,9 @@ func (s source) scout(ctx context.Context, after store.Mark) {
 				c.items, _ = openForgetting(c.items, content, s.mark(&s.page.Records[i])) // follow will reject a damaged one
 			}
 		}
+		for i := range c.items {
+			c.items[i].muted = c.items[i].hop.Before(s.committed.Mark())
+		}
 		s.pass(s.page.Records, true)
 		c.log, c.cursor, c.scouted = s.name, s.cursor, true
 		if !send(ctx, s.out, c) {

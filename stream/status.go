@@ -54,13 +54,18 @@ func ReadStatus(ctx context.Context, client *kafka.Client, st *store.Store, layo
 	s.Rate = math.Round(10*s.Rate) / 10
 	if client != nil {
 		if spans, err := layout.spans(ctx, client, append([]string{layout.Internal}, layout.Events...)...); err != nil {
-			s.Warnings = append(s.Warnings, "the lag is unknown: "+err.Error())
+			s.UnknownLag(err)
 		} else {
 			s.measureLag(spans, states)
 		}
 	}
 	s.warn(states)
 	return s, nil
+}
+
+// UnknownLag warns that Kafka could not be asked.
+func (s *Status) UnknownLag(cause error) {
+	s.Warnings = append(s.Warnings, "the lag is unknown: "+cause.Error())
 }
 
 func (s *Status) measureLag(spans map[kafka.Log]kafka.Span, states []store.PartitionState) {

@@ -9,7 +9,6 @@ import (
 	"github.com/nextwhen/nextwhen/internal/service"
 	"github.com/nextwhen/nextwhen/store"
 	"github.com/nextwhen/nextwhen/stream"
-	"github.com/nextwhen/nextwhen/stream/kafka"
 )
 
 // offerServers gives a command the flags that say where Kafka and Redis are.
@@ -20,8 +19,8 @@ func (a *app) openStore(ctx context.Context) (*store.Store, error) {
 	return service.OpenStore(ctx, a.config)
 }
 
-// withServers calls work with connections to Kafka and Redis.
-func (a *app) withServers(ctx context.Context, work func(*kafka.Client, *store.Store) error) error {
+// withOperator calls work with an operator on the deployment's histories.
+func (a *app) withOperator(ctx context.Context, work func(*stream.Operator, *store.Store) error) error {
 	st, err := a.openStore(ctx)
 	if err != nil {
 		return err
@@ -32,16 +31,9 @@ func (a *app) withServers(ctx context.Context, work func(*kafka.Client, *store.S
 		return err
 	}
 	defer client.Close()
-	return work(client, st)
-}
-
-// withOperator calls work with an operator on the deployment's histories.
-func (a *app) withOperator(ctx context.Context, work func(*stream.Operator, *store.Store) error) error {
-	return a.withServers(ctx, func(client *kafka.Client, st *store.Store) error {
-		operator, err := stream.NewOperator(ctx, client, st, a.config.Kafka.Layout)
-		if err != nil {
-			return err
-		}
-		return work(operator, st)
-	})
+	operator, err := stream.NewOperator(ctx, client, st, a.config.Kafka.Layout)
+	if err != nil {
+		return err
+	}
+	return work(operator, st)
 }

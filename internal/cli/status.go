@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,9 +11,8 @@ import (
 
 	"github.com/nextwhen/nextwhen/internal/display"
 	"github.com/nextwhen/nextwhen/internal/overview"
-	"github.com/nextwhen/nextwhen/store"
+	"github.com/nextwhen/nextwhen/internal/service"
 	"github.com/nextwhen/nextwhen/stream"
-	"github.com/nextwhen/nextwhen/stream/kafka"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -25,24 +25,40 @@ GET /v1/status gives the same JSON.`,
   nextwhen status --json | jq .lag`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.withServers(cmd.Context(), func(client *kafka.Client, st *store.Store) error {
-				status, err := overview.ReadStatus(cmd.Context(), client, st, a.config.Kafka.Layout)
-				if err != nil {
-					return err
+			status, err := a.readStatus(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return a.report(status, func() error {
+				rows := append(processingRows(status.Status), learningRows(status.Learning())...)
+				for _, warning := range status.Warnings {
+					rows = append(rows, []string{"Warning", warning})
 				}
-				return a.report(status, func() error {
-					rows := append(processingRows(status.Status), learningRows(status.Learning())...)
-					for _, warning := range status.Warnings {
-						rows = append(rows, []string{"Warning", warning})
-					}
-					return display.Table(a.stdout, rows)
-				})
+				return display.Table(a.stdout, rows)
 			})
 		},
 	}
 	offerServers(cmd)
 	a.offerJSON(cmd)
 	return cmd
+}
+
+// readStatus needs only Redis. Without Kafka the lag is unknown, and a warning says why.
+func (a *app) readStatus(ctx context.Context) (overview.Status, error) {
+	st, err := a.openStore(ctx)
+	if err != nil {
+		return overview.Status{}, err
+	}
+	defer st.Close()
+	client, unreachable := service.OpenKafka(ctx, a.config)
+	if unreachable == nil {
+		defer client.Close()
+	}
+	status, err := overview.ReadStatus(ctx, client, st, a.config.Kafka.Layout)
+	if unreachable != nil {
+		status.UnknownLag(unreachable)
+	}
+	return status, err
 }
 
 func processingRows(s stream.Status) [][]string {

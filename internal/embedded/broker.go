@@ -1,7 +1,10 @@
 package embedded
 
 import (
+	"errors"
+	"io"
 	"net"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -39,7 +42,33 @@ func startBroker(o Options) (*broker, int, error) {
 		listener.Close()
 		return nil, 0, err
 	}
-	return &broker{Cluster: cluster, budget: o.MaxDiskBytes}, listener.Addr().(*net.TCPAddr).Port, nil
+	b := &broker{Cluster: cluster, budget: o.MaxDiskBytes}
+	return b, listener.Addr().(*net.TCPAddr).Port, b.elect(filepath.Join(o.Dir, "starts"), o.Topics)
+}
+
+// elect makes the number of this start the leader's epoch in some topics. A power cut
+// loses the ends of logs, and a processor knows by that epoch what was written since.
+func (b *broker) elect(file string, topics []string) error {
+	starts, err := countStart(file)
+	for _, topic := range topics {
+		for _, info := range b.PartitionInfos(topic) {
+			for epoch := int64(info.Epoch); epoch < starts && err == nil; epoch++ {
+				err = b.MoveTopicPartition(topic, info.Partition, info.Leader)
+			}
+		}
+	}
+	return err
+}
+
+// countStart adds a byte to a file, whose size is the number of starts.
+func countStart(path string) (int64, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return 0, err
+	}
+	_, errWriting := file.WriteString("\n")
+	starts, err := file.Seek(0, io.SeekEnd)
+	return starts, errors.Join(errWriting, err, file.Sync(), file.Close())
 }
 
 // usage is one log's records, of which those from needed on must stay.

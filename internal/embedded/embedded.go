@@ -27,6 +27,8 @@ type Options struct {
 	KafkaPort, RedisPort int
 	// MaxDiskBytes bounds the broker's records.
 	MaxDiskBytes int64
+	// Topics are those that the processor uses.
+	Topics []string
 	// Namespace is the one whose models are saved as soon as they change.
 	Namespace string
 }

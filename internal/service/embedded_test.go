@@ -70,6 +70,39 @@ func TestEmbeddedServersSurviveAKill(t *testing.T) {
 	}
 }
 
+func TestAPowerCutUnderTheEmbeddedBrokerDoublesNothing(t *testing.T) {
+	c := settings(t)
+	c.Kafka.Partitions = 1
+	run := func(events int) int64 {
+		s, stop, err := start(t, c)
+		check(t, err)
+		defer stop()
+		send(t, s, 1, events)
+		return settle(t, s).Counts.Predicted
+	}
+	run(5)
+	// The broker's files go back to here, and Redis does not.
+	broker, synced := filepath.Join(c.DataDir, "kafka"), t.TempDir()
+	check(t, os.CopyFS(synced, os.DirFS(broker)))
+	run(3)
+	check(t, os.RemoveAll(broker))
+	check(t, os.CopyFS(broker, os.DirFS(synced)))
+	if predicted := run(4); predicted != 5+3+4 {
+		t.Errorf("%d events were applied", predicted)
+	}
+}
+
+func TestStatusNeedsOnlyRedis(t *testing.T) {
+	s, _, err := start(t, settings(t))
+	check(t, err)
+	send(t, s, 1, 7)
+	settle(t, s)
+	n := testbed.NewNextwhen(t, "NEXTWHEN_KAFKA_BROKERS="+testbed.FreeAddress(t), fmt.Sprint("NEXTWHEN_EMBEDDED_REDIS_PORT=", s.Config.Embedded.RedisPort))
+	if got := n.Run("status"); !strings.Contains(got, "7 events") || !strings.Contains(got, "the lag is unknown: reach Kafka") {
+		t.Errorf("the status is %s", got)
+	}
+}
+
 func TestTheEmbeddedBrokerBoundsItsDiskAndLosesNothing(t *testing.T) {
 	c := settings(t)
 	c.Embedded.MaxDiskMB = 16

@@ -118,7 +118,7 @@ func (s *Service) open(ctx context.Context) (err error) {
 func (s *Service) embed() (err error) {
 	c := &s.Config
 	options := embedded.Options{
-		Dir: c.DataDir, Namespace: c.Namespace, MaxDiskBytes: int64(c.Embedded.MaxDiskMB) << 20,
+		Dir: c.DataDir, Namespace: c.Namespace, Topics: c.Kafka.Layout.Topics(), MaxDiskBytes: int64(c.Embedded.MaxDiskMB) << 20,
 		Kafka: len(c.Kafka.Brokers) == 0 && c.Role != config.RoleLearn, KafkaPort: c.Embedded.KafkaPort,
 		Redis: c.Redis.URL == "", RedisPort: c.Embedded.RedisPort,
 	}

@@ -31,6 +31,8 @@ type Record struct {
 	Time       time.Time
 	Key, Value []byte
 	Headers    []Header
+	// Leader is the epoch of the partition's leader that wrote it.
+	Leader int32
 	// Hidden marks a transaction's marker or a record that it aborted: it fills an offset, but is no message.
 	Hidden bool
 }
@@ -93,13 +95,14 @@ func (p *Page) fill(response *fetch.Response, offset int64) error {
 }
 
 func (p *Page) add(batch protocol.RecordReader, aborts *aborts, from int64) error {
-	hidden := false
+	hidden, leader := false, int32(0)
 	switch b := batch.(type) {
 	case *protocol.ControlBatch:
 		aborts.end(b.ProducerID, b.BaseOffset)
-		hidden, p.Next = true, max(p.Next, b.BaseOffset+1)
+		hidden, leader, p.Next = true, b.PartitionLeaderEpoch, max(p.Next, b.BaseOffset+1)
 	case *protocol.RecordBatch:
-		hidden, p.Next = b.Attributes.Transactional() && aborts.covers(b.ProducerID, b.BaseOffset), max(p.Next, b.BaseOffset+1)
+		hidden = b.Attributes.Transactional() && aborts.covers(b.ProducerID, b.BaseOffset)
+		leader, p.Next = b.PartitionLeaderEpoch, max(p.Next, b.BaseOffset+1)
 	}
 	for {
 		r, err := batch.ReadRecord()
@@ -114,7 +117,7 @@ func (p *Page) add(batch protocol.RecordReader, aborts *aborts, from int64) erro
 			return err
 		}
 		if r.Offset >= from {
-			p.Records = append(p.Records, Record{Offset: r.Offset, Time: r.Time, Key: key, Value: value, Headers: r.Headers, Hidden: hidden})
+			p.Records = append(p.Records, Record{Offset: r.Offset, Time: r.Time, Key: key, Value: value, Headers: r.Headers, Leader: leader, Hidden: hidden})
 			p.Next = r.Offset + 1
 		}
 	}

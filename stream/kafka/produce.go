@@ -52,7 +52,14 @@ func (c *Client) Produce(ctx context.Context, topic string, messages []Message) 
 	if err != nil {
 		return messages, err
 	}
-	partitioner, queues := NewPartitioner(len(logs)), map[int][]Message{}
+	return spread(topic, len(logs), messages, func(log Log, queue []Message) ([]Message, error) {
+		return drain(queue, func(messages []Message) error { return c.send(ctx, log, messages) })
+	})
+}
+
+// spread writes to each partition's queue at once, and returns what is left of them.
+func spread(topic string, partitions int, messages []Message, write func(Log, []Message) ([]Message, error)) (unsent []Message, err error) {
+	partitioner, queues := NewPartitioner(partitions), map[int][]Message{}
 	for rest := messages; len(rest) > 0; {
 		partition, run := rest[0].destination(partitioner), 1
 		for run < len(rest) && rest[run].destination(partitioner) == partition {
@@ -69,7 +76,7 @@ func (c *Client) Produce(ctx context.Context, topic string, messages []Message) 
 	var group sync.WaitGroup
 	for partition, queue := range queues {
 		group.Go(func() {
-			left, failure := c.drain(ctx, Log{Topic: topic, Partition: partition}, queue)
+			left, failure := write(Log{Topic: topic, Partition: partition}, queue)
 			mu.Lock()
 			defer mu.Unlock()
 			unsent, err = append(unsent, left...), cmp.Or(err, failure)
@@ -87,7 +94,7 @@ func (m *Message) destination(p Partitioner) int {
 }
 
 // drain keeps one request unacknowledged at a time, so that no message lands before an earlier one has.
-func (c *Client) drain(ctx context.Context, log Log, queue []Message) ([]Message, error) {
+func drain(queue []Message, send func([]Message) error) ([]Message, error) {
 	const framing = 16
 	for limit := MaxMessageBytes; len(queue) > 0; {
 		size := 0
@@ -99,10 +106,10 @@ func (c *Client) drain(ctx context.Context, log Log, queue []Message) ([]Message
 			count = len(queue)
 		}
 		count = max(1, count)
-		switch err := c.send(ctx, log, queue[:count]); {
+		switch err := send(queue[:count]); {
 		case err == nil:
 			queue = queue[count:]
-		case count > 1 && (errors.Is(err, kafkago.MessageSizeTooLarge) || errors.Is(err, kafkago.RecordListTooLarge)):
+		case count > 1 && tooLarge(err):
 			limit = min(limit, size) / 2
 		default:
 			return queue, err
@@ -111,14 +118,28 @@ func (c *Client) drain(ctx context.Context, log Log, queue []Message) ([]Message
 	return nil, nil
 }
 
+func tooLarge(err error) bool {
+	return errors.Is(err, kafkago.MessageSizeTooLarge) || errors.Is(err, kafkago.RecordListTooLarge)
+}
+
+const acksAll, writeTimeout = int16(kafkago.RequireAll), int32(requestTimeout / time.Millisecond)
+
 func (c *Client) send(ctx context.Context, log Log, messages []Message) error {
-	response, err := roundTrip[*produce.Response](ctx, c, &produce.Request{
-		Acks: int16(kafkago.RequireAll), Timeout: int32(requestTimeout.Milliseconds()),
+	return c.write(ctx, &produce.Request{
+		Acks: acksAll, Timeout: writeTimeout,
 		Topics: []produce.RequestTopic{{Topic: log.Topic, Partitions: []produce.RequestPartition{{
-			Partition: int32(log.Partition),
-			RecordSet: protocol.RecordSet{Attributes: protocol.Attributes(c.compression), Records: &messageReader{rest: messages, now: time.Now()}},
+			Partition: int32(log.Partition), RecordSet: c.recordSet(messages),
 		}}}},
 	})
+}
+
+func (c *Client) recordSet(messages []Message) protocol.RecordSet {
+	return protocol.RecordSet{Attributes: protocol.Attributes(c.compression), Records: &messageReader{rest: messages, now: time.Now()}}
+}
+
+// write sends a request to produce to one partition.
+func (c *Client) write(ctx context.Context, request protocol.Message) error {
+	response, err := roundTrip[*produce.Response](ctx, c, request)
 	if err != nil {
 		return err
 	}
