@@ -56,7 +56,7 @@ func Run(ctx context.Context, given *config.Config, o Options, out io.Writer, lo
 	}
 
 	story.began = time.Now()
-	story.introduce(&s.Config)
+	story.introduce(&s.Config, s.Dashboard())
 	parts := &errgroup.Group{}
 	for _, part := range []func() error{
 		s.Wait,

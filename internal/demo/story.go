@@ -3,7 +3,6 @@ package demo
 import (
 	"fmt"
 	"io"
-	"net/netip"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,7 +40,11 @@ func (s *story) tell(format string, args ...any) {
 	fmt.Fprintf(s.out, "\n"+format+"\n", args...)
 }
 
-func (s *story) introduce(c *config.Config) {
+func (s *story) introduce(c *config.Config, dashboard string) {
+	invitation := ""
+	if dashboard != "" {
+		invitation = "\nThe dashboard is at " + dashboard + ", with the true graph beside the learned one.\n"
+	}
 	fmt.Fprintf(s.out, `%s simulated shoppers are searching, viewing and buying. nextwhen reads their events from
 Kafka, keeps their histories in Redis, and answers each event with what comes next, and when.
 It is not told which events lead to which: it has to learn that, and the rules change after %s.
@@ -55,19 +58,8 @@ Kafka is at %s and Redis at %s. From a second terminal, try:
 
 Here is a sample of the predictions, each beside what happened. A simple baseline, model 0,
 answers until the first model is trained. Ctrl-C stops the demo.
-`, display.Count(shoppers), display.Seconds(s.changeAt.Seconds()), invitation(c.Listen),
+`, display.Count(shoppers), display.Seconds(s.changeAt.Seconds()), invitation,
 		embedded.Address(c.Embedded.KafkaPort), embedded.Address(c.Embedded.RedisPort), c.Embedded.RedisPort)
-}
-
-func invitation(listen string) string {
-	address, err := netip.ParseAddrPort(listen)
-	if err != nil { // HTTP is off
-		return ""
-	}
-	if address.Addr().IsUnspecified() {
-		listen = fmt.Sprint("localhost:", address.Port())
-	}
-	return fmt.Sprintf("\nThe dashboard is at http://%s/, with the true graph beside the learned one.\n", listen)
 }
 
 func (s *story) conclude() {

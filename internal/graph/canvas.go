@@ -75,7 +75,7 @@ func widestLabel(names []string) (widest float64) {
 func (g *Graph) tooltip(e Edge) string {
 	text := fmt.Sprintf("%s → %s: %s %.3f", display.Text(e.Cause), display.Text(e.Effect), g.Measure(), e.Theta)
 	if e.Measured {
-		text += fmt.Sprintf(", lift ×%.2f, gain %.4f", e.Lift, e.Gain)
+		text += fmt.Sprintf(", lift %s, gain %.4f", factor(e.Lift), e.Gain)
 	}
 	return "<title>" + html.EscapeString(text) + "</title>"
 }

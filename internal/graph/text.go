@@ -39,7 +39,7 @@ func (g *Graph) writeTable(w io.Writer) error {
 	for _, e := range edges {
 		row := []string{e.Cause, e.Effect, fmt.Sprintf("%.3f", e.Theta)}
 		if e.Measured {
-			row = append(row, fmt.Sprintf("×%.2f", e.Lift), fmt.Sprintf("%.4f", e.Gain))
+			row = append(row, factor(e.Lift), fmt.Sprintf("%.4f", e.Gain))
 		}
 		rows = append(rows, row)
 	}
@@ -60,6 +60,14 @@ func (g *Graph) writeCSV(w io.Writer) error {
 		rows = append(rows, []string{display.Cell(e.Cause), display.Cell(e.Effect), decimal(e.Theta), strconv.FormatBool(e.Active), lift, gain})
 	}
 	return csv.NewWriter(w).WriteAll(rows)
+}
+
+// factor keeps two digits of a lift that all but silences the effect.
+func factor(lift float64) string {
+	if lift < 0.1 {
+		return fmt.Sprintf("×%.2g", lift)
+	}
+	return fmt.Sprintf("×%.2f", lift)
 }
 
 // decimal keeps six digits, about what a model knows.

@@ -2,6 +2,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -110,7 +111,7 @@ func (s *Service) open(ctx context.Context) (err error) {
 		}
 		log = log.With("kafka", s.Kafka.Address(), "topics", c.Kafka.Layout.Events)
 	}
-	log.Info("serving", "http", c.Listen)
+	log.Info("serving", "http", c.Listen, "dashboard", cmp.Or(s.Dashboard(), "off"))
 	return nil
 }
 

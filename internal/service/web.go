@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"time"
 
 	"github.com/nextwhen/nextwhen/internal/config"
@@ -37,6 +38,18 @@ func (s *Service) listen() (err error) {
 		return nil
 	})
 	return nil
+}
+
+// Dashboard returns the dashboard's URL on this machine, or "" if HTTP is off.
+func (s *Service) Dashboard() string {
+	address, err := netip.ParseAddrPort(s.Config.Listen)
+	switch {
+	case err != nil:
+		return ""
+	case address.Addr().IsUnspecified():
+		return fmt.Sprintf("http://localhost:%d/", address.Port())
+	}
+	return fmt.Sprintf("http://%s/", address)
 }
 
 func (s *Service) serveHTTP(ctx context.Context) error {

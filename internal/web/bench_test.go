@@ -24,7 +24,7 @@ func BenchmarkHTTP(b *testing.B) {
 		family string
 	}{{22, "attention"}, {1000, "lowrank"}} {
 		b.Run(fmt.Sprint(size.family, size.types), func(b *testing.B) {
-			settings := "role: predict\nmodel: {family: " + size.family + "}"
+			settings := "role: predict\nmodel: {passes: 2, family: " + size.family + "}"
 			if os.Getenv("TEST_REAL_SERVERS") != "" {
 				settings += "\nredis: {url: 'redis://" + testbed.Redis(b).Address + "'}"
 			}

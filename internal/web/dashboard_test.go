@@ -4,7 +4,6 @@ package web_test
 
 import (
 	"fmt"
-	"net/url"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -55,9 +54,7 @@ func TestRealDashboardWithAwkwardNames(t *testing.T) {
 	b.open("graph", "Changes since version", awkward[0], awkward[2])
 	b.inspect("5-graph")
 	b.click("table", awkward[3])
-	testbed.Eventually(t, "the type to be chosen", func() bool {
-		return evaluate[string](b, "document.querySelector('[name=type]')?.value ?? ''") == awkward[3]
-	})
+	b.await("Learned graph around " + awkward[3])
 	b.open("models", "published", "passed the gate")
 	b.inspect("5-models")
 	for _, id := range awkward {
@@ -74,16 +71,17 @@ func TestRealDashboardWithManyTypes(t *testing.T) {
 	testbed.NeedRealServers(t)
 	for types, family := range map[int]string{75: "attention", 1000: "lowrank"} {
 		t.Run(fmt.Sprint(types), func(t *testing.T) {
-			s, process := serve(t, "role: predict\nmodel: {passes: 2, family: "+family+"}"), sim.Planted(types, 1)
-			s.populate(process, 40+types/4, 6*time.Minute, "1", "2")
+			s := serve(t, "role: predict\nmodel: {passes: 8, family: "+family+"}")
+			s.populate(sim.Planted(types, 1), 40+types/4, 6*time.Minute, "1", "2")
 			b := browse(t, s.base)
-			b.open("graph", "Changes since version", "Shown:")
+			b.open("graph", "Changes since version 1", "Heat map")
 			if elements := b.count("main *"); elements > 20_000 {
 				t.Errorf("the page has %d elements", elements)
 			}
 			b.inspect(fmt.Sprint(types, "-graph"))
-			name := process.Graph()[0].Cause
-			b.open("graph?type="+url.QueryEscape(name), "Edges, strongest first")
+			name := evaluate[string](b, "document.querySelector('section:has(.links) .name').title")
+			b.click("table", name)
+			b.await("Learned graph around " + name)
 			if rows, there := b.count("section:has(.links) tbody tr"), b.count(`section:has(.links) tr:has([title="`+name+`"])`); rows == 0 || rows != there {
 				t.Errorf("%d of the %d edges are at %s", there, rows, name)
 			}

@@ -44,7 +44,7 @@ export const svg = (tag, attributes = {}, ...children) =>
 export function drawing(source) {
   const picture = new DOMParser().parseFromString(source, "image/svg+xml").documentElement;
   // It may shrink to fit, but only while its labels can be read.
-  picture.style.minWidth = `${0.7 * Number(picture.getAttribute("width"))}px`;
+  picture.style.minWidth = `${0.62 * Number(picture.getAttribute("width"))}px`;
   return html("div", { class: "drawing scroll" }, picture);
 }
 

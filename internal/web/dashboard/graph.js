@@ -26,7 +26,7 @@ export function graphView(params, signal) {
   };
   return [
     card("Which events help to predict which", "The model learns, for each type of event, which earlier types to look at. This is predictive dependence within one user's history, not causation.", controls),
-    follow(html("div"), 2, signal, ask, draw),
+    follow(html("div"), 2, signal, ask, (graph) => draw(graph, asked.type)),
   ];
 }
 
@@ -42,12 +42,12 @@ function chooser(asked, { versions, learned }) {
     html("button", {}, "Show"));
 }
 
-/** @param {import("./types.js").Graph} graph */
-function draw({ learned, absent, truth }) {
+/** @param {import("./types.js").Graph} graph @param {string} around */
+function draw({ learned, absent, truth }, around) {
   const arrows = learned
-    ? card(`Learned graph, version ${learned.version}`, "Point at an arrow for its figures.", drawing(learned.nodes))
+    ? card(span("Learned graph", around && span(" around ", name(around)), `, version ${learned.version}`), "Point at an arrow for its figures.", drawing(learned.nodes))
     : card("Learned graph", "", empty(`There is nothing to draw: ${absent}.`));
-  const real = truth && card("True graph", "The rules that the simulation follows now. The model is never told them.", drawing(truth.nodes));
+  const real = truth && card("True graph", "The rules that the simulation follows now. They change once, and the model is never told.", drawing(truth.nodes));
   if (!learned) return [row(arrows, real)];
   const heatMap = card("Heat map", "A row is an earlier event, and a column is the event to predict.", drawing(learned.heat_map));
   const edges = edgeCard(learned, truth?.edges);
