@@ -43,7 +43,7 @@ type PartitionState struct {
 	Rate      float64 `json:"rate"`
 	Processor string  `json:"processor"`
 	Model     int     `json:"model"`
-	// Refusal says why the live version does not serve, if it does not.
+	// Refusal says why the live version does not serve, or leaves a watch unanswered.
 	Refusal string `json:"refusal,omitempty"`
 	// Updated is by the owner's clock. An owner that is at work renews it every second.
 	Updated time.Time `json:"updated"`

@@ -33,11 +33,11 @@ type alert struct {
 }
 
 // alertRig has a topic for alerts, and a model of the shop.
-func alertRig(t *testing.T, simulation sim.Options) (*rig, *families.Snapshot) {
+func alertRig(t *testing.T, simulation sim.Options, watched ...string) (*rig, *families.Snapshot) {
 	r := newRig(t)
 	r.layout.Alerts, r.options.Alerts = "alerts", stream.AlertOptions{Cooldown: time.Hour, Grace: 200 * time.Millisecond, MaxLag: time.Minute}
 	r.connect()
-	snapshot := must(families.Fit(t.Context(), sim.Job(sim.Shop(), simulation), families.Options{Family: "markov"}))
+	snapshot := must(families.Fit(t.Context(), sim.Job(sim.Shop(), simulation), families.Options{Family: "markov", Watched: watched}))
 	r.publish(1, must(snapshot.Encode()))
 	return r, snapshot
 }

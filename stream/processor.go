@@ -51,7 +51,7 @@ type Processor struct {
 	homes   kafka.Partitioner
 	health  health
 
-	// model is nil until a version is live. live is what Redis last held, and refusal why that does not serve.
+	// model is nil until a version is live. live is what Redis last held, and refusal why that does not serve in full.
 	model   atomic.Pointer[served]
 	live    *store.Live
 	refusal atomic.Pointer[string]
@@ -182,7 +182,12 @@ func (p *Processor) syncModel(ctx context.Context) error {
 		p.logger.Error("the live model does not serve", "version", live.Version, "error", err)
 		return nil
 	}
-	p.refusal.Store(new(""))
+	refusal := ""
+	if err := snapshot.CheckWatches(p.options.Query.Watch); err != nil {
+		refusal = fmt.Sprintf("version %d leaves a watch unanswered: %v", live.Version, err)
+		p.logger.Warn("the live model leaves a watch unanswered", "version", live.Version, "error", err)
+	}
+	p.refusal.Store(&refusal)
 	p.model.Store(&served{version: live.Version, Snapshot: snapshot})
 	p.logger.Info("serving a model", "version", live.Version, "family", snapshot.Model.Family())
 	return nil
