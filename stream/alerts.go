@@ -58,6 +58,12 @@ func newAlerter(options AlertOptions, query model.Query) alerter {
 // held back, by the cool-down or by a backlog, alerts at a later event if it is still there.
 func (h *home) crossings(it *item, output *Output, b *batch) {
 	a, state, now := &h.alerter, &h.user.Alerts, h.user.Last().Time
+	pause := math.Inf(1)
+	if entries := h.user.Entries; len(entries) > 1 {
+		pause = now.Since(entries[len(entries)-2].Time)
+	} else if h.user.Dropped > 0 {
+		pause = now.Since(h.user.Before)
+	}
 	a.kept = a.kept[:0]
 	for i, watched := range output.Prediction.Watched {
 		if watched.Threshold == 0 {
@@ -67,6 +73,8 @@ func (h *home) crossings(it *item, output *Output, b *batch) {
 		if at := slices.IndexFunc(state.Watches, func(w store.WatchState) bool { return w.Key == last.Key }); at >= 0 {
 			last = state.Watches[at]
 			cooling = now.Since(last.At) < a.Cooldown.Seconds()
+			// A chance that has outlived its window says nothing of the present.
+			last.Above = last.Above && (output.Late || pause <= watched.Seconds)
 		}
 		switch {
 		case watched.P < watched.Threshold:

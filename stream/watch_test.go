@@ -45,17 +45,25 @@ func TestACrossingAlertsOnceInEachCooldown(t *testing.T) {
 		r.settle()
 		r.wantAlerts(watchID(1))
 	}
-	// The chance has not fallen since it was held back, and stays up for longer than the next cool-down.
-	r.send(away, record("u", "checkout", 3700), record("u", "checkout", 9000))
+	r.send(away, record("u", "checkout", 3699), record("u", "checkout", 3700)) // held back, and then still up
 	r.settle()
-	r.wantAlerts(watchID(1), watchID(9))
+	r.wantAlerts(watchID(1), watchID(10))
 
 	must(r.operator().Forget(t.Context(), "u"))
-	r.send(away, record("u", "checkout", 9001))
+	r.send(away, record("u", "checkout", 3701))
 	if counts := r.settle().Counts; counts.WatchAlerts != 2 { // since the rebuild
 		t.Errorf("the counts are %+v", counts)
 	}
-	r.wantAlerts(watchID(1), watchID(11), watchID(9))
+	r.wantAlerts(watchID(1), watchID(10), watchID(11))
+}
+
+func TestAChanceThatStaysUpAlertsAgainOnlyAfterItsWindow(t *testing.T) {
+	r := watchRig(t)
+	r.options.Alerts.Cooldown = 0
+	r.start()
+	r.send(away, record("u", "checkout", 0), record("u", "checkout", 1), record("u", "checkout", 2), record("u", "checkout", 100))
+	r.settle()
+	r.wantAlerts(watchID(0), watchID(3))
 }
 
 func TestNoCrossingOfABacklogAlerts(t *testing.T) {
