@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	"pgregory.net/rapid"
 
+	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/internal/config"
 )
 
@@ -85,6 +86,26 @@ func TestEverySourceSpellsValuesAlike(t *testing.T) {
 				t.Errorf("got %+v and %+v", in, got.Log)
 			}
 		})
+	}
+}
+
+func TestAFileKeepsTextThatLooksLikeANumber(t *testing.T) {
+	const file = `
+input: {include: [010, 1.10, 0x1F, 1e3, True], time_zone: "+02:00"}
+redis: &secret {password: 0123456}
+kafka: {sasl: {<<: *secret, mechanism: plain}}
+http: {token: 123456789012345678901234}
+files: {observed_until: 2027-01-31}`
+	got, err := load(t, file, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	texts := append(got.Input.Options.Types.Include, got.Redis.Password, got.Kafka.SASL.Password, got.Token)
+	if want := "010 1.10 0x1F 1e3 True 0123456 0123456 123456789012345678901234"; strings.Join(texts, " ") != want {
+		t.Errorf("got %q, want %s", texts, want)
+	}
+	if until, err := got.Input.ObservedUntil(&event.Log{}); err != nil || until.UTC().Format(time.DateTime) != "2027-01-30 22:00:00" {
+		t.Errorf("midnight at +02:00 is %v, %v", until, err)
 	}
 }
 

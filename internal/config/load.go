@@ -17,6 +17,7 @@ import (
 	"github.com/go-viper/mapstructure/v2"
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
+	"go.yaml.in/yaml/v3"
 )
 
 const (
@@ -52,13 +53,33 @@ func Load(file string, flags *pflag.FlagSet) (*Config, error) {
 }
 
 func readFile(v *viper.Viper, file string) error {
-	v.SetConfigType("yaml")
 	v.SetConfigFile(cmp.Or(file, DefaultFile))
-	err := v.ReadInConfig()
-	if err == nil || file == "" && errors.Is(err, fs.ErrNotExist) {
+	content, err := os.ReadFile(v.ConfigFileUsed())
+	if file == "" && errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	return fmt.Errorf("read the settings in %s: %w", v.ConfigFileUsed(), err)
+	var document yaml.Node
+	var values map[string]any
+	if err == nil {
+		err = yaml.Unmarshal(content, &document)
+	}
+	if keepAsText(&document); err == nil {
+		err = document.Decode(&values)
+	}
+	if err != nil {
+		return fmt.Errorf("read the settings in %s: %w", v.ConfigFileUsed(), err)
+	}
+	return v.MergeConfigMap(values)
+}
+
+// keepAsText stops YAML from guessing at values: the type 010 is not 8, nor the password 1.10 a number.
+func keepAsText(node *yaml.Node) {
+	if node.Kind == yaml.ScalarNode && slices.Contains([]string{"!!int", "!!float", "!!bool", "!!timestamp"}, node.ShortTag()) {
+		node.Tag = "!!str"
+	}
+	for _, child := range node.Content {
+		keepAsText(child)
+	}
 }
 
 func (s Setting) decode(v *viper.Viper) error {
@@ -94,16 +115,13 @@ func (s Setting) expects() string {
 	return "a number"
 }
 
-// fromText reads a scalar from its text, whatever type YAML gave it, so that a
-// value means the same in a file as in a flag: 30 is no duration, and 2.5 no count.
+// fromText reads a scalar from its text, so that a value means the same in a
+// file as in a flag: 30 is no duration, and 2.5 no count.
 func fromText(from, to reflect.Value) (any, error) {
 	if from.Kind() == reflect.Slice || from.Kind() == reflect.Map {
 		return from.Interface(), nil
 	}
 	text := fmt.Sprint(from)
-	if from.CanFloat() {
-		text = strconv.FormatFloat(from.Float(), 'f', -1, 64)
-	}
 	parsed := reflect.New(to.Type())
 	switch target := parsed.Interface().(type) {
 	case *time.Duration:
@@ -118,6 +136,9 @@ func fromText(from, to reflect.Value) (any, error) {
 			items[i] = strings.TrimSpace(items[i])
 		}
 		return items, nil
+	}
+	if x, err := strconv.ParseFloat(text, 64); err == nil && (to.CanInt() || to.CanUint()) && strings.ContainsAny(text, ".eE") {
+		text = strconv.FormatFloat(x, 'f', -1, 64) // 1e6 is a count
 	}
 	return text, nil
 }
