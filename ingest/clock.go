@@ -63,6 +63,8 @@ func (c *clock) parse(text string) (reading, error) {
 		n, ok = parseDecimal(strings.Replace(text, ",", ".", 1))
 	}
 	switch {
+	case c.days == Compact && ok && len(text) == len("2027013110"):
+		return c.fromDate(text + "00") // an hour needs its minutes
 	case !ok, c.days == Compact, c.isCompactDateTime(text):
 		c.lastUnit = 0
 		return c.fromDate(text)
@@ -117,21 +119,32 @@ func (f *fileTimes) count(t event.Time, text string) {
 	}
 	if seconds := t.Seconds(); 36526 <= seconds && seconds < 51136 {
 		f.serial++
-	} else if day, err := time.Parse("20060102", text); err == nil && day.Year()/40 == 2000/40 {
+	} else if couldBeCompact(text) {
 		f.compact++
 	}
 }
 
+// couldBeCompact reports whether digits spell a day, and perhaps an hour and a minute.
+// With those, they are as large as epoch times of 2033 or 1976.
+func couldBeCompact(text string) bool {
+	const layout = "200601021504"
+	if len(text) != 8 && len(text) != 10 && len(text) != 12 {
+		return false
+	}
+	day, err := time.Parse(layout[:len(text)], text)
+	return err == nil && day.Year()/40 == 2000/40
+}
+
 // check refuses, at its end, a file whose times could mean two things.
 func (f *fileTimes) check() error {
-	const advice = "every time could be a date %s: give --time-unit %s if they are, or --time-unit s if they are seconds"
+	const advice = "every time could be a date %s: give --time-unit %s if they are, or else the unit that they count, such as --time-unit s"
 	switch {
 	case f.doubtful != "":
 		return errDateOrder(f.doubtful)
 	case f.numbers > 0 && f.serial == f.numbers:
 		return fmt.Errorf(advice, "as spreadsheets number them", Spreadsheet)
 	case f.numbers > 0 && f.compact == f.numbers:
-		return fmt.Errorf(advice, "such as 20270131", Compact)
+		return fmt.Errorf(advice, "such as 20270131 or 202701311015", Compact)
 	}
 	return nil
 }

@@ -130,6 +130,9 @@ func TestAFileSettlesItsTimes(t *testing.T) {
 		{"1801390500 0", "error: :3: time 0 is too small to be a date"},
 		{"46418.4 46419", "error: --time-unit excel"},
 		{"20270131 20270201", "error: --time-unit yyyymmdd"},
+		{"202701311015 202702010000", "error: --time-unit yyyymmdd"},
+		{"2027013110 2027020100", "error: --time-unit yyyymmdd"},
+		{"2027013110 2027013160", "2034-03-26T19:11:50Z 2034-03-26T19:12:40Z"},
 		{"46418 20270131 7", "46418 20270131 7"},
 		{"1.80139E+12", "error: rounded by a spreadsheet"},
 	} {
@@ -137,4 +140,16 @@ func TestAFileSettlesItsTimes(t *testing.T) {
 		got := strings.NewReplacer("u a ", "", "T00:00:00Z", "", "; ", " ").Replace(readAll(t, stdin(content)))
 		expect(t, got, c[1])
 	}
+}
+
+func TestDigitsThatRunTogetherAreReadToTheirLastPart(t *testing.T) {
+	files := stdin("user,type,time\nu,a,20270131\nu,a,2027013110\nu,a,202701311015\nu,a,20270131101559")
+	files.Options.DayNumbers = ingest.Compact
+	expect(t, readAll(t, files), "u a 2027-01-31T00:00:00Z; u a 2027-01-31T10:00:00Z; u a 2027-01-31T10:15:00Z; u a 2027-01-31T10:15:59Z")
+}
+
+func TestASampleOfAFileHasTheDoubtsOfTheWhole(t *testing.T) {
+	files := stdin("user,type,time\nu,a,20270131\nu,a,20270201\nu,a,20270202")
+	files.MaxRows = 2
+	expect(t, readAll(t, files), "error: --time-unit yyyymmdd")
 }

@@ -202,3 +202,20 @@ func TestRecordFormatVersion1(t *testing.T) {
 	}
 	expect(t, string(ingest.AppendRecord(nil, want)), record)
 }
+
+func TestAPathIsNotTakenForAFieldThatLooksLikeIt(t *testing.T) {
+	for _, c := range []struct {
+		fields       ingest.Fields
+		record, want string
+	}{
+		{ingest.Fields{User: "device.id"}, `{"device_id":"flat","device":{"id":"nested"},"type":"a"}`, "nested a " + stamp},
+		{ingest.Fields{User: "device.id"}, `{"device_id":"flat","type":"a"}`, "flat a " + stamp},
+		{ingest.Fields{User: "device.id"}, `{"Device.ID":"dotted","device":{"id":"nested"},"type":"a"}`, "dotted a " + stamp},
+		{
+			record: `{"op":"c","source":{"table":"copies","ts_ms":1798891200000},"after":{"user_id":7,"source_table":"orders","source_ts_ms":5}}`,
+			want:   "7 copies:c " + noon,
+		},
+	} {
+		expect(t, outcome(t, newDecoder(t, ingest.Options{Fields: c.fields}), value(c.record)), c.want)
+	}
+}

@@ -67,13 +67,21 @@ func (h *header) bind(expression string) field {
 }
 
 // locate finds the longest start of a path that names a column: names may hold dots themselves.
+// A column that only looks like the path, as user_id does like user.id, gives way to one named user.
 func (h *header) locate(path string) reference {
+	found := reference{column: -1}
 	for end := len(path); end > 0; end = strings.LastIndexByte(path[:end], '.') {
-		if at := h.column(path[:end]); at >= 0 {
-			return reference{column: at, path: escapePath(strings.TrimPrefix(path[end:], "."))}
+		start := path[:end]
+		at := h.column(start)
+		if at < 0 || found.column >= 0 && h.names[at] != start {
+			continue
+		}
+		found = reference{column: at, path: escapePath(strings.TrimPrefix(path[end:], "."))}
+		if strings.Contains(h.names[at], ".") || !strings.Contains(start, ".") {
+			break
 		}
 	}
-	return reference{column: -1}
+	return found
 }
 
 // escapePath keeps gjson from reading anything but dots as syntax. A dot after a backslash is part of a name.

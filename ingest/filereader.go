@@ -49,7 +49,7 @@ func (r *fileReader) read(meter *meter) error {
 	r.begin()
 	err := r.open(meter)
 	if r.summary.Cut {
-		return nil
+		err = nil
 	}
 	if err == nil {
 		if err = r.clock.file.check(); err != nil && r.held != nil {

@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/tidwall/match"
-	"golang.org/x/text/unicode/norm"
 )
 
 // Rules rename types, and then filter them by their new names. In a pattern,
@@ -59,18 +57,4 @@ func (r *Rules) keeps(name string) bool {
 
 func matchesAny(name string, patterns []string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return match.Match(name, pattern) })
-}
-
-// LookAlikes returns advice if two type names differ only in case, width or punctuation, and otherwise "".
-func LookAlikes(names []string) string {
-	seen := map[string]string{}
-	for _, name := range names {
-		words := strings.FieldsFunc(strings.ToLower(norm.NFKC.String(name)), func(r rune) bool { return unicode.IsPunct(r) || unicode.IsSpace(r) })
-		key := strings.Join(words, " ")
-		if earlier, ok := seen[key]; ok {
-			return fmt.Sprintf("the types %s and %s look alike: if they are one, join them with --rename", quote(earlier), quote(name))
-		}
-		seen[key] = name
-	}
-	return ""
 }

@@ -33,10 +33,13 @@ func (a *app) readLog(ctx context.Context, paths []string, types *event.Types) (
 		log, summary, err = files.Log(ctx, types)
 		return summary, err
 	})
-	if doubt := ingest.LookAlikes(types.Names()); err == nil && doubt != "" {
+	if err != nil {
+		return nil, err
+	}
+	for _, doubt := range ingest.Doubts(log) {
 		a.notef("Note: %s.", doubt)
 	}
-	return log, err
+	return log, nil
 }
 
 // read runs one way of reading with a progress bar, says what it left out, and fails if it found no event.

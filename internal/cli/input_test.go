@@ -8,7 +8,7 @@ import (
 func TestInputFlagsReachTheReader(t *testing.T) {
 	file := writeTemp(t, "events.csv", "who;what;when\nann;Caf\xe9;01/02/2027 13:00\nann;Caf\xe9;01/02/2027 13:01\nann;ping;01/02/2027 14:00\nbob;\x1b[2J;02/02/2027 13:00\n")
 	fields := []string{"doctor", file, "--user-field", "who", "--type-field", "what", "--time-field", "when", "--encoding", "windows-1252"}
-	if r := run(t, "", fields...); r.status != 1 || !strings.Contains(r.stdout, `:2: date "01/02/2027 13:00" could be day-first`) {
+	if r := run(t, "", fields...); r.status != 1 || !strings.Contains(r.stdout, `line 2: date "01/02/2027 13:00" could be day-first`) {
 		t.Errorf("an unsettled date order gave %+v", r)
 	}
 	got := succeed(t, append(fields, "--date-order", "dmy", "--time-zone", "Europe/Paris", "--rename", "Caf?=coffee", "--exclude", "p*", "--debounce", "5m")...)
@@ -37,4 +37,11 @@ func TestABadRowStopsACommandUnlessSkipped(t *testing.T) {
 	if r.status != 0 || !strings.Contains(r.stderr, "Bad rows skipped: 1.") || !strings.Contains(r.stderr, "kept a sample") {
 		t.Errorf("got %+v", r)
 	}
+}
+
+func TestAUserNamedLikeAGapIsPointedOut(t *testing.T) {
+	file := writeTemp(t, "events.csv", rounds(newYear, 20, "a", "b")+"NULL,a,2024-01-01\nNULL,b,2024-01-02\n")
+	const doubt = `the user "NULL" has 2 of the events`
+	mentions(t, succeed(t, "doctor", file), doubt)
+	mentions(t, run(t, "", "train", file, "--family", "markov", "-o", "-").stderr, doubt)
 }

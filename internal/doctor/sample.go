@@ -66,7 +66,7 @@ func (r *Report) File(ctx context.Context, in *config.Input, files ingest.Files,
 	files.SkipBad, files.MaxRows, files.MaxEvents = true, rows, 0
 	log, summary, err := files.Log(ctx, &event.Types{})
 	if err != nil {
-		r.add(source, Failed, "%s", strings.TrimPrefix(err.Error(), source+": "))
+		r.add(source, Failed, "%s", withoutSource(err, source))
 		return
 	}
 	if summary.Events == 0 && summary.Bad == 0 {
@@ -77,6 +77,15 @@ func (r *Report) File(ctx context.Context, in *config.Input, files ingest.Files,
 		r.add(source, Failed, "a bad row stops the other commands: mend the file, or give --skip-bad")
 	}
 	r.examine(source, in, log, summary)
+}
+
+// withoutSource drops the file's name from the start of an error, since its check names it.
+func withoutSource(err error, source string) string {
+	rest, named := strings.CutPrefix(err.Error(), source+":")
+	if named && !strings.HasPrefix(rest, " ") {
+		return "line " + rest
+	}
+	return strings.TrimSpace(rest)
 }
 
 // examine describes what was read, and checks whether it can be learned from.
@@ -106,7 +115,7 @@ func (r *Report) examine(source string, in *config.Input, log *event.Log, read i
 	if s.TieShare > 0.5 {
 		r.add(source, Warning, "most events have the time of the one before: choose a finer time field, or fold repeats with --debounce")
 	}
-	if doubt := ingest.LookAlikes(log.Types.Names()); doubt != "" {
+	for _, doubt := range ingest.Doubts(log) {
 		r.add(source, Warning, "%s", doubt)
 	}
 	if end, _ := log.End(); !log.Undated && time.Until(end.UTC()) > time.Hour {
