@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
@@ -58,7 +59,8 @@ func (a Attempt) Run(ctx context.Context) (out Outcome) {
 	defer func() {
 		// The learner may share its process with predictions, which must go on.
 		if cause := recover(); cause != nil {
-			out.Verdict, out.Reason = Failed, fmt.Sprint("training panicked: ", cause)
+			message, _, _ := strings.Cut(fmt.Sprint(cause), "\n") // a worker's stack may follow
+			out.Verdict, out.Reason = Failed, "training panicked: "+message
 		}
 	}()
 	if err := a.run(ctx, &out); errors.Is(err, model.ErrTooLittleData) {
@@ -72,7 +74,7 @@ func (a Attempt) Run(ctx context.Context) (out Outcome) {
 func (a Attempt) run(ctx context.Context, out *Outcome) error {
 	parts := a.slice(out)
 	gate := trial{data: parts.gate, workers: a.Config.Workers, cell: func(s *model.Sample) uint64 {
-		return out.Slicing.cell(a.Log.Sequences[s.User].User, start(s))
+		return out.Slicing.cell(a.Log.Sequences[s.User].User, s.Start())
 	}}
 	if !parts.fittable() || !gate.enough() {
 		out.Verdict, out.Reason = TooLittleData, fmt.Sprintf("%d events follow an earlier one of the same user; the gate holds out %d of them, and needs %d from %d users or periods",
@@ -83,7 +85,7 @@ func (a Attempt) run(ctx context.Context, out *Outcome) error {
 	recent := trial{data: parts.upper, cell: gate.cell, workers: gate.workers}
 	change, changed := lastChange(ctx, parts)
 	if changed {
-		after := func(s *model.Sample) bool { return start(s) >= change }
+		after := func(s *model.Sample) bool { return s.Start() >= change }
 		if changed = gate.keeping(after).enough() && recent.keeping(after).enough(); changed {
 			gate, recent, jobs = gate.keeping(after), recent.keeping(after), append(jobs, jobs[0])
 			jobs[1].Lower, jobs[1].Upper = since(parts.lower, change), since(parts.upper, change)
@@ -91,7 +93,7 @@ func (a Attempt) run(ctx context.Context, out *Outcome) error {
 	}
 	unseen, warm := gate, a.Live != nil && !a.FromScratch
 	if a.Live != nil && !a.Live.Imported.IsZero() && a.Live.Snapshot.Origin.Overlap(gate.data) > seenShare {
-		warm, unseen = false, gate.keeping(func(s *model.Sample) bool { return start(s) > event.FromTime(a.Live.Imported) })
+		warm, unseen = false, gate.keeping(func(s *model.Sample) bool { return s.Start() > event.FromTime(a.Live.Imported) })
 		if !unseen.enough() {
 			out.Verdict, out.Reason = TooLittleData, fmt.Sprintf("imported version %d learned from the events held out for the gate, and too few have come since", a.Live.Version)
 			return nil
@@ -122,10 +124,10 @@ func (a Attempt) slice(out *Outcome) sliced {
 		tick = model.DetectTick(a.Log)
 	}
 	data := model.NewData(a.Log, model.Observation{Limits: a.Config.Limits, Tick: tick, Until: &last})
-	data.Samples = slices.DeleteFunc(data.Samples, func(s model.Sample) bool { return start(&s) < first })
+	data.Samples = slices.DeleteFunc(data.Samples, func(s model.Sample) bool { return s.Start() < first })
 	seen := times.through(last)
 	favourRecent(data, seen)
-	out.Window = Window{From: first.UTC(), Until: last.UTC(), Events: data.Events(), Ahead: len(times) - len(seen)}
+	out.Window = Window{From: first.UTC(), Until: last.UTC(), Undated: a.Log.Undated, Events: data.Events(), Ahead: len(times) - len(seen)}
 	out.Window.Users, _ = countCells(data, 0)
 	out.Slicing = a.Slicing.extend(data)
 	return out.Slicing.deal(a.Log, data)

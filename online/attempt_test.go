@@ -91,6 +91,16 @@ func TestABadCandidateNeverPasses(t *testing.T) {
 	}
 }
 
+func TestAReasonTellsAWinFromATie(t *testing.T) {
+	a := attemptOn(cycle(1, epoch, 300, 20, "a", "b", "c", "d"))
+	a.Config.Options.Family = "markov"
+	a.Live = &online.Incumbent{Version: 1, Snapshot: passing(t, a).Candidate}
+	a.Live.Snapshot.Model = a.Live.Snapshot.Poisson
+	if got, want := passing(t, a).Reason, "the candidate is better than version 1, and not measurably worse than the Markov baseline"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestTooLittleDataIsItsOwnVerdict(t *testing.T) {
 	for _, events := range []int{0, 1, 2, 100} {
 		if out := attemptOn(cycle(1, epoch, 1, events, "a", "b")).Run(t.Context()); out.Verdict != online.TooLittleData {

@@ -39,6 +39,14 @@ type Comparison struct {
 
 func (c *Comparison) worse() bool { return c != nil && c.Gain+c.Margin < 0 }
 
+// standing words a comparison that the candidate has not lost.
+func (c *Comparison) standing() string {
+	if c != nil && c.Gain-c.Margin > 0 {
+		return "better than"
+	}
+	return "not measurably worse than"
+}
+
 // String implements fmt.Stringer.
 func (c *Comparison) String() string {
 	digits := 3
@@ -141,7 +149,7 @@ func (t trial) judge(candidate, baseline model.Model, live *Incumbent, unseen tr
 	case g.Live != nil && g.Live.Gain < -doubtfulLoss:
 		return g, TooLittleData, fmt.Sprintf("the candidate may be much worse than version %d: %s nats per event", live.Version, g.Live)
 	case g.Live != nil:
-		return g, Passed, fmt.Sprintf("the candidate is not measurably worse than version %d or the Markov baseline", live.Version)
+		return g, Passed, fmt.Sprintf("the candidate is %s version %d, and %s the Markov baseline", g.Live.standing(), live.Version, g.Baseline.standing())
 	}
-	return g, Passed, "the candidate is not measurably worse than the Markov baseline"
+	return g, Passed, fmt.Sprintf("the candidate is %s the Markov baseline", g.Baseline.standing())
 }

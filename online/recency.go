@@ -32,7 +32,7 @@ func favourRecent(data *model.Data, times timeline) {
 	mean := (1 - math.Exp2(-halfLives)) / (halfLives * math.Ln2)
 	for i := range data.Samples {
 		s := &data.Samples[i]
-		age := 1 - float64(len(times.through(start(s))))/float64(len(times))
+		age := 1 - float64(len(times.through(s.Start())))/float64(len(times))
 		s.Weight = float32(math.Exp2(-halfLives*age) / mean)
 	}
 }
@@ -43,8 +43,8 @@ func since(data *model.Data, change event.Time) *model.Data {
 	var newer int
 	var elapsed, longest, rate, due float64
 	for i := range data.Samples {
-		if s := &data.Samples[i]; start(s) >= change {
-			newer, elapsed = newer+1, max(elapsed, start(s).Since(change))
+		if s := &data.Samples[i]; s.Start() >= change {
+			newer, elapsed = newer+1, max(elapsed, s.Start().Since(change))
 		} else {
 			longest = max(longest, s.Recorded)
 		}
@@ -54,7 +54,7 @@ func since(data *model.Data, change event.Time) *model.Data {
 	}
 	samples := make([]model.Sample, 0, int((1+pastCount)*float64(newer))+1)
 	for _, s := range data.Samples {
-		if s.Weight = 1; start(&s) < change {
+		if s.Weight = 1; s.Start() < change {
 			if due += rate; due < 1 {
 				continue
 			}
@@ -78,7 +78,7 @@ func sortNewestFirst(data *model.Data) newestFirst {
 	}
 	keys := make([]keyed, len(data.Samples))
 	for i := range keys {
-		keys[i] = keyed{start(&data.Samples[i]), &data.Samples[i]}
+		keys[i] = keyed{data.Samples[i].Start(), &data.Samples[i]}
 	}
 	slices.SortFunc(keys, func(a, b keyed) int { return cmp.Compare(b.start, a.start) })
 	sorted := newestFirst{data, make([]*model.Sample, len(keys))}
@@ -91,7 +91,7 @@ func sortNewestFirst(data *model.Data) newestFirst {
 // from returns the intervals that start at or after t.
 func (n newestFirst) from(t event.Time) newestFirst {
 	end, _ := slices.BinarySearchFunc(n.order, t, func(s *model.Sample, t event.Time) int {
-		return cmp.Or(cmp.Compare(t, start(s)), -1)
+		return cmp.Or(cmp.Compare(t, s.Start()), -1)
 	})
 	return newestFirst{n.data, n.order[:end]}
 }
@@ -124,7 +124,7 @@ func lastChange(ctx context.Context, parts sliced) (at event.Time, found bool) {
 func greatestChange(ctx context.Context, lower, upper newestFirst) (at event.Time, found bool) {
 	greatest := 0.0
 	for cut := len(lower.order) / 2; cut >= changeSamples && ctx.Err() == nil; cut /= 2 {
-		near := upper.from(start(lower.order[min(2*cut, len(lower.order)-1)]))
+		near := upper.from(lower.order[min(2*cut, len(lower.order)-1)].Start())
 		held := near.probe(0, len(near.order))
 		newer, errNewer := markov.Fit(ctx, model.Job{Lower: lower.probe(0, cut), Upper: held})
 		older, errOlder := markov.Fit(ctx, model.Job{Lower: lower.probe(cut, len(lower.order)), Upper: held})
@@ -143,7 +143,7 @@ func greatestChange(ctx context.Context, lower, upper newestFirst) (at event.Tim
 		if length == 0 || best < changeGain*float64(length) || best < changeErrors*math.Sqrt(bestSquares) {
 			continue
 		}
-		change, total := start(&held.Samples[length-1]), best*float64(len(near.order))/float64(len(held.Samples))
+		change, total := held.Samples[length-1].Start(), best*float64(len(near.order))/float64(len(held.Samples))
 		if after := len(lower.from(change).order); total > greatest && after >= changeSamples && len(lower.order)-after >= changeSamples {
 			at, found, greatest = change, true, total
 		}

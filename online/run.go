@@ -56,10 +56,13 @@ type Findings struct {
 
 // Window describes the data of a run.
 type Window struct {
-	From   time.Time `json:"from"`
-	Until  time.Time `json:"until"`
-	Events int       `json:"events"`
-	Users  int       `json:"users"`
+	From  time.Time `json:"from"`
+	Until time.Time `json:"until"`
+	// Undated marks times with no calendar, which are stored as if they counted from 1970.
+	Undated bool `json:"undated,omitempty"`
+	// Events counts those that can be predicted: all but each user's first.
+	Events int `json:"events"`
+	Users  int `json:"users"`
 	// Ahead counts the logged events past Until, left out because some partition lagged.
 	Ahead int `json:"ahead"`
 	// Change, if not nil, is when the process changed: the candidate learned mostly from later events.

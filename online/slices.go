@@ -40,8 +40,6 @@ type sliced struct {
 	lower, upper, gate *model.Data
 }
 
-func start(s *model.Sample) event.Time { return s.History.Last().Time }
-
 // extend returns a slicing that suits data, and agrees with s on all that s has dealt.
 func (s Slicing) extend(data *model.Data) Slicing {
 	block := suitableBlock(data)
@@ -51,7 +49,7 @@ func (s Slicing) extend(data *model.Data) Slicing {
 		s.Eras = append(slices.Clone(s.Eras), Era{From: s.Until + 1, Block: block})
 	}
 	for i := range data.Samples {
-		s.Until = max(s.Until, start(&data.Samples[i]))
+		s.Until = max(s.Until, data.Samples[i].Start())
 	}
 	return s
 }
@@ -78,7 +76,7 @@ func countCells(data *model.Data, block time.Duration) (cells int, effective flo
 	var size, squares float64
 	for i := range data.Samples {
 		s := &data.Samples[i]
-		if at := blockIndex(start(s), block); cells == 0 || s.User != user || at != index {
+		if at := blockIndex(s.Start(), block); cells == 0 || s.User != user || at != index {
 			cells, user, index, size = cells+1, s.User, at, 0
 		}
 		size, squares = size+1, squares+2*size+1
@@ -111,7 +109,7 @@ func (s Slicing) deal(log *event.Log, data *model.Data) sliced {
 	parts := sliced{lower: data.With(data.Samples[:0]), upper: room(1 - lowerShare - gateShare), gate: room(gateShare)}
 	for i := range data.Samples {
 		sample := &data.Samples[i]
-		cell, part := s.cell(log.Sequences[sample.User].User, start(sample)), parts.upper
+		cell, part := s.cell(log.Sequences[sample.User].User, sample.Start()), parts.upper
 		switch place := float64(cell) / (1 << 64); {
 		case place < lowerShare:
 			part = parts.lower

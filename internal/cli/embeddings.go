@@ -19,7 +19,7 @@ func (a *app) embeddingsCommand() *cobra.Command {
 The shares sum to 1, and are the type's embedding. Groups are numbered from 0, in no
 order. With --json, the offspring between groups are printed too.`,
 		Example: `  nextwhen embeddings pages.model > pages.csv`,
-		Args:    needs("MODEL"),
+		Args:    cobra.MatchAll(needs("MODEL"), cobra.ExactArgs(1)),
 		RunE: func(_ *cobra.Command, args []string) error {
 			snapshot, err := a.openModel(args[0])
 			if err != nil {

@@ -80,6 +80,14 @@ func TestBackfillThenRetrainThenForget(t *testing.T) {
 	}
 }
 
+func TestAWindowOfUndatedEventsIsNotGivenDates(t *testing.T) {
+	_, at := deployed(t, config.RoleAll)
+	succeed(t, at("backfill", writeTemp(t, "undated.csv", rounds(5, 250, "a", "b", "c")))...)
+	const window = "2,750 events after the first of each of 250 users, 5s to 2408s"
+	mentions(t, succeed(t, at("retrain", "--wait")...), window)
+	mentions(t, succeed(t, at("models", "show")...), window)
+}
+
 func TestModelsMoveBetweenFilesAndTheRegistry(t *testing.T) {
 	_, at := deployed(t, config.RolePredict)
 	refuses(t, 1, "no learner is alive", at("retrain")...)
@@ -101,7 +109,7 @@ func TestModelsMoveBetweenFilesAndTheRegistry(t *testing.T) {
 	if succeed(t, at("models", "export", "2")...) != readFile(t, second) {
 		t.Error("the exported file is not the imported one")
 	}
-	if live := succeed(t, at("theta", "--format", "csv")...); live != succeed(t, "theta", "--model", first, "--format", "csv") {
+	if live := succeed(t, at("theta", "--format", "csv")...); live != succeed(t, "theta", first, "--format", "csv") {
 		t.Errorf("the live graph is not its file's:\n%s", live)
 	}
 	succeed(t, at("models", "unpin")...)
@@ -112,6 +120,7 @@ func TestModelsMoveBetweenFilesAndTheRegistry(t *testing.T) {
 
 	refuses(t, 1, "no such version is kept: 7", at("models", "promote", "7")...)
 	refuses(t, 1, "damaged", at("models", "import", writeTemp(t, "cut.model", readFile(t, first)[:500]))...)
+	refuses(t, 2, "name one model", "theta", first, "--model", second)
 	refuses(t, 2, "not a version", "models", "pin", "latest")
 	refuses(t, 2, "choose from table, csv, json", "theta", "--diff", "1", "--format", "svg")
 }

@@ -6,11 +6,21 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/display"
 	"github.com/nextwhen/nextwhen/online"
 )
 
 func clockTime(t time.Time) string { return t.UTC().Format(time.DateTime) }
+
+// windowTime writes an event's time, which need not be on the calendar.
+func windowTime(w online.Window, t time.Time) string {
+	if w.Undated {
+		return string(ingest.AppendTime(nil, event.FromTime(t), true)) + "s"
+	}
+	return clockTime(t)
+}
 
 func words[S ~string](name S) string { return strings.ReplaceAll(string(name), "_", " ") }
 
@@ -43,7 +53,7 @@ func remarkRows(v *online.VersionInfo) [][]string {
 }
 
 func describeVersion(v *online.VersionInfo) string {
-	text := fmt.Sprintf("version %d (%s, %s types, %s events)", v.Version, v.Family, display.Count(v.Types), display.Count(v.Events))
+	text := fmt.Sprintf("version %d (%s, %s types, fitted on %s events)", v.Version, v.Family, display.Count(v.Types), display.Count(v.Events))
 	if v.Pinned {
 		text += ", pinned"
 	}
@@ -76,7 +86,7 @@ func runRows(r *online.Run) [][]string {
 		rows = append(rows, []string{label, fmt.Sprintf(format, args...)})
 	}
 	if w := r.Window; w.Events > 0 {
-		add("Data", "%s events of %s users, %s to %s", display.Count(w.Events), display.Count(w.Users), clockTime(w.From), clockTime(w.Until))
+		add("Data", "%s events after the first of each of %s users, %s to %s", display.Count(w.Events), display.Count(w.Users), windowTime(w, w.From), windowTime(w, w.Until))
 		if r.Log.Share < 1 {
 			add("", "from %.3g%% of all users", 100*r.Log.Share)
 		}
@@ -84,7 +94,7 @@ func runRows(r *online.Run) [][]string {
 			add("", "%s later events were left out, as some partition lags or their dates stray", display.Count(w.Ahead))
 		}
 		if w.Change != nil {
-			add("", "mostly those since a change at %s", clockTime(*w.Change))
+			add("", "mostly those since a change at %s", windowTime(w, *w.Change))
 		}
 	}
 	if r.WarmFrom != 0 {

@@ -21,17 +21,23 @@ type thetaFlags struct {
 func (a *app) thetaCommand() *cobra.Command {
 	var f thetaFlags
 	cmd := &cobra.Command{
-		Use:   "theta",
+		Use:   "theta [MODEL]",
 		Short: "Print the graph of which event types help to predict which",
 		Long: `Prints the live model's graph, a kept version's, or a model file's.
 
 ` + graph.Caveat,
 		Example: `  nextwhen theta
   nextwhen theta --format svg > graph.svg
-  nextwhen theta --model shop.model --format csv
+  nextwhen theta shop.model --format csv
   nextwhen theta --diff 11`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 1 {
+				if f.file != "" || cmd.Flags().Changed("version") {
+					return usagef("name one model: MODEL, --model or --version")
+				}
+				f.file = args[0]
+			}
 			formats := graph.Formats()
 			if cmd.Flags().Changed("diff") {
 				formats = graph.DiffFormats()
@@ -48,7 +54,7 @@ func (a *app) thetaCommand() *cobra.Command {
 			return a.theta(cmd.Context(), f)
 		},
 	}
-	cmd.Flags().StringVar(&f.file, "model", "", "Read this model `file` instead of the live model.")
+	cmd.Flags().StringVar(&f.file, "model", "", "Read this model `file` instead of the live model, as MODEL does.")
 	cmd.Flags().IntVar(&f.version, "version", 0, "Read this kept `version` instead of the live one.")
 	cmd.Flags().IntVar(&f.diff, "diff", 0, "Print the edges that have opened and closed since this `version`.")
 	cmd.Flags().StringVar(&f.format, "format", "table", "One of "+strings.Join(graph.Formats(), ", ")+".")

@@ -347,6 +347,7 @@ components:
             from: {$ref: "#/components/schemas/Instant"}
             until: {$ref: "#/components/schemas/Instant"}
             change: {$ref: "#/components/schemas/Instant"}
+            undated: {type: boolean, description: "The times have no calendar: read the three above as seconds since 1970."}
             events: {$ref: "#/components/schemas/Count"}
             users: {$ref: "#/components/schemas/Count"}
             ahead: {$ref: "#/components/schemas/Count"}
