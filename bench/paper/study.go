@@ -88,7 +88,7 @@ func (s *study) fit(ctx context.Context, v *variant) error {
 }
 
 func (s *study) describe(v, plain *variant) []string {
-	diagnosis, edges := eval.Diagnose(v.model, s.test, nil, s.job.Workers), graph.Of(v.model).Edges
+	diagnosis, edges := eval.Diagnose(v.model, s.test, nil, eval.Pace{Workers: s.job.Workers}), graph.Of(v.model).Edges
 	open := slices.DeleteFunc(slices.Clone(edges), func(e graph.Edge) bool { return !e.Active })
 	row := []string{
 		v.name, fmt.Sprintf("%.4f", v.scores.LogLikelihood), fmt.Sprintf("%.3f", diagnosis.MicroF1), fmt.Sprintf("%.3f", diagnosis.MacroF1),

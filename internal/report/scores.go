@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"sync/atomic"
 
 	"github.com/nextwhen/nextwhen/internal/display"
 	"github.com/nextwhen/nextwhen/model"
@@ -23,19 +24,29 @@ type Comparison struct {
 	} `json:"baselines"`
 }
 
-// Compare scores a snapshot on data that holds an event. It tells progress the
-// share of the work that is done, and stops between models if ctx ends.
+// compared is the number of models in a Comparison.
+const compared = 3
+
+// Compare scores a snapshot on data that holds an event. It tells progress, from
+// any goroutine, the share of the work that is done.
 func Compare(ctx context.Context, s *families.Snapshot, data *model.Data, workers int, progress func(float64)) (Comparison, error) {
-	c := Comparison{Family: s.Model.Family()}
-	scores := []*eval.Scores{&c.Baselines.Poisson, &c.Baselines.Markov, &c.Scores}
-	for i, m := range []model.Model{s.Poisson, s.Markov, s.Model} {
-		if err := ctx.Err(); err != nil {
-			return c, err
-		}
-		progress(float64(i) / float64(len(scores)))
-		*scores[i] = eval.Score(m, data, workers)
-	}
-	return c, nil
+	c := compare(s, data, newPace(ctx, workers, compared*len(data.Samples), progress))
+	return c, ctx.Err()
+}
+
+func compare(s *families.Snapshot, data *model.Data, pace eval.Pace) Comparison {
+	c := Comparison{Family: s.Model.Family(), Scores: pace.Score(s.Model, data)}
+	c.Baselines.Markov, c.Baselines.Poisson = pace.Score(s.Markov, data), pace.Score(s.Poisson, data)
+	return c
+}
+
+// newPace follows work of about so many forecasts, and stops it when ctx ends.
+func newPace(ctx context.Context, workers, forecasts int, progress func(float64)) eval.Pace {
+	var begun atomic.Int64
+	return eval.Pace{Workers: workers, Proceed: func(more int) bool {
+		progress(min(1, float64(begun.Add(int64(more)))/float64(forecasts)))
+		return ctx.Err() == nil
+	}}
 }
 
 // measure is one line of a comparison.

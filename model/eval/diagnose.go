@@ -31,7 +31,7 @@ type TypeScores struct {
 
 // Diagnose examines a model on data that holds an event. It checks the chance of
 // any event within each of the horizons, in seconds, that the model can speak of.
-func Diagnose(m model.Model, data *model.Data, horizons []float64, workers int) *Diagnosis {
+func Diagnose(m model.Model, data *model.Data, horizons []float64, pace Pace) *Diagnosis {
 	judge, domain, count := NewJudge(m, data), m.Domain(), len(data.Samples)
 	var within []horizonCheck
 	for _, seconds := range horizons {
@@ -40,7 +40,7 @@ func Diagnose(m model.Model, data *model.Data, horizons []float64, workers int) 
 		}
 	}
 	guesses, rescaled := make([]guess, count), make([]span, count)
-	Each(m, data, workers, func(i int, f model.Forecast) {
+	finished := pace.each(m, data, func(i int, f model.Forecast) {
 		s := &data.Samples[i]
 		rescaled[i] = span{length: f.Hazard(s.Gap), censored: s.Censored}
 		for _, check := range within {
@@ -52,6 +52,9 @@ func Diagnose(m model.Model, data *model.Data, horizons []float64, workers int) 
 			guesses[i] = guess{made: true, name: best.Type, chance: best.P, actual: s.Next}
 		}
 	})
+	if !finished {
+		return &Diagnosis{}
+	}
 	guesses = slices.DeleteFunc(guesses, func(g guess) bool { return !g.made })
 
 	d := &Diagnosis{}

@@ -42,7 +42,7 @@ func TestDiagnoseScoresEachType(t *testing.T) {
 	for i, name := range "aaaabbac" {
 		builder.Add(event.Event{User: "u", Type: string(name), Time: event.Time(i)})
 	}
-	d := eval.Diagnose(echo{rate: 1}, model.NewData(builder.Log(), model.Observation{Limits: event.DefaultLimits()}), nil, 2)
+	d := eval.Diagnose(echo{rate: 1}, model.NewData(builder.Log(), model.Observation{Limits: event.DefaultLimits()}), nil, eval.Pace{Workers: 2})
 	want := []eval.TypeScores{
 		{Type: "a", Events: 4, Predicted: 5, Precision: 3.0 / 5, Recall: 3.0 / 4, F1: 2.0 / 3},
 		{Type: "b", Events: 2, Predicted: 2, Precision: 0.5, Recall: 0.5, F1: 0.5},
@@ -72,7 +72,7 @@ func TestCalibrationOfWaitsUnderCensoring(t *testing.T) {
 	data := brieflyWatched()
 	for _, rate := range []float64{1, 2} {
 		// The model rescales waits by its rate, so its level q truly covers 1 − (1−q)^(1/rate).
-		c := eval.Diagnose(echo{rate: rate}, data, []float64{1, 50, 1000}, 2).Calibration
+		c := eval.Diagnose(echo{rate: rate}, data, []float64{1, 50, 1000}, eval.Pace{Workers: 2}).Calibration
 		near := func(what string, got, want, tolerance float64) {
 			t.Helper()
 			if math.Abs(got-want) > tolerance {

@@ -4,11 +4,9 @@ package eval
 import (
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/parallel"
 )
 
 // Scores are means over the events that were scored.
@@ -27,13 +25,18 @@ type Scores struct {
 
 // Score scores a model on data that holds an event.
 func Score(m model.Model, data *model.Data, workers int) Scores {
+	return Pace{Workers: workers}.Score(m, data)
+}
+
+// Score is the function of that name, at this pace.
+func (p Pace) Score(m model.Model, data *model.Data) Scores {
 	type result struct {
 		logLikelihood, absolute, squared float64
 		first, top                       bool
 	}
 	judge, domain := NewJudge(m, data), m.Domain()
 	results := make([]result, len(data.Samples))
-	Each(m, data, workers, func(i int, f model.Forecast) {
+	p.each(m, data, func(i int, f model.Forecast) {
 		s, r := &data.Samples[i], &results[i]
 		r.logLikelihood = judge.LogLikelihood(f, s)
 		if s.Censored {
@@ -68,26 +71,6 @@ func LogLikelihoods(m model.Model, data *model.Data, workers int) []float64 {
 	judge, each := NewJudge(m, data), make([]float64, len(data.Samples))
 	Each(m, data, workers, func(i int, f model.Forecast) { each[i] = judge.LogLikelihood(f, &data.Samples[i]) })
 	return each
-}
-
-// Each calls visit, concurrently, with the model's forecast for each sample.
-func Each(m model.Model, data *model.Data, workers int, visit func(sample int, f model.Forecast)) {
-	newPredictor := func() model.Predictor { return m.NewPredictor(data.Types) }
-	eachWith(newPredictor, len(data.Samples), workers, func(p model.Predictor, i int) { visit(i, p.Forecast(&data.Samples[i].History)) })
-}
-
-// eachWith visits so many samples concurrently, with a tool for each worker.
-func eachWith[Tool any](newTool func() Tool, samples, workers int, visit func(tool Tool, sample int)) {
-	const chunk = 512
-	tools := make([]func() Tool, max(1, workers))
-	for i := range tools {
-		tools[i] = sync.OnceValue(newTool)
-	}
-	parallel.For(workers, (samples+chunk-1)/chunk, func(worker, task int) {
-		for tool, i := tools[worker](), task*chunk; i < min((task+1)*chunk, samples); i++ {
-			visit(tool, i)
-		}
-	})
 }
 
 // Judge compares one model's forecasts with how samples ended. A type without a

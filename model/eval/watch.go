@@ -44,18 +44,21 @@ type Threshold struct {
 var usualThresholds = []float64{0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9}
 
 // ScoreWatches scores watches that the given oracles answer, in that order.
-func ScoreWatches(newOracle func() *model.Oracle, watches []model.Watch, data *model.Data, workers int) []WatchScores {
+func ScoreWatches(newOracle func() *model.Oracle, watches []model.Watch, data *model.Data, pace Pace) []WatchScores {
 	if len(watches) == 0 {
 		return nil
 	}
 	ask := func(moments []moment) []ChanceScores {
 		chances := make([]float32, len(moments)*len(watches))
-		eachWith(newOracle, len(moments), workers, func(oracle *model.Oracle, i int) {
+		finished := eachWith(newOracle, len(moments), pace, func(oracle *model.Oracle, i int) {
 			for k, w := range oracle.Predict(&data.Samples[moments[i].sample].History, moments[i].silence).Watched {
 				chances[k*len(moments)+i] = float32(w.P)
 			}
 		})
 		scores := make([]ChanceScores, len(watches))
+		if !finished {
+			return scores
+		}
 		for k, w := range watches {
 			scores[k] = scoreChances(knownOutcomes(w, data, moments, chances[k*len(moments):]), w.Threshold)
 		}
