@@ -1,9 +1,10 @@
 package ingest_test
 
 import (
-	"encoding/csv"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -25,13 +26,12 @@ const (
 		`"timestamp":"2027-01-02T10:15:00.123Z","type":"track","userId":"u17","version":2}`
 )
 
-// BenchmarkDecode also times encoding/json on the same bytes, as a yardstick.
+// BenchmarkDecode times each encoding, and the first example of each envelope.
 func BenchmarkDecode(b *testing.B) {
-	for _, c := range [][2]string{{"plain", plainRecord}, {"segment", segmentRecord}} {
-		record := value(c[1])
-		b.Run(c[0]+"/nextwhen", func(b *testing.B) {
-			d, ctx := newDecoder(b, ingest.Options{}), b.Context()
-			b.SetBytes(int64(len(record.Value)))
+	decode := func(name, text string, options ingest.Options) {
+		b.Run(name, func(b *testing.B) {
+			d, ctx, record := newDecoder(b, options), b.Context(), value(text)
+			record.Time = stampTime
 			b.ReportAllocs()
 			for b.Loop() {
 				if _, _, err := d.Decode(ctx, record); err != nil {
@@ -39,57 +39,67 @@ func BenchmarkDecode(b *testing.B) {
 				}
 			}
 		})
-		b.Run(c[0]+"/encoding-json", func(b *testing.B) {
-			for b.Loop() {
-				var fields struct{ User, UserID, Type, Event, Time, Timestamp string }
-				if err := json.Unmarshal(record.Value, &fields); err != nil {
-					b.Fatal(err)
-				}
+	}
+	registry := newFakeRegistry(b).options()
+	decode("json", plainRecord, ingest.Options{})
+	decode("avro", framed(1, avroPayload(b, map[string]any{"id": int64(17)})), registry)
+	decode("protobuf", framed(2, protoPayload()), registry)
+	decode("segment-1KB", segmentRecord, ingest.Options{})
+	for i, envelope := range envelopes {
+		if i == 0 || envelope[0] != envelopes[i-1][0] {
+			decode(envelope[0], envelope[1], ingest.Options{})
+		}
+	}
+	b.Run("json-by-the-standard-library", func(b *testing.B) { // a yardstick
+		record := []byte(plainRecord)
+		for b.Loop() {
+			var fields struct{ User, Type, Time string }
+			if err := json.Unmarshal(record, &fields); err != nil {
+				b.Fatal(err)
 			}
-		})
+		}
+	})
+}
+
+// benchFiles returns the same unsorted events in each format.
+func benchFiles(b *testing.B, events int) map[string]string {
+	table, lines, xes := []byte("user,type,time\n"), []byte(nil), []byte("<log>")
+	var columns []flatRow
+	for i := range events {
+		user, kind, at := fmt.Sprint("user", i/25), fmt.Sprint("type", i%22), stampTime.Add(time.Duration(i*104729%events)*time.Second)
+		date := at.Format(time.RFC3339)
+		table = fmt.Appendf(table, "%s,%s,%s\n", user, kind, date)
+		lines = fmt.Appendf(lines, `{"user":%q,"type":%q,"time":%q}`+"\n", user, kind, date)
+		columns = append(columns, flatRow{User: &user, Type: kind, Time: at.UnixMicro()})
+		if i%25 == 0 {
+			xes = fmt.Appendf(xes, `<trace><string key="concept:name" value=%q/>`, user)
+		}
+		xes = fmt.Appendf(xes, `<event><string key="concept:name" value=%q/><date key="time:timestamp" value=%q/></event>`, kind, date)
+		if i%25 == 24 {
+			xes = append(xes, "</trace>\n"...)
+		}
+	}
+	return map[string]string{
+		"csv": string(table), "csv.gz": gzipped(string(table)), "csv.zst": zstdPacked(string(table)),
+		"jsonl": string(lines), "json": "[" + strings.ReplaceAll(strings.TrimSpace(string(lines)), "\n", ",") + "]",
+		"parquet": parquetOf(b, columns...), "xes": string(xes) + "</log>",
 	}
 }
 
+// BenchmarkFiles times the loading of each format into a log.
 func BenchmarkFiles(b *testing.B) {
-	const rows = 500_000
-	table, lines := []byte("user,type,time\n"), []byte(nil)
-	var columns []flatRow
-	for i := range rows {
-		user, kind, at := fmt.Sprint("user", i*7919%20_000), fmt.Sprint("type", i%22), stampTime.Add(time.Duration(i*104729%rows)*time.Second)
-		table = fmt.Appendf(table, "%s,%s,%s\n", user, kind, at.Format(time.RFC3339))
-		lines = fmt.Appendf(lines, `{"user":%q,"type":%q,"time":%q}`+"\n", user, kind, at.Format(time.RFC3339))
-		columns = append(columns, flatRow{User: &user, Type: kind, Time: at.UnixMicro()})
-	}
-	csvFile := &ingest.Files{Paths: []string{writeFile(b, string(table))}}
-	load := func(files *ingest.Files) func() error {
-		return func() error {
-			_, _, err := files.Log(b.Context(), &event.Types{})
-			return err
-		}
-	}
-	for _, c := range []struct {
-		name string
-		read func() error
-	}{
-		{"csv/log", load(csvFile)},
-		{"csv/time-order", func() error {
-			_, err := csvFile.InTimeOrder(b.Context(), func(ingest.Event, ingest.Position) error { return nil })
-			return err
-		}},
-		{"csv/encoding-csv", func() error {
-			_, err := csv.NewReader(strings.NewReader(string(table))).ReadAll()
-			return err
-		}},
-		{"jsonl/log", load(&ingest.Files{Paths: []string{writeFile(b, string(lines))}})},
-		{"parquet/log", load(&ingest.Files{Paths: []string{writeFile(b, parquetOf(b, columns...))}})},
-	} {
-		b.Run(c.name, func(b *testing.B) {
-			for b.Loop() {
-				if err := c.read(); err != nil {
-					b.Fatal(err)
+	for _, events := range []int{20_000, 200_000} {
+		contents := benchFiles(b, events)
+		for _, format := range slices.Sorted(maps.Keys(contents)) {
+			b.Run(fmt.Sprintf("%s/%d", format, events), func(b *testing.B) {
+				files := &ingest.Files{Paths: []string{writeFile(b, contents[format])}}
+				for b.Loop() {
+					if _, _, err := files.Log(b.Context(), &event.Types{}); err != nil {
+						b.Fatal(err)
+					}
 				}
-			}
-			b.ReportMetric(float64(rows*b.N)/b.Elapsed().Seconds(), "rows/s")
-		})
+				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(events*b.N), "ns/event")
+			})
+		}
 	}
 }

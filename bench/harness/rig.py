@@ -17,7 +17,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PEERS = ROOT / "bench/peers"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "nextwhen/bench")
-ONE_THREAD = {"GOMAXPROCS": "1", "OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+# Peers are quickest on one thread, and with a malloc that keeps the memory of their tensors.
+PEER_TUNING = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS")} | {
+    f"MALLOC_{step}_THRESHOLD_": str(2**30) for step in ("MMAP", "TRIM")
+}
 
 Word = str | int | float | Path
 Variables = Mapping[str, str]
@@ -97,7 +100,8 @@ def background(*command: Word, env: Variables | None = None) -> Iterator[Running
         try:
             yield Running(process, Path(log.name))
         except BenchError:
-            say(f"the log of {command[0]} ends:\n{Path(log.name).read_text()[-1500:]}")
+            last_lines = Path(log.name).read_text().splitlines(keepends=True)[-3:]
+            say(f"the log of {command[0]} ends:\n{''.join(last_lines)}")
             raise
         finally:
             process.kill()
@@ -127,7 +131,7 @@ class Rig:
         """Return each figure of some Go benchmarks on one core, under its benchmark's name and its unit."""
         binary = self.build(package.replace("/", "-") + ".test", "test", "-c", f"./{package}")
         done = run(binary, "-test.run=^$", f"-test.bench={pattern}", "-test.cpu=1", *flags, env=env)
-        figures = {}
+        figures: dict[str, float] = {}
         for line in done.output.splitlines():
             if line.startswith("Benchmark"):
                 name, _, *rest = line.removeprefix("Benchmark").split()
@@ -145,14 +149,20 @@ class Rig:
             run(self.nextwhen, "simulate", "planted", "--graph-seed", 77, "--seed", users, *size, *dates, "-o", file)
         return file
 
-    def train(self, file: Path, *flags: Word, output: Path | None = None) -> Done:
-        output = output or self.scratch / "last.model"
-        return run(self.nextwhen, "train", file, "--observed-until", "none", "--json", "-o", output, *flags)
+    @property
+    def last_model(self) -> Path:
+        return self.scratch / "last.model"
+
+    def train(self, *arguments: Word) -> Done:
+        return run(self.nextwhen, "train", *arguments, "--observed-until", "none", "--json", "-o", self.last_model)
 
     def model(self, family: str, types: int = 22) -> Path:
         file = self.scratch / f"{family}-{types}.model"
         if not file.exists():
-            self.train(self.events(max(100, types // 20), types=types), "--family", family, output=file)
+            # What a prediction costs at other sizes does not depend on a long fit.
+            brief = [] if types == 22 else ["--rank=8" if family == "lowrank" else "--passes=2"]
+            self.train(self.events(max(100, types // 10), types=types), "--family", family, *brief)
+            self.last_model.rename(file)
         return file
 
     @cached_property
@@ -170,4 +180,4 @@ class Rig:
         return python
 
     def peer(self, script: str, *arguments: Word) -> Done:
-        return run(self.python, PEERS / script, *arguments, env=ONE_THREAD)
+        return run(self.python, PEERS / script, *arguments, env=PEER_TUNING)

@@ -1,11 +1,12 @@
 """Apache Kafka and Redis on loopback, and deployments on them."""
 
 import itertools
+import json
 import socket
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from http.client import HTTPConnection
 
@@ -17,6 +18,14 @@ numbers = itertools.count()
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])
+
+
+def wait(done: Callable[[], bool], failure: str) -> None:
+    deadline = time.monotonic() + 120
+    while not done():
+        if time.monotonic() > deadline:
+            raise BenchError(failure)
+        time.sleep(0.01)
 
 
 def flags(**values: Word) -> list[str]:
@@ -45,20 +54,19 @@ class Deployment:
         listen = f"127.0.0.1:{self.http_port}"
         return background(self.rig.nextwhen, "serve", *flags(role=role, listen=listen), env=self.env)
 
+    def get(self, path: str) -> bytes | None:
+        with closing(HTTPConnection("127.0.0.1", self.http_port)) as connection, suppress(ConnectionError):
+            connection.request("GET", path)
+            if (response := connection.getresponse()).status == 200:
+                return response.read()
+        return None
+
     def wait_until_ready(self) -> None:
-        deadline = time.monotonic() + 120
-        while time.monotonic() < deadline:
-            connection = HTTPConnection("127.0.0.1", self.http_port)
-            try:
-                connection.request("GET", "/readyz")
-                if connection.getresponse().status == 200:
-                    return
-            except ConnectionError:
-                pass  # it is not listening yet
-            finally:
-                connection.close()
-            time.sleep(0.01)
-        raise BenchError("serve did not become ready")
+        wait(lambda: self.get("/readyz") is not None, "serve did not become ready")
+
+    def settle(self) -> None:
+        """Wait until a processor has applied every record."""
+        wait(lambda: json.loads(self.get("/v1/status") or "{}").get("lag") == 0, "the lag did not end")
 
 
 @dataclass(frozen=True)
@@ -72,6 +80,7 @@ class Traffic:
     gap: str = "1ms"
     ids: bool = False
     unkeyed: bool = False
+    learnable: bool = False
 
 
 @dataclass
@@ -85,6 +94,9 @@ class Servers:
 
     def redis_cli(self, *command: Word) -> str:
         return run("redis-cli", "-e", "-p", self.redis_port, *command).output
+
+    def redis_number(self, name: str) -> int:
+        return int(self.redis_cli("INFO").split(f"\n{name}:")[1].split()[0])
 
     def deploy(self, traffic: Traffic, family: str | None = "attention", *, seeded: bool = True) -> Deployment:
         """Return a fresh deployment, with a live model, full histories and a backlog that earlier ones also read."""
@@ -100,7 +112,7 @@ class Servers:
             kafka_topics_predictions=f"predictions-{number}",
             kafka_topics_internal=f"internal-{number}",
         )
-        deployment.load("seed", users=traffic.users if seeded else 0, types=traffic.types)
+        deployment.load("seed", users=traffic.users if seeded else 0, types=traffic.types, learnable=traffic.learnable)
         if traffic.events and traffic not in self.backlogs:
             deployment.load("backlog", **{name: value for name, value in vars(traffic).items() if name != "partitions"})
             self.backlogs[traffic] = events

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Iterator
 
 from .report import Figure, Table, ratio, repeat
-from .rig import ONE_THREAD, PEERS, Rig, background
+from .rig import PEER_TUNING, PEERS, Rig, background
 from .servers import Servers, Traffic, real_servers
 
 BACKLOG = Traffic(400_000)
@@ -23,7 +23,7 @@ def python_pipeline(servers: Servers, network: str) -> dict[str, float]:
     traffic = PEER_BACKLOGS[network]
     deployment = servers.deploy(traffic, None, seeded=False)
     command = servers.rig.python, PEERS / "pipeline.py", network, traffic.users, traffic.types
-    with background(*command, env=deployment.env | ONE_THREAD) as processor:
+    with background(*command, env=deployment.env | PEER_TUNING) as processor:
         processor.wait_for("ready")
         return servers.drain(deployment, traffic, processor, processor.cpu())
 
@@ -58,7 +58,7 @@ def latency(rig: Rig) -> Iterator[Table]:
         rate = int(statistics.mean(servers.process(BACKLOG)["rate"] for _ in range(2)) / 4)
 
         def measure(role: str) -> dict[str, float]:
-            deployment = servers.deploy(Traffic(0)).set(learn_every="1s")
+            deployment = servers.deploy(Traffic(0, learnable=True)).set(learn_every="1s")
             with deployment.serve(role):
                 deployment.wait_until_ready()
                 found = deployment.load("latency", rate=rate, duration="8s", swaps=int(role == "all")).figures()

@@ -20,7 +20,7 @@ const (
 	warmUp = 2 * time.Second
 	// The timing goes on for this long after the last swap that was asked for.
 	afterSwap = time.Second
-	longest   = 2 * time.Minute
+	longest   = 3 * time.Minute
 )
 
 var errEnough = errors.New("measured for long enough")

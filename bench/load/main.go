@@ -32,7 +32,7 @@ type load struct {
 
 	users, events, rate, swaps int
 	gap, duration              time.Duration
-	ids, unkeyed               bool
+	ids, unkeyed, learnable    bool
 }
 
 func main() {
@@ -49,6 +49,7 @@ func run(ctx context.Context) (err error) {
 	pflag.DurationVar(&l.gap, "gap", time.Millisecond, "The event time between a backlog's events.")
 	pflag.BoolVar(&l.ids, "ids", false, "Give each event an id.")
 	pflag.BoolVar(&l.unkeyed, "unkeyed", false, "Spread events over partitions, whatever their user.")
+	pflag.BoolVar(&l.learnable, "learnable", false, "Let the training log take in the seeded histories.")
 	pflag.IntVar(&l.rate, "rate", 10_000, "The events to send in a second.")
 	pflag.DurationVar(&l.duration, "duration", 10*time.Second, "The least time to measure for.")
 	pflag.IntVar(&l.swaps, "swaps", 0, "Measure until the model has changed this many times.")
@@ -62,7 +63,10 @@ func run(ctx context.Context) (err error) {
 	if layout := &l.config.Kafka.Layout; *echo {
 		layout.Predictions = layout.Events[0]
 	}
-	if l.client, err = service.OpenKafka(ctx, l.config); err != nil {
+	if err := persist(ctx, func() (err error) {
+		l.client, err = service.OpenKafka(ctx, l.config)
+		return err
+	}); err != nil {
 		return err
 	}
 	switch pflag.Arg(0) {

@@ -53,7 +53,22 @@ func (l *load) seed(ctx context.Context) error {
 			batch.Types = nil
 		}
 	}
+	if l.learnable {
+		return l.startLog(ctx, st)
+	}
 	return nil
+}
+
+// startLog dates the training log after the seeded histories. It then knows that it
+// lacks them, and takes each in with the user's next event, as the learner needs.
+func (l *load) startLog(ctx context.Context, st *store.Store) error {
+	log, err := st.ReadLog(ctx, l.config.Kafka.Partitions, l.config.History)
+	if err != nil {
+		return err
+	}
+	return st.RewriteLog(ctx, log, func(rule store.LogRule) store.LogRule {
+		return rule.Narrow(1, event.FromTime(time.Now().Add(-time.Hour)))
+	})
 }
 
 // typeOf draws the user's favourite a third of the time, so that a learner has something to find.
@@ -91,7 +106,7 @@ func (l *load) message(at time.Time) kafka.Message {
 	return kafka.Message{Key: []byte(user), Value: value}
 }
 
-// persist waits out the errors of a topic that is new.
+// persist waits out the errors of a broker or a topic that is new.
 func persist(ctx context.Context, try func() error) error {
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
 		if err := try(); err == nil || ctx.Err() != nil || time.Now().After(deadline) {

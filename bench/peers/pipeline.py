@@ -11,6 +11,7 @@ import gc
 import os
 import sys
 from collections.abc import Iterator
+from typing import TypeAlias
 
 import numpy as np
 import orjson
@@ -24,7 +25,7 @@ import networks
 from networks import HIDDEN, HISTORY
 
 EVENTS_PER_POLL = 2048
-SAHP_BATCH = 32
+SAHP_BATCH = 16
 TOP = 5
 PERCENTILES = torch.tensor([0.1, 0.5, 0.9])
 # Both networks give the distribution of the wait on this grid of seconds, which holds the three horizons.
@@ -35,7 +36,7 @@ HORIZONS = [7, 9, 12]
 HISTORY_FIELDS = [("time", "i8"), ("count", "i4"), ("gaps", "f4", HISTORY), ("types", "u1", HISTORY)]
 STATE_FIELDS = {"SAHP": HISTORY_FIELDS, "IFTPP": [*HISTORY_FIELDS, ("hidden", "f4", HIDDEN)]}
 
-States = NDArray[np.void]
+States: TypeAlias = NDArray[np.void]
 # Each type's chance of being next, and the chance of any event by each point of GRID.
 Forecast = tuple[torch.Tensor, torch.Tensor]
 

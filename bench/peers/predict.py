@@ -16,7 +16,7 @@ import networks
 from networks import HIDDEN, HISTORY
 
 TYPES = 22
-BATCHES = 32, 256, 1024
+BATCHES = 16, 64, 256, 1024
 SECONDS = 0.2
 
 
@@ -56,7 +56,13 @@ def microseconds(predict: Callable[[torch.Tensor, torch.Tensor], None], batch: i
 @torch.inference_mode()
 def main() -> None:
     figures = {}
-    for name, answer in ("SAHP", sahp), ("NHP", intensities), ("S2P2", intensities), ("IFTPP", iftpp), ("cached IFTPP", cached_iftpp):
+    for name, answer in (
+        ("SAHP", sahp),
+        ("NHP", intensities),
+        ("S2P2", intensities),
+        ("IFTPP", iftpp),
+        ("cached IFTPP", cached_iftpp),
+    ):
         predict = partial(answer, networks.build(name.removeprefix("cached "), TYPES).eval())
         figures[f"{name} single"] = microseconds(predict, 1)
         figures[f"{name} batched"] = min(microseconds(predict, batch) for batch in BATCHES)
