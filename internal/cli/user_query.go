@@ -119,8 +119,8 @@ func (a *app) userExplainCommand() *cobra.Command {
 		Long:  "Leave out each of a user's events in turn, and measure how the prediction of one type changes.",
 		Example: `  nextwhen user explain u17 --type purchase
   nextwhen user explain u17 events.csv --model shop.model --at last`,
-	}, func(_ context.Context, s *query.Subject) error {
-		explanation, err := s.Explain(name)
+	}, func(ctx context.Context, s *query.Subject) error {
+		explanation, err := s.Explain(ctx, name)
 		if err != nil {
 			return err
 		}

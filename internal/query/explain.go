@@ -2,6 +2,7 @@ package query
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 
@@ -32,7 +33,7 @@ type Influence struct {
 }
 
 // Explain leaves out each event in turn. An empty name means the likeliest next type.
-func (s *Subject) Explain(name string) (*Explanation, error) {
+func (s *Subject) Explain(ctx context.Context, name string) (*Explanation, error) {
 	snapshot, err := s.model()
 	if err != nil {
 		return nil, err
@@ -57,6 +58,9 @@ func (s *Subject) Explain(name string) (*Explanation, error) {
 	x.P, x.Intensity = measure(&h)
 	hidden, without := hiddenFrom(snapshot.Model.Graph(), row), event.History{Dropped: h.Dropped, Before: h.Before}
 	for i, e := range slices.Backward(h.Entries) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		without.Entries = append(append(without.Entries[:0], h.Entries[:i]...), h.Entries[i+1:]...)
 		p, intensity := measure(&without)
 		x.Events = append(x.Events, Influence{

@@ -82,9 +82,9 @@ func (s *Subject) Forecast(ctx context.Context, q ForecastQuestion) (*Forecast, 
 		if outlooks[i], err = rollouts.Draw(ctx, sim.Plan{Seconds: seconds, Rollouts: q.Rollouts, Budget: budget / len(horizons), Seed: q.Seed}); err != nil {
 			return nil, err
 		}
-		for _, row := range rows { // sampling error must not make a longer time hold less
+		for _, row := range rows { // sampling error must not make a longer time hold less, nor a count fall short of its chance
 			e, shorter := &outlooks[i].Rows[row], outlooks[max(0, i-1)].Rows[row]
-			e.P, e.Count = max(e.P, shorter.P), max(e.Count, shorter.Count)
+			e.P, e.Count = max(e.P, shorter.P), max(e.Count, shorter.Count, e.P)
 		}
 	}
 	longest := outlooks[len(outlooks)-1].Rows

@@ -121,7 +121,7 @@ func TestForecastsMatchTheTruth(t *testing.T) {
 func TestExplanationsNameThePlantedCause(t *testing.T) {
 	asked, named := 0, 0
 	for _, s := range subjects(t, 300, true) {
-		x, err := s.Explain("effect")
+		x, err := s.Explain(t.Context(), "effect")
 		if err != nil {
 			t.Fatal(err)
 		}

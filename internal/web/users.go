@@ -47,7 +47,7 @@ func (s *server) explain(ctx context.Context, p *params) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	return asJSON(subject.Explain(p.text("type")))
+	return asJSON(subject.Explain(ctx, p.text("type")))
 }
 
 func (s *server) forecast(ctx context.Context, p *params) (reply, error) {

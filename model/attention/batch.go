@@ -37,6 +37,7 @@ type batch struct {
 	neural.Windows
 	capacity             int
 	token, bias, context []kernel.Term
+	durations            []uint64
 }
 
 func (n *network) NewBatch(capacity int) neural.Batch {
@@ -44,7 +45,7 @@ func (n *network) NewBatch(capacity int) neural.Batch {
 	return &batch{
 		network: n, Windows: neural.NewWindows(capacity, tokens), capacity: capacity,
 		token: make([]kernel.Term, tokens*tokenTerms), bias: make([]kernel.Term, tokens*biasTerms),
-		context: make([]kernel.Term, capacity*contextTerms),
+		context: make([]kernel.Term, capacity*contextTerms), durations: make([]uint64, 2*n.frame.History),
 	}
 }
 
@@ -55,23 +56,25 @@ func (b *batch) Stages() []fused.Stage {
 func (b *batch) Add(h event.History, typeRows []int32) {
 	site := b.Open(&h, typeRows, b.rows)
 	token, bias := b.token[site.First*tokenTerms:], b.bias[site.First*biasTerms:]
-	now, ages, gaps := h.Last().Time, b.frame.Ages, b.frame.Gaps
-	for lag, cause := range b.CausesOf(site) {
-		at := len(h.Entries) - 1 - lag
-		before := uint64(math.MaxInt64) // a user's first event follows an endless gap
-		if at > 0 {
-			before = uint64(h.Entries[at].Time - h.Entries[at-1].Time)
-		} else if h.Dropped > 0 {
-			before = uint64(h.Entries[at].Time - h.Before)
-		}
-		place := kernel.Term{Row: b.firstLag + lagKnot(lag), Weight: 1}
-		t := (*[tokenTerms]kernel.Term)(token[lag*tokenTerms:])
-		t[0], t[1] = cause, place
-		t[2], t[3] = ruler.Hats(b.firstAge, ages.Position(uint64(now-h.Entries[at].Time)))
-		t[4], t[5] = ruler.Hats(b.firstGap, gaps.Position(before))
-		// The bias table, too, has a row for each type and then for each lag.
-		bias[lag*biasTerms], bias[lag*biasTerms+1] = cause, place
+	before := uint64(math.MaxInt64) // a user's first event follows an endless gap
+	if h.Dropped > 0 {
+		before = uint64(h.Entries[0].Time - h.Before)
 	}
+	// Small loops, since one that did all would not keep its values in registers.
+	for lag, cause := range b.CausesOf(site) {
+		place := kernel.Term{Row: b.firstLag + lagKnot(lag), Weight: 1}
+		// The bias table, too, has a row for each type and then for each lag.
+		t, s := (*[tokenTerms]kernel.Term)(token[lag*tokenTerms:]), (*[biasTerms]kernel.Term)(bias[lag*biasTerms:])
+		t[0], t[1], s[0], s[1] = cause, place, cause, place
+	}
+	ages, gaps, now := b.durations[:len(h.Entries)], b.durations[len(h.Entries):][:len(h.Entries)], h.Last().Time
+	previous := h.Entries[0].Time - event.Time(before)
+	for i, e := range h.Entries {
+		lag := len(ages) - 1 - i
+		ages[lag], gaps[lag], previous = uint64(now-e.Time), uint64(e.Time-previous), e.Time
+	}
+	b.frame.Ages.Spread(token[2:], tokenTerms, b.firstAge, ages)
+	b.frame.Gaps.Spread(token[4:], tokenTerms, b.firstGap, gaps)
 	b.describe(b.context[site.Slot*contextTerms:][:contextTerms], &h, token)
 }
 

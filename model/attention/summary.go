@@ -48,10 +48,8 @@ func (s *summarise) biasOf(site attend.Site) []kernel.Term {
 
 func (s *summarise) Forward(x *fused.Values) {
 	for _, site := range s.Sites {
-		kernel.Gather(s.attention.Bias(site), s.edgeBias.In(x.Weights), s.biasOf(site), biasTerms, heads*s.pad)
-		kernel.Gather(s.open, s.edges(x.Mask), s.CausesOf(site), 1, s.pad)
-		kernel.Gather(s.votes, s.edgeVotes.In(x.Weights), s.CausesOf(site), 1, heads*s.pad)
 		operands := s.operands(site, x, s.summaries)
+		operands.Lookups = kernel.Lookups{Terms: s.biasOf(site), Open: s.edges(x.Mask), Bias: s.edgeBias.In(x.Weights), Votes: s.edgeVotes.In(x.Weights)}
 		s.attention.Forward(site, &operands)
 	}
 	s.dropout.Apply(x.Out, s.summaries[:len(s.Sites)*s.rows*summaryStride], s.Noise)

@@ -70,7 +70,7 @@ func (s *layer) operands(site attend.Site, first int, in []float32) attend.Opera
 	kernel.Scale(queries, scoreScale)
 	kernel.Transpose(s.queriesT, s.queries, site.Queries, s.width)
 	results := kernel.Matrix{Data: s.results[site.Slot*len(s.dResults.Data):], Stride: s.dResults.Stride}
-	return attend.Operands{Keys: events, Values: values, QueriesT: s.queriesT, Open: s.open, Out: results}
+	return attend.Operands{Keys: events, Values: values, QueriesT: s.queriesT, Lookups: s.attention.ByToken(site, s.open), Out: results}
 }
 
 // eachEdge visits each token with its type's row of a mask and its row of open.
@@ -105,8 +105,6 @@ func (s *layer) Forward(x *fused.Values) {
 			}
 			copy(open[len(open)-len(edges):], edges)
 		})
-		bias := s.attention.Bias(site)
-		clear(bias.Data[:site.Tokens*bias.Stride])
 		s.attention.Forward(site, &operands)
 
 		dropped := s.dResults

@@ -61,16 +61,13 @@ type Outlook struct {
 // Estimate is the chance that a type occurs at all and its expected count, each with its standard error.
 type Estimate struct{ P, PError, Count, CountError float64 }
 
-// tally sums one row over rollouts. count is that of the latest rollout that it occurred in.
-type tally struct{ latest, count, occurred, sum, squares int }
-
 // Draw follows a plan. Every rollout is made to hold an event, and is weighted by
 // the exact chance of one, so that a quiet user's small chances are as precise as any.
 func (r *Rollouts) Draw(ctx context.Context, plan Plan) (Outlook, error) {
 	domain, rng := r.process.Domain(), rand.New(rand.NewPCG(plan.Seed, 0))
 	until, spent := domain.Until(r.silence, plan.Seconds), r.first.Hazard(r.silence)
 	anyEvent := -math.Expm1(-max(0, r.first.Hazard(until)-spent))
-	tallies := make([]tally, domain.Vocabulary.Shown())
+	tallies := make(tallies, domain.Vocabulary.Shown())
 	var outlook Outlook
 	var h event.History
 	for cost := 0; plan.wants(outlook.Rollouts, cost); {
@@ -91,10 +88,11 @@ func (r *Rollouts) Draw(ctx context.Context, plan Plan) (Outlook, error) {
 				break
 			}
 			e := event.Entry{Time: at, Type: r.process.drawType(rng, f, gap)}
-			tallies[e.Type].add(outlook.Rollouts)
+			tallies.addEvent(e.Type, r.process.rates)
 			r.process.remember(&h, e)
 			f, left = r.process.predictor.Forecast(&h), left-recorded
 		}
+		tallies.endRollout()
 		cost += max(1, events) * (baseCost + len(tallies))
 	}
 	for _, t := range tallies {
@@ -108,21 +106,4 @@ func (p Plan) wants(done, cost int) bool {
 		return done < p.Rollouts
 	}
 	return done < minRollouts || done < maxRollouts && cost < p.Budget
-}
-
-func (t *tally) add(rollout int) {
-	if t.latest != rollout {
-		t.latest, t.count, t.occurred = rollout, 0, t.occurred+1
-	}
-	t.squares += 2*t.count + 1
-	t.count, t.sum = t.count+1, t.sum+1
-}
-
-func (t *tally) estimate(rollouts, weight float64) Estimate {
-	share, mean := (float64(t.occurred)+0.5)/(rollouts+1), float64(t.sum)/rollouts
-	variance := share * (1 - share) // smoothed, so that "never" and "always" do not claim to be exact
-	return Estimate{
-		P: weight * float64(t.occurred) / rollouts, PError: weight * math.Sqrt(variance/rollouts),
-		Count: weight * mean, CountError: weight * math.Sqrt(max(variance, float64(t.squares)/rollouts-mean*mean)/rollouts),
-	}
 }

@@ -28,6 +28,7 @@ func TestRolloutsOfAPoissonModelMatchItsClosedForm(t *testing.T) {
 		return outlook
 	}
 	// Errors are honest if the squared distances from the truth, in errors, average 1.
+	// With room for one event only, every rollout gives the exact answer.
 	for _, seconds := range []float64{1e-4, 0.5, 2} {
 		const seeds = 100
 		var chances, counts float64
@@ -36,7 +37,7 @@ func TestRolloutsOfAPoissonModelMatchItsClosedForm(t *testing.T) {
 			chances += math.Pow((e.P+math.Expm1(-mean))/e.PError, 2) / seeds
 			counts += math.Pow((e.Count-mean)/e.CountError, 2) / seeds
 		}
-		if min(chances, counts) < 0.6 || max(chances, counts) > 1.6 {
+		if seconds > 0.1 && min(chances, counts) < 0.6 || max(chances, counts) > 1.6 {
 			t.Errorf("within %v s, chances are off by %.2f squared errors and counts by %.2f", seconds, chances, counts)
 		}
 	}
@@ -44,12 +45,31 @@ func TestRolloutsOfAPoissonModelMatchItsClosedForm(t *testing.T) {
 	if first := draw(plan); !reflect.DeepEqual(first, draw(plan)) || first.Cut > 0 || first.Rollouts < 100 || first.Rollouts > 300 {
 		t.Errorf("a budget gave %+v, and then %+v", first, draw(plan))
 	}
-	if endless := draw(sim.Plan{Seconds: 1e6}); endless.Cut != endless.Rollouts || endless.Rows[0].Count+endless.Rows[1].Count != sim.MaxRolloutEvents {
+	if endless := draw(sim.Plan{Seconds: 1e6}); endless.Cut != endless.Rollouts || math.Abs(endless.Rows[0].Count+endless.Rows[1].Count-sim.MaxRolloutEvents) > 1e-6 {
 		t.Errorf("a far horizon gave %+v", endless)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	if _, err := rollouts.Draw(ctx, plan); !errors.Is(err, context.Canceled) {
 		t.Errorf("after cancelling: %v", err)
+	}
+}
+
+func TestFewRolloutsTellOfTypesThatNoneOfThemHolds(t *testing.T) {
+	job := sim.Job(sim.Independent(1000), sim.Options{Users: 50, Events: 200})
+	m, err := poisson.Fit(t.Context(), job)
+	if err != nil {
+		t.Fatal(err)
+	}
+	history := &job.Lower.Samples[0].History
+	outlook, err := sim.NewRollouts(m, event.DefaultLimits(), history, job.Lower.Types, 0).Draw(t.Context(), sim.Plan{Seconds: 20, Rollouts: 20})
+	if err != nil {
+		t.Fatal(err)
+	}
+	rates := m.NewPredictor(job.Lower.Types).Forecast(history)
+	for row, e := range outlook.Rows {
+		if want := -math.Expm1(-20 * rates.Intensity(row, 0)); math.Abs(e.P-want) > 0.25*want {
+			t.Fatalf("row %d has the chance %v, want %v", row, e.P, want)
+		}
 	}
 }

@@ -34,10 +34,12 @@ type Operands struct {
 	Keys, Values kernel.Matrix
 	// QueriesT has a column for each query, padded with finite numbers.
 	QueriesT kernel.Matrix
-	// Open has a row for each token and a column for each query, padded.
-	Open kernel.Matrix
-	// Votes, unless nil, holds a further value for each token, head and query. It is shaped as the bias is.
-	Votes kernel.Matrix
+	// Lookups give each token's openness, bias and vote: in Open a column for each query,
+	// padded, and in the others one for each head and such query. Only Forward reads them.
+	Lookups kernel.Lookups
+	// Votes is nil if there are none. For Backward, it holds each token's row of Lookups.Votes.
+	// Open is only ever a gradient, with a row for each token.
+	Votes, Open kernel.Matrix
 	// Out has a row for each query: each head's mean value, then each head's log mass, then each head's mean vote.
 	Out kernel.Matrix
 }
@@ -45,21 +47,25 @@ type Operands struct {
 // Attention keeps what the backward pass of each site in a batch needs.
 type Attention struct {
 	heads, maxCols int
-	// For each token: exp(score) and w/m. For each site: 1/m. Columns are [head][query].
-	exps, shares, inverse []float32
+	floor          float32
+	// For each token: exp(score) and w/m. For each site: m. Columns are [head][query].
+	exps, shares, masses []float32
 
-	floor, mass, logMass, offset, votes, scratch []float32
-	clamped                                      []int
-	dOutT                                        kernel.Matrix
+	inverse, logMass, offset, votes, scratch []float32
+	zeros                                    []float32
+	ownRows                                  []kernel.Term
+	clamped                                  []int
+	dOutT                                    kernel.Matrix
 }
 
 // New returns attention for at most so many sites, of so many tokens and queries each.
 func New(heads int, floor float32, sites, tokens, queries int) *Attention {
 	cols := heads * kernel.Pad(queries)
 	return &Attention{
-		heads: heads, maxCols: cols,
-		exps: kernel.Alloc(sites * tokens * cols), shares: kernel.Alloc(sites * tokens * cols), inverse: kernel.Alloc(sites * cols),
-		floor: kernel.Fill(kernel.Alloc(cols), floor), mass: kernel.Alloc(cols), logMass: kernel.Alloc(cols), offset: kernel.Alloc(cols),
+		heads: heads, maxCols: cols, floor: floor,
+		exps: kernel.Alloc(sites * tokens * cols), shares: kernel.Alloc(sites * tokens * cols), masses: kernel.Alloc(sites * cols),
+		inverse: kernel.Alloc(cols), logMass: kernel.Alloc(cols), offset: kernel.Alloc(cols),
+		zeros: kernel.Alloc(cols), ownRows: make([]kernel.Term, 0, 2*tokens),
 		votes: kernel.Alloc(cols), scratch: kernel.Alloc(tokens * cols), dOutT: kernel.NewMatrix(heads*HeadWidth, kernel.Pad(queries)),
 	}
 }
@@ -68,42 +74,34 @@ func (a *Attention) view(buffer []float32, s Site) kernel.Matrix {
 	return kernel.Matrix{Data: buffer[s.First*a.maxCols:], Stride: a.heads * kernel.Pad(s.Queries)}
 }
 
-// Bias returns the matrix that the caller sets before Forward. It has a row for
-// each token, and each head's padded queries as columns.
-func (a *Attention) Bias(s Site) kernel.Matrix { return a.view(a.exps, s) }
+// ByToken returns lookups with no bias and no votes, in which each token has its own row of open.
+func (a *Attention) ByToken(s Site, open kernel.Matrix) kernel.Lookups {
+	for j := len(a.ownRows) / 2; j < s.Tokens; j++ {
+		a.ownRows = append(a.ownRows, kernel.Term{Row: int32(j)}, kernel.Term{})
+	}
+	return kernel.Lookups{Terms: a.ownRows[:2*s.Tokens], Open: open, Bias: kernel.Repeat(a.zeros), Votes: kernel.Repeat(a.zeros)}
+}
 
 // Forward writes x.Out.
 func (a *Attention) Forward(s Site, x *Operands) {
 	exps, shares := a.view(a.exps, s), a.view(a.shares, s)
 	pad, cols, width := kernel.Pad(s.Queries), exps.Stride, a.heads*HeadWidth
+	mass := a.masses[s.Slot*a.maxCols:][:cols]
 	for h := range a.heads {
-		scores := exps.At(0, h*pad)
-		kernel.Product(scores, scores, x.Keys.At(0, h*HeadWidth), x.QueriesT.At(h*HeadWidth, 0), s.Tokens, pad, HeadWidth)
-	}
-	kernel.Exp(exps.Data, exps.Data[:s.Tokens*cols], scoreLimit)
-	for h := range a.heads {
-		kernel.Mul(shares.At(0, h*pad), exps.At(0, h*pad), x.Open, s.Tokens, pad)
-	}
-	inverse := a.inverse[s.Slot*a.maxCols:][:cols]
-	kernel.SumRows(a.mass[:cols], a.floor, shares, s.Tokens)
-	kernel.Log(a.logMass, a.mass[:cols])
-	for h := range a.heads {
-		for u := range s.Queries {
-			inverse[h*pad+u] = 1 / a.mass[h*pad+u]
-			x.Out.Data[u*x.Out.Stride+width+h] = a.logMass[h*pad+u] / 2
-		}
-		clear(inverse[h*pad+s.Queries : (h+1)*pad])
-	}
-	kernel.Mul(shares, shares, kernel.Repeat(inverse), s.Tokens, cols)
-	for h := range a.heads {
-		at := h * HeadWidth
+		at, in := h*HeadWidth, x.Lookups
+		in.Bias, in.Votes = in.Bias.At(0, h*pad), in.Votes.At(0, h*pad)
+		kernel.Product(exps.At(0, h*pad), kernel.Zero, x.Keys.At(0, at), x.QueriesT.At(at, 0), s.Tokens, pad, HeadWidth)
+		kernel.Share(exps.At(0, h*pad), shares.At(0, h*pad), mass[h*pad:][:pad], a.votes[h*pad:], &in, a.floor, scoreLimit)
 		kernel.ProductT(x.Out.At(0, at), kernel.Zero, shares.At(0, h*pad), x.Values.At(0, at), s.Queries, HeadWidth, s.Tokens)
 	}
-	if x.Votes.Data != nil {
-		cast, means := kernel.Matrix{Data: a.scratch, Stride: cols}, kernel.Matrix{Data: a.votes[:cols], Stride: pad}
-		kernel.Mul(cast, shares, x.Votes, s.Tokens, cols)
-		kernel.SumRows(means.Data, nil, cast, s.Tokens)
-		kernel.Transpose(x.Out.At(0, width+a.heads), means, a.heads, s.Queries)
+	kernel.Log(a.logMass, mass)
+	for h := range a.heads {
+		for u := range s.Queries {
+			out := x.Out.Data[u*x.Out.Stride+width+h:]
+			if out[0] = a.logMass[h*pad+u] / 2; x.Votes.Data != nil {
+				out[a.heads] = a.votes[h*pad+u]
+			}
+		}
 	}
 }
 
@@ -117,12 +115,14 @@ func (a *Attention) Backward(s Site, x, dx *Operands, queries kernel.Matrix) (dB
 	exps, shares := a.view(a.exps, s), a.view(a.shares, s)
 	pad, cols, width := kernel.Pad(s.Queries), exps.Stride, a.heads*HeadWidth
 	r := kernel.Matrix{Data: a.scratch, Stride: cols}
+	clear(a.inverse)
 	kernel.Transpose(a.dOutT, dx.Out, s.Queries, width)
 	for h := range a.heads {
 		at := h * HeadWidth
 		kernel.Dots(a.offset[:s.Queries], x.Out.At(0, at), dx.Out.At(0, at), HeadWidth)
 		for u := range s.Queries {
 			out, dOut := x.Out.Data[u*x.Out.Stride+width+h:], dx.Out.Data[u*dx.Out.Stride+width+h:]
+			a.inverse[h*pad+u] = 1 / a.masses[s.Slot*a.maxCols+h*pad+u]
 			a.offset[u] = dOut[0]/2 - a.offset[u]
 			if x.Votes.Data != nil {
 				a.votes[h*pad+u] = dOut[a.heads]
@@ -137,7 +137,7 @@ func (a *Attention) Backward(s Site, x, dx *Operands, queries kernel.Matrix) (dB
 	}
 	a.findClamped(s)
 	if dx.Open.Data != nil {
-		kernel.Mul(exps, exps, kernel.Repeat(a.inverse[s.Slot*a.maxCols:]), s.Tokens, cols)
+		kernel.Mul(exps, exps, kernel.Repeat(a.inverse), s.Tokens, cols)
 		kernel.Mul(dx.Open, exps, r, s.Tokens, pad)
 		for h := 1; h < a.heads; h++ {
 			kernel.MulAdd(dx.Open, exps.At(0, h*pad), r.At(0, h*pad), s.Tokens, pad)
@@ -162,7 +162,7 @@ func (a *Attention) Backward(s Site, x, dx *Operands, queries kernel.Matrix) (dB
 func (a *Attention) findClamped(s Site) {
 	exps, limit := a.view(a.exps, s), float32(0.99999*math.Exp(scoreLimit))
 	a.clamped = a.clamped[:0]
-	for col, inverse := range a.inverse[s.Slot*a.maxCols:][:exps.Stride] {
+	for col, inverse := range a.inverse[:exps.Stride] {
 		if inverse == 0 || inverse*limit > 100 {
 			continue
 		}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model/internal/kernel"
 )
 
 // Steps is a total hazard that is constant in each bin of a clock:
@@ -14,26 +15,40 @@ type Steps struct {
 	Rates []float64
 	spent []float64 // the hazard at each bin's start
 	start event.Time
+	// here is the last place located: a prediction asks about one gap many times.
+	here place
+	// hazards and through are room for each bin's hazard, negated, and the chance of getting through it.
+	hazards, through []float32
+}
+
+type place struct {
+	bin           int
+	gap, z, slope float64
 }
 
 // NewSteps returns steps on a clock, with no rates yet.
 func NewSteps(c *Clock) Steps {
-	return Steps{Clock: c, Rates: make([]float64, len(c.Bins)), spent: make([]float64, len(c.Bins))}
+	bins := len(c.Bins)
+	return Steps{Clock: c, Rates: make([]float64, bins), spent: make([]float64, bins), hazards: kernel.Alloc(kernel.Pad(bins)), through: kernel.Alloc(kernel.Pad(bins))}
 }
 
 // Restart applies Rates to the interval that follows an event at start.
 func (s *Steps) Restart(start event.Time) {
-	s.start = start
+	s.start, s.here.gap = start, math.NaN()
 	bins := s.Clock.Bins
-	for k := 1; k < len(bins); k++ {
-		s.spent[k] = s.spent[k-1] + s.Rates[k-1]*(bins[k]-bins[k-1])
+	for k, sum := 1, 0.0; k < len(bins); k++ {
+		sum += s.Rates[k-1] * (bins[k] - bins[k-1])
+		s.spent[k] = sum
 	}
 }
 
 // Locate returns the bin that a gap falls in, with z and its slope there.
 func (s *Steps) Locate(gap float64) (bin int, z, slope float64) {
-	z, slope = s.Clock.At(s.start, gap)
-	return s.Clock.Bin(z), z, slope
+	if gap != s.here.gap {
+		z, slope = s.Clock.At(s.start, gap)
+		s.here = place{s.Clock.Bin(z), gap, z, slope}
+	}
+	return s.here.bin, s.here.z, s.here.slope
 }
 
 // Total implements model.Forecast.
@@ -59,23 +74,30 @@ func (s *Steps) Gap(hazard float64) float64 {
 // between the gaps from and until. Past until, only the rates at from count.
 func (s *Steps) Waiting(dst []float32, from, until float64) {
 	clear(dst)
-	first, z, _ := s.Locate(from)
 	last, end, _ := s.Locate(until)
+	first, z, _ := s.Locate(from)
 	if end <= z {
 		dst[first] = float32(1 / s.Rates[first])
 		return
 	}
-	survival, total := 1.0, 0.0
-	for bin := first; bin <= last && survival > 1e-12; bin++ {
+	for bin := first; bin <= last; bin++ {
 		next := end
 		if bin < last {
 			next = s.Clock.Bins[bin+1]
 		}
-		mass := -survival * math.Expm1(-s.Rates[bin]*(next-z))
-		dst[bin] = float32(mass / s.Rates[bin])
-		survival, total, z = survival-mass, total+mass, next
+		s.hazards[bin], z = float32(-s.Rates[bin]*(next-z)), next
 	}
-	for bin := first; bin <= last; bin++ {
-		dst[bin] *= float32(1 / total)
+	kernel.Exp(s.through, s.hazards, kernel.MaxExponent)
+	survival, total := 1.0, 0.0
+	for bin := first; bin <= last && survival > 1e-12; bin++ {
+		ends := 1 - float64(s.through[bin])
+		if x := float64(s.hazards[bin]); x > -0.125 { // that difference has lost its digits, but Taylor's series has them
+			ends = -x * (1 + x*(1./2+x*(1./6+x*(1./24+x*(1./120)))))
+		}
+		dst[bin] = float32(survival * ends / s.Rates[bin])
+		survival, total = survival*(1-ends), total+survival*ends
+	}
+	for bin, scale := first, float32(1/total); bin <= last; bin++ {
+		dst[bin] *= scale
 	}
 }

@@ -58,6 +58,20 @@ func TestEveryKernelMatchesItsTwin(t *testing.T) {
 		"Scatter": func(s shapes, dst kernel.Matrix) {
 			kernel.Scatter(dst, s.matrix(s.rows, s.cols), s.terms(s.rows), s.depth, s.cols)
 		},
+		"Share": func(s shapes, dst kernel.Matrix) {
+			scores, open, bias := s.matrix(s.rows+1, s.cols+4), s.matrix(7, s.cols), s.matrix(14, s.cols)
+			scores.Stride, s.depth = dst.Stride, 2
+			for i, x := range open.Data {
+				open.Data[i] = max(0, min(1, x))
+			}
+			mass, vote := s.matrix(1, s.cols).Data[:s.cols], s.matrix(1, s.cols).Data
+			kernel.Share(scores, dst, mass, vote, &kernel.Lookups{Terms: s.terms(7), Open: open, Bias: bias, Votes: bias.At(7, 0)}, 0.5, 3)
+			for _, result := range []kernel.Matrix{scores, kernel.Repeat(mass), kernel.Repeat(vote)} {
+				for r := range s.rows {
+					kernel.AddScaled(dst.Row(r, s.cols), 0.25, result.Row(r, s.cols))
+				}
+			}
+		},
 		"Adam": func(s shapes, dst kernel.Matrix) {
 			mean, square := s.matrix(1, s.cols).Data, make([]float32, s.cols)
 			for range 3 {

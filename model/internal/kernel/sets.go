@@ -9,6 +9,7 @@ type set struct {
 	dots             func(dst, a, b *float32, aStride, bStride, rows, cols int)
 	gather, scatter  sparseFuncs
 	exp              func(dst, x *float32, n int, limit float32)
+	share            func(scores, shares, mass, vote, open, bias, votes *float32, terms *int32, stride, openStride, biasStride, rows, cols int, floor, limit float32)
 	silu             func(dst, slope, x *float32, n int, limit float32)
 	log, sin         func(dst, x *float32, n int)
 	axpy             func(dst, x *float32, n int, scale float32)

@@ -2088,6 +2088,93 @@ GLOBL f3aaec3ff<>(SB), RODATA|NOPTR, $4
 DATA f39218489<>+0(SB)/4, $0x39218489
 GLOBL f39218489<>(SB), RODATA|NOPTR, $4
 
+// func shareAVX2(scores *float32, shares *float32, mass *float32, vote *float32, open *float32, bias *float32, votes *float32, terms *int32, stride int, openStride int, biasStride int, rows int, cols int, floor float32, limit float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·shareAVX2(SB), NOSPLIT, $0-112
+	MOVQ         scores+0(FP), AX
+	MOVQ         shares+8(FP), CX
+	MOVQ         open+32(FP), DX
+	MOVQ         bias+40(FP), BX
+	MOVQ         votes+48(FP), SI
+	VBROADCASTSS limit+108(FP), Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS f3fb8aa3b<>+0(SB), Y2
+	VSUBPS       Y0, Y1, Y1
+	VBROADCASTSS f3f800000<>+0(SB), Y3
+	VBROADCASTSS f3f317218<>+0(SB), Y4
+	VBROADCASTSS f3e75fdf0<>+0(SB), Y5
+	VBROADCASTSS f3d635847<>+0(SB), Y6
+	VBROADCASTSS f3c1d955b<>+0(SB), Y7
+	VBROADCASTSS f3aaec3ff<>+0(SB), Y8
+	VBROADCASTSS f39218489<>+0(SB), Y9
+	XORQ         DI, DI
+	MOVQ         cols+96(FP), R8
+
+loop106:
+	VBROADCASTSS floor+104(FP), Y10
+	VXORPS       Y11, Y11, Y11
+	MOVQ         terms+56(FP), R9
+	MOVQ         DI, R10
+	MOVQ         rows+88(FP), R11
+
+loop107:
+	MOVLQSX     (R9), R12
+	IMULQ       biasStride+80(FP), R12
+	ADDQ        DI, R12
+	VMOVUPS     (AX)(R10*1), Y12
+	VADDPS      (BX)(R12*1), Y12, Y12
+	MOVLQSX     8(R9), R13
+	IMULQ       biasStride+80(FP), R13
+	ADDQ        DI, R13
+	VADDPS      (BX)(R13*1), Y12, Y12
+	VMINPS      Y12, Y0, Y12
+	VMAXPS      Y12, Y1, Y12
+	VMULPS      Y2, Y12, Y12
+	VCVTPS2DQ   Y12, Y13
+	VCVTDQ2PS   Y13, Y14
+	VSUBPS      Y14, Y12, Y12
+	VMOVAPS     Y9, Y14
+	VFMADD213PS Y8, Y12, Y14
+	VFMADD213PS Y7, Y12, Y14
+	VFMADD213PS Y6, Y12, Y14
+	VFMADD213PS Y5, Y12, Y14
+	VFMADD213PS Y4, Y12, Y14
+	VFMADD213PS Y3, Y12, Y14
+	VPSLLD      $0x17, Y13, Y13
+	VPADDD      Y13, Y14, Y14
+	VMOVUPS     Y14, (AX)(R10*1)
+	MOVLQSX     (R9), R13
+	IMULQ       openStride+72(FP), R13
+	ADDQ        DI, R13
+	VMULPS      (DX)(R13*1), Y14, Y14
+	VMOVUPS     Y14, (CX)(R10*1)
+	VADDPS      Y14, Y10, Y10
+	VFMADD231PS (SI)(R12*1), Y14, Y11
+	ADDQ        $0x10, R9
+	ADDQ        stride+64(FP), R10
+	SUBQ        $0x01, R11
+	JG          loop107
+	MOVQ        mass+16(FP), R9
+	VMOVUPS     Y10, (R9)(DI*1)
+	VDIVPS      Y10, Y3, Y10
+	VMULPS      Y10, Y11, Y11
+	MOVQ        vote+24(FP), R9
+	VMOVUPS     Y11, (R9)(DI*1)
+	MOVQ        DI, R9
+	MOVQ        rows+88(FP), R10
+
+loop108:
+	VMULPS  (CX)(R9*1), Y10, Y11
+	VMOVUPS Y11, (CX)(R9*1)
+	ADDQ    stride+64(FP), R9
+	SUBQ    $0x01, R10
+	JG      loop108
+	ADDQ    $0x20, DI
+	SUBQ    $0x08, R8
+	JG      loop106
+	VZEROUPPER
+	RET
+
 // func siluAVX2(dst *float32, slope *float32, x *float32, n int, limit float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·siluAVX2(SB), NOSPLIT, $0-36
@@ -2108,7 +2195,7 @@ TEXT ·siluAVX2(SB), NOSPLIT, $0-36
 	XORQ         BX, BX
 	MOVQ         n+24(FP), SI
 
-loop106:
+loop109:
 	VMINPS      (DX)(BX*1), Y0, Y10
 	VMAXPS      Y10, Y1, Y10
 	VMULPS      Y2, Y10, Y10
@@ -2133,7 +2220,7 @@ loop106:
 	VMOVUPS     Y10, (AX)(BX*1)
 	ADDQ        $0x20, BX
 	SUBQ        $0x08, SI
-	JG          loop106
+	JG          loop109
 	VZEROUPPER
 	RET
 
@@ -2155,7 +2242,7 @@ TEXT ·logAVX2(SB), NOSPLIT, $0-24
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop107:
+loop110:
 	VMOVUPS     (CX)(DX*1), Y7
 	VPSUBD      Y0, Y7, Y8
 	VPSRAD      $0x17, Y8, Y8
@@ -2175,7 +2262,7 @@ loop107:
 	VMOVUPS     Y10, (AX)(DX*1)
 	ADDQ        $0x20, DX
 	SUBQ        $0x08, BX
-	JG          loop107
+	JG          loop110
 	VZEROUPPER
 	RET
 
@@ -2211,7 +2298,7 @@ TEXT ·sinAVX2(SB), NOSPLIT, $0-24
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop108:
+loop111:
 	VMOVUPS     (CX)(DX*1), Y9
 	VCVTPS2DQ   Y9, Y10
 	VCVTDQ2PS   Y10, Y10
@@ -2230,7 +2317,7 @@ loop108:
 	VMOVUPS     Y11, (AX)(DX*1)
 	ADDQ        $0x20, DX
 	SUBQ        $0x08, BX
-	JG          loop108
+	JG          loop111
 	VZEROUPPER
 	RET
 
@@ -2270,13 +2357,13 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-28
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop109:
+loop112:
 	VMOVUPS     (AX)(DX*1), Y1
 	VFMADD231PS (CX)(DX*1), Y0, Y1
 	VMOVUPS     Y1, (AX)(DX*1)
 	ADDQ        $0x20, DX
 	SUBQ        $0x08, BX
-	JG          loop109
+	JG          loop112
 	VZEROUPPER
 	RET
 
@@ -2295,7 +2382,7 @@ TEXT ·adamAVX2(SB), NOSPLIT, $0-60
 	XORQ         SI, SI
 	MOVQ         n+32(FP), DI
 
-loop110:
+loop113:
 	VADDPS       (BX)(SI*1), Y4, Y5
 	VMULPS       Y5, Y5, Y6
 	VSUBPS       (CX)(SI*1), Y5, Y5
@@ -2312,7 +2399,7 @@ loop110:
 	VMOVUPS      Y6, (AX)(SI*1)
 	ADDQ         $0x20, SI
 	SUBQ         $0x08, DI
-	JG           loop110
+	JG           loop113
 	VZEROUPPER
 	RET
 
@@ -2334,7 +2421,7 @@ TEXT ·peakAVX2(SB), NOSPLIT, $0-8
 	VXORPS Y12, Y12, Y12
 	MOVQ   rounds+0(FP), AX
 
-loop111:
+loop114:
 	VFMADD231PS Y0, Y0, Y1
 	VFMADD231PS Y0, Y0, Y2
 	VFMADD231PS Y0, Y0, Y3
@@ -2348,7 +2435,7 @@ loop111:
 	VFMADD231PS Y0, Y0, Y11
 	VFMADD231PS Y0, Y0, Y12
 	SUBQ        $0x01, AX
-	JG          loop111
+	JG          loop114
 	VZEROUPPER
 	RET
 
@@ -2363,15 +2450,15 @@ TEXT ·gather16AVX2(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop113:
+loop116:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   perRow+56(FP), R9
 
-loop114:
+loop117:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done112
+	JAE          done115
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Y2
@@ -2379,15 +2466,15 @@ loop114:
 	VFMADD231PS  32(R10), Y2, Y1
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop114
+	JG           loop117
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop113
+	JG           loop116
 	MOVB         $0x01, DI
 
-done112:
+done115:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -2403,15 +2490,15 @@ TEXT ·scatter16AVX2(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop116:
+loop119:
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	MOVQ    perRow+56(FP), R9
 
-loop117:
+loop120:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done115
+	JAE          done118
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Y2
@@ -2423,13 +2510,13 @@ loop117:
 	VMOVUPS      Y3, 32(R10)
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop117
+	JG           loop120
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop116
+	JG           loop119
 	MOVB         $0x01, DI
 
-done115:
+done118:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -2445,17 +2532,17 @@ TEXT ·gather32AVX2(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop119:
+loop122:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   perRow+56(FP), R9
 
-loop120:
+loop123:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done118
+	JAE          done121
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Y4
@@ -2465,17 +2552,17 @@ loop120:
 	VFMADD231PS  96(R10), Y4, Y3
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop120
+	JG           loop123
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	VMOVUPS      Y2, 64(AX)
 	VMOVUPS      Y3, 96(AX)
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop119
+	JG           loop122
 	MOVB         $0x01, DI
 
-done118:
+done121:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -2491,17 +2578,17 @@ TEXT ·scatter32AVX2(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop122:
+loop125:
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 64(AX), Y2
 	VMOVUPS 96(AX), Y3
 	MOVQ    perRow+56(FP), R9
 
-loop123:
+loop126:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done121
+	JAE          done124
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Y4
@@ -2519,13 +2606,13 @@ loop123:
 	VMOVUPS      Y5, 96(R10)
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop123
+	JG           loop126
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop122
+	JG           loop125
 	MOVB         $0x01, DI
 
-done121:
+done124:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -2538,22 +2625,22 @@ TEXT ·addAVX512(SB), NOSPLIT, $0-64
 	MOVQ b+16(FP), DX
 	MOVQ rows+48(FP), BX
 
-loop124:
+loop127:
 	XORQ SI, SI
 	MOVQ cols+56(FP), DI
 
-loop125:
+loop128:
 	VMOVUPS (DX)(SI*1), Z0
 	VADDPS  (CX)(SI*1), Z0, Z0
 	VMOVUPS Z0, (AX)(SI*1)
 	ADDQ    $0x40, SI
 	SUBQ    $0x10, DI
-	JG      loop125
+	JG      loop128
 	ADDQ    dstStride+24(FP), AX
 	ADDQ    aStride+32(FP), CX
 	ADDQ    bStride+40(FP), DX
 	SUBQ    $0x01, BX
-	JG      loop124
+	JG      loop127
 	VZEROUPPER
 	RET
 
@@ -2565,22 +2652,22 @@ TEXT ·mulAVX512(SB), NOSPLIT, $0-64
 	MOVQ b+16(FP), DX
 	MOVQ rows+48(FP), BX
 
-loop126:
+loop129:
 	XORQ SI, SI
 	MOVQ cols+56(FP), DI
 
-loop127:
+loop130:
 	VMOVUPS (DX)(SI*1), Z0
 	VMULPS  (CX)(SI*1), Z0, Z0
 	VMOVUPS Z0, (AX)(SI*1)
 	ADDQ    $0x40, SI
 	SUBQ    $0x10, DI
-	JG      loop127
+	JG      loop130
 	ADDQ    dstStride+24(FP), AX
 	ADDQ    aStride+32(FP), CX
 	ADDQ    bStride+40(FP), DX
 	SUBQ    $0x01, BX
-	JG      loop126
+	JG      loop129
 	VZEROUPPER
 	RET
 
@@ -2592,23 +2679,23 @@ TEXT ·mulAddAVX512(SB), NOSPLIT, $0-64
 	MOVQ b+16(FP), DX
 	MOVQ rows+48(FP), BX
 
-loop128:
+loop131:
 	XORQ SI, SI
 	MOVQ cols+56(FP), DI
 
-loop129:
+loop132:
 	VMOVUPS     (DX)(SI*1), Z0
 	VMOVUPS     (CX)(SI*1), Z1
 	VFMADD213PS (AX)(SI*1), Z1, Z0
 	VMOVUPS     Z0, (AX)(SI*1)
 	ADDQ        $0x40, SI
 	SUBQ        $0x10, DI
-	JG          loop129
+	JG          loop132
 	ADDQ        dstStride+24(FP), AX
 	ADDQ        aStride+32(FP), CX
 	ADDQ        bStride+40(FP), DX
 	SUBQ        $0x01, BX
-	JG          loop128
+	JG          loop131
 	VZEROUPPER
 	RET
 
@@ -2620,17 +2707,17 @@ TEXT ·dotsAVX512(SB), NOSPLIT, $0-56
 	MOVQ b+16(FP), DX
 	MOVQ rows+40(FP), BX
 
-loop130:
+loop133:
 	VXORPS Z0, Z0, Z0
 	XORQ   SI, SI
 	MOVQ   cols+48(FP), DI
 
-loop131:
+loop134:
 	VMOVUPS       (DX)(SI*1), Z1
 	VFMADD231PS   (CX)(SI*1), Z1, Z0
 	ADDQ          $0x40, SI
 	SUBQ          $0x10, DI
-	JG            loop131
+	JG            loop134
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPS        Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
@@ -2644,7 +2731,7 @@ loop131:
 	ADDQ          aStride+24(FP), CX
 	ADDQ          bStride+32(FP), DX
 	SUBQ          $0x01, BX
-	JG            loop130
+	JG            loop133
 	VZEROUPPER
 	RET
 
@@ -2667,13 +2754,12 @@ TEXT ·expAVX512(SB), NOSPLIT, $0-28
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop132:
+loop135:
 	VMINPS      (CX)(DX*1), Z0, Z10
 	VMAXPS      Z10, Z1, Z10
 	VMULPS      Z2, Z10, Z10
-	VCVTPS2DQ   Z10, Z11
-	VCVTDQ2PS   Z11, Z12
-	VSUBPS      Z12, Z10, Z10
+	VRNDSCALEPS $0x08, Z10, Z11
+	VREDUCEPS   $0x08, Z10, Z10
 	VMOVAPS     Z9, Z12
 	VFMADD213PS Z8, Z10, Z12
 	VFMADD213PS Z7, Z10, Z12
@@ -2681,12 +2767,96 @@ loop132:
 	VFMADD213PS Z5, Z10, Z12
 	VFMADD213PS Z4, Z10, Z12
 	VFMADD213PS Z3, Z10, Z12
-	VPSLLD      $0x17, Z11, Z11
-	VPADDD      Z11, Z12, Z12
+	VSCALEFPS   Z11, Z12, Z12
 	VMOVUPS     Z12, (AX)(DX*1)
 	ADDQ        $0x40, DX
 	SUBQ        $0x10, BX
-	JG          loop132
+	JG          loop135
+	VZEROUPPER
+	RET
+
+// func shareAVX512(scores *float32, shares *float32, mass *float32, vote *float32, open *float32, bias *float32, votes *float32, terms *int32, stride int, openStride int, biasStride int, rows int, cols int, floor float32, limit float32)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·shareAVX512(SB), NOSPLIT, $0-112
+	MOVQ         scores+0(FP), AX
+	MOVQ         shares+8(FP), CX
+	MOVQ         open+32(FP), DX
+	MOVQ         bias+40(FP), BX
+	MOVQ         votes+48(FP), SI
+	VBROADCASTSS limit+108(FP), Z0
+	VXORPS       Z1, Z1, Z1
+	VBROADCASTSS f3fb8aa3b<>+0(SB), Z2
+	VSUBPS       Z0, Z1, Z1
+	VBROADCASTSS f3f800000<>+0(SB), Z3
+	VBROADCASTSS f3f317218<>+0(SB), Z4
+	VBROADCASTSS f3e75fdf0<>+0(SB), Z5
+	VBROADCASTSS f3d635847<>+0(SB), Z6
+	VBROADCASTSS f3c1d955b<>+0(SB), Z7
+	VBROADCASTSS f3aaec3ff<>+0(SB), Z8
+	VBROADCASTSS f39218489<>+0(SB), Z9
+	XORQ         DI, DI
+	MOVQ         cols+96(FP), R8
+
+loop136:
+	VBROADCASTSS floor+104(FP), Z10
+	VXORPS       Z11, Z11, Z11
+	MOVQ         terms+56(FP), R9
+	MOVQ         DI, R10
+	MOVQ         rows+88(FP), R11
+
+loop137:
+	MOVLQSX     (R9), R12
+	IMULQ       biasStride+80(FP), R12
+	ADDQ        DI, R12
+	VMOVUPS     (AX)(R10*1), Z12
+	VADDPS      (BX)(R12*1), Z12, Z12
+	MOVLQSX     8(R9), R13
+	IMULQ       biasStride+80(FP), R13
+	ADDQ        DI, R13
+	VADDPS      (BX)(R13*1), Z12, Z12
+	VMINPS      Z12, Z0, Z12
+	VMAXPS      Z12, Z1, Z12
+	VMULPS      Z2, Z12, Z12
+	VRNDSCALEPS $0x08, Z12, Z13
+	VREDUCEPS   $0x08, Z12, Z12
+	VMOVAPS     Z9, Z14
+	VFMADD213PS Z8, Z12, Z14
+	VFMADD213PS Z7, Z12, Z14
+	VFMADD213PS Z6, Z12, Z14
+	VFMADD213PS Z5, Z12, Z14
+	VFMADD213PS Z4, Z12, Z14
+	VFMADD213PS Z3, Z12, Z14
+	VSCALEFPS   Z13, Z14, Z14
+	VMOVUPS     Z14, (AX)(R10*1)
+	MOVLQSX     (R9), R13
+	IMULQ       openStride+72(FP), R13
+	ADDQ        DI, R13
+	VMULPS      (DX)(R13*1), Z14, Z14
+	VMOVUPS     Z14, (CX)(R10*1)
+	VADDPS      Z14, Z10, Z10
+	VFMADD231PS (SI)(R12*1), Z14, Z11
+	ADDQ        $0x10, R9
+	ADDQ        stride+64(FP), R10
+	SUBQ        $0x01, R11
+	JG          loop137
+	MOVQ        mass+16(FP), R9
+	VMOVUPS     Z10, (R9)(DI*1)
+	VDIVPS      Z10, Z3, Z10
+	VMULPS      Z10, Z11, Z11
+	MOVQ        vote+24(FP), R9
+	VMOVUPS     Z11, (R9)(DI*1)
+	MOVQ        DI, R9
+	MOVQ        rows+88(FP), R10
+
+loop138:
+	VMULPS  (CX)(R9*1), Z10, Z11
+	VMOVUPS Z11, (CX)(R9*1)
+	ADDQ    stride+64(FP), R9
+	SUBQ    $0x01, R10
+	JG      loop138
+	ADDQ    $0x40, DI
+	SUBQ    $0x10, R8
+	JG      loop136
 	VZEROUPPER
 	RET
 
@@ -2710,13 +2880,12 @@ TEXT ·siluAVX512(SB), NOSPLIT, $0-36
 	XORQ         BX, BX
 	MOVQ         n+24(FP), SI
 
-loop133:
+loop139:
 	VMINPS      (DX)(BX*1), Z0, Z10
 	VMAXPS      Z10, Z1, Z10
 	VMULPS      Z2, Z10, Z10
-	VCVTPS2DQ   Z10, Z11
-	VCVTDQ2PS   Z11, Z12
-	VSUBPS      Z12, Z10, Z10
+	VRNDSCALEPS $0x08, Z10, Z11
+	VREDUCEPS   $0x08, Z10, Z10
 	VMOVAPS     Z9, Z12
 	VFMADD213PS Z8, Z10, Z12
 	VFMADD213PS Z7, Z10, Z12
@@ -2724,8 +2893,7 @@ loop133:
 	VFMADD213PS Z5, Z10, Z12
 	VFMADD213PS Z4, Z10, Z12
 	VFMADD213PS Z3, Z10, Z12
-	VPSLLD      $0x17, Z11, Z11
-	VPADDD      Z11, Z12, Z12
+	VSCALEFPS   Z11, Z12, Z12
 	VADDPS      Z3, Z12, Z12
 	VDIVPS      Z12, Z3, Z12
 	VMULPS      (DX)(BX*1), Z12, Z10
@@ -2735,7 +2903,7 @@ loop133:
 	VMOVUPS     Z10, (AX)(BX*1)
 	ADDQ        $0x40, BX
 	SUBQ        $0x10, SI
-	JG          loop133
+	JG          loop139
 	VZEROUPPER
 	RET
 
@@ -2754,7 +2922,7 @@ TEXT ·logAVX512(SB), NOSPLIT, $0-24
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop134:
+loop140:
 	VMOVUPS     (CX)(DX*1), Z7
 	VPSUBD      Z0, Z7, Z8
 	VPSRAD      $0x17, Z8, Z8
@@ -2774,7 +2942,7 @@ loop134:
 	VMOVUPS     Z10, (AX)(DX*1)
 	ADDQ        $0x40, DX
 	SUBQ        $0x10, BX
-	JG          loop134
+	JG          loop140
 	VZEROUPPER
 	RET
 
@@ -2795,7 +2963,7 @@ TEXT ·sinAVX512(SB), NOSPLIT, $0-24
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop135:
+loop141:
 	VMOVUPS     (CX)(DX*1), Z9
 	VCVTPS2DQ   Z9, Z10
 	VCVTDQ2PS   Z10, Z10
@@ -2814,7 +2982,7 @@ loop135:
 	VMOVUPS     Z11, (AX)(DX*1)
 	ADDQ        $0x40, DX
 	SUBQ        $0x10, BX
-	JG          loop135
+	JG          loop141
 	VZEROUPPER
 	RET
 
@@ -2827,13 +2995,13 @@ TEXT ·axpyAVX512(SB), NOSPLIT, $0-28
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop136:
+loop142:
 	VMOVUPS     (AX)(DX*1), Z1
 	VFMADD231PS (CX)(DX*1), Z0, Z1
 	VMOVUPS     Z1, (AX)(DX*1)
 	ADDQ        $0x40, DX
 	SUBQ        $0x10, BX
-	JG          loop136
+	JG          loop142
 	VZEROUPPER
 	RET
 
@@ -2852,7 +3020,7 @@ TEXT ·adamAVX512(SB), NOSPLIT, $0-60
 	XORQ         SI, SI
 	MOVQ         n+32(FP), DI
 
-loop137:
+loop143:
 	VADDPS       (BX)(SI*1), Z4, Z5
 	VMULPS       Z5, Z5, Z6
 	VSUBPS       (CX)(SI*1), Z5, Z5
@@ -2869,7 +3037,7 @@ loop137:
 	VMOVUPS      Z6, (AX)(SI*1)
 	ADDQ         $0x40, SI
 	SUBQ         $0x10, DI
-	JG           loop137
+	JG           loop143
 	VZEROUPPER
 	RET
 
@@ -2891,7 +3059,7 @@ TEXT ·peakAVX512(SB), NOSPLIT, $0-8
 	VXORPS Z12, Z12, Z12
 	MOVQ   rounds+0(FP), AX
 
-loop138:
+loop144:
 	VFMADD231PS Z0, Z0, Z1
 	VFMADD231PS Z0, Z0, Z2
 	VFMADD231PS Z0, Z0, Z3
@@ -2905,7 +3073,7 @@ loop138:
 	VFMADD231PS Z0, Z0, Z11
 	VFMADD231PS Z0, Z0, Z12
 	SUBQ        $0x01, AX
-	JG          loop138
+	JG          loop144
 	VZEROUPPER
 	RET
 
@@ -2920,28 +3088,28 @@ TEXT ·gather16AVX512(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop140:
+loop146:
 	VXORPS Z0, Z0, Z0
 	MOVQ   perRow+56(FP), R9
 
-loop141:
+loop147:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done139
+	JAE          done145
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Z1
 	VFMADD231PS  (R10), Z1, Z0
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop141
+	JG           loop147
 	VMOVUPS      Z0, (AX)
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop140
+	JG           loop146
 	MOVB         $0x01, DI
 
-done139:
+done145:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -2957,14 +3125,14 @@ TEXT ·scatter16AVX512(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop143:
+loop149:
 	VMOVUPS (AX), Z0
 	MOVQ    perRow+56(FP), R9
 
-loop144:
+loop150:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done142
+	JAE          done148
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Z1
@@ -2973,13 +3141,13 @@ loop144:
 	VMOVUPS      Z2, (R10)
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop144
+	JG           loop150
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop143
+	JG           loop149
 	MOVB         $0x01, DI
 
-done142:
+done148:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -2995,15 +3163,15 @@ TEXT ·gather32AVX512(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop146:
+loop152:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   perRow+56(FP), R9
 
-loop147:
+loop153:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done145
+	JAE          done151
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Z2
@@ -3011,15 +3179,15 @@ loop147:
 	VFMADD231PS  64(R10), Z2, Z1
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop147
+	JG           loop153
 	VMOVUPS      Z0, (AX)
 	VMOVUPS      Z1, 64(AX)
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop146
+	JG           loop152
 	MOVB         $0x01, DI
 
-done145:
+done151:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET
@@ -3035,15 +3203,15 @@ TEXT ·scatter32AVX512(SB), NOSPLIT, $0-65
 	MOVB $0x00, DI
 	MOVQ rows+48(FP), R8
 
-loop149:
+loop155:
 	VMOVUPS (AX), Z0
 	VMOVUPS 64(AX), Z1
 	MOVQ    perRow+56(FP), R9
 
-loop150:
+loop156:
 	MOVLQSX      (DX), R10
 	CMPQ         R10, SI
-	JAE          done148
+	JAE          done154
 	IMULQ        BX, R10
 	ADDQ         CX, R10
 	VBROADCASTSS 4(DX), Z2
@@ -3055,13 +3223,13 @@ loop150:
 	VMOVUPS      Z3, 64(R10)
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R9
-	JG           loop150
+	JG           loop156
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop149
+	JG           loop155
 	MOVB         $0x01, DI
 
-done148:
+done154:
 	MOVB DI, ret+64(FP)
 	VZEROUPPER
 	RET

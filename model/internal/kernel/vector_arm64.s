@@ -532,6 +532,119 @@ loop1:
 	BGT loop1
 	RET
 
+// func shareNEON(scores, shares, mass, vote, open, bias, votes *float32, terms *int32, stride, openStride, biasStride, rows, cols int, floor, limit float32)
+TEXT ·shareNEON(SB), NOSPLIT, $0-112
+	MOVD scores+0(FP), R0
+	MOVD shares+8(FP), R1
+	MOVD mass+16(FP), R2
+	MOVD vote+24(FP), R3
+	MOVD open+32(FP), R4
+	MOVD bias+40(FP), R5
+	MOVD votes+48(FP), R6
+	MOVD stride+64(FP), R7
+	MOVD openStride+72(FP), R8
+	MOVD biasStride+80(FP), R9
+	MOVW limit+108(FP), R10
+	VDUP R10, V1.S4
+	MOVW $0x3fb8aa3b, R10
+	VDUP R10, V2.S4
+	WORD $0x6ea0f820 // fneg V0, V1
+	MOVW $0x3f800000, R10
+	VDUP R10, V3.S4
+	MOVW $0x3f317218, R10
+	VDUP R10, V4.S4
+	MOVW $0x3e75fdf0, R10
+	VDUP R10, V5.S4
+	MOVW $0x3d635847, R10
+	VDUP R10, V6.S4
+	MOVW $0x3c1d955b, R10
+	VDUP R10, V7.S4
+	MOVW $0x3aaec3ff, R10
+	VDUP R10, V8.S4
+	MOVW $0x39218489, R10
+	VDUP R10, V9.S4
+	MOVW $0x3f800000, R10
+	VDUP R10, V10.S4
+	MOVD cols+96(FP), R10
+
+loop1:
+	MOVW floor+104(FP), R11
+	VDUP R11, V11.S4
+	MOVW $0x00000000, R11
+	VDUP R11, V12.S4
+	MOVD terms+56(FP), R11
+	MOVD R0, R12
+	MOVD R1, R13
+	MOVD rows+88(FP), R14
+
+loop2:
+	VLD1 (R12), [V13.S4]
+	MOVW.P 8(R11), R15
+	MOVW.P 8(R11), R19
+	MADD R9, R5, R15, R20
+	VLD1 (R20), [V14.S4]
+	WORD $0x4e2ed5ad // fadd V13, V13, V14
+	MADD R9, R5, R19, R20
+	VLD1 (R20), [V15.S4]
+	WORD $0x4e2fd5ad // fadd V13, V13, V15
+	WORD $0x4ea1f5b0 // fmin V16, V13, V1
+	WORD $0x4e20f610 // fmax V16, V16, V0
+	WORD $0x6e22de10 // fmul V16, V16, V2
+	WORD $0x4e218a11 // frintn V17, V16
+	WORD $0x4eb1d610 // fsub V16, V16, V17
+	WORD $0x4e21aa31 // fcvtns V17, V17
+	VSHL $23, V17.S4, V17.S4
+	VMOV V8.B16, V19.B16
+	VFMLA V16.S4, V9.S4, V19.S4
+	VMOV V7.B16, V18.B16
+	VFMLA V16.S4, V19.S4, V18.S4
+	VMOV V6.B16, V19.B16
+	VFMLA V16.S4, V18.S4, V19.S4
+	VMOV V5.B16, V18.B16
+	VFMLA V16.S4, V19.S4, V18.S4
+	VMOV V4.B16, V19.B16
+	VFMLA V16.S4, V18.S4, V19.S4
+	VMOV V3.B16, V18.B16
+	VFMLA V16.S4, V19.S4, V18.S4
+	VADD V17.S4, V18.S4, V13.S4
+	VST1 [V13.S4], (R12)
+	ADD R7, R12
+	MADD R8, R4, R15, R20
+	VLD1 (R20), [V20.S4]
+	WORD $0x6e34ddad // fmul V13, V13, V20
+	VST1 [V13.S4], (R13)
+	ADD R7, R13
+	WORD $0x4e2dd56b // fadd V11, V11, V13
+	MADD R9, R6, R15, R20
+	VLD1 (R20), [V21.S4]
+	VFMLA V21.S4, V13.S4, V12.S4
+	SUBS $1, R14
+	BGT loop2
+	WORD $0x6e2bfd4d // fdiv V13, V10, V11
+	WORD $0x6e2ddd8c // fmul V12, V12, V13
+	VST1 [V11.S4], (R2)
+	VST1 [V12.S4], (R3)
+	MOVD R1, R13
+	MOVD rows+88(FP), R14
+
+loop3:
+	VLD1 (R13), [V14.S4]
+	WORD $0x6e2dddce // fmul V14, V14, V13
+	VST1 [V14.S4], (R13)
+	ADD R7, R13
+	SUBS $1, R14
+	BGT loop3
+	ADD $16, R0
+	ADD $16, R1
+	ADD $16, R2
+	ADD $16, R3
+	ADD $16, R4
+	ADD $16, R5
+	ADD $16, R6
+	SUBS $4, R10
+	BGT loop1
+	RET
+
 // func siluNEON(dst, slope, x *float32, n int, limit float32)
 TEXT ·siluNEON(SB), NOSPLIT, $0-36
 	MOVW limit+32(FP), R0

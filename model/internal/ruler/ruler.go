@@ -18,7 +18,8 @@ type Ruler struct {
 	Knots []float64 `json:"knots"`
 
 	perNanosecond float32
-	table         []float32
+	// table holds the position at the start of each cell, and its rise for each step of the bits that are left.
+	table *[cells]struct{ start, slope float32 }
 }
 
 const (
@@ -26,7 +27,7 @@ const (
 	cellBits  = 4
 	restBits  = 23 - cellBits
 	firstCell = 127 << cellBits // that of 1
-	octaves   = 64
+	cells     = 128 << cellBits
 )
 
 // Fit spreads knots over some durations: half by their quantiles, so that the
@@ -71,22 +72,25 @@ func (r *Ruler) Prepare(knots int) error {
 
 func (r *Ruler) tabulate() {
 	r.perNanosecond = float32(1e-9 / r.Unit)
-	r.table = make([]float32, octaves<<cellBits+2)
 	last := len(r.Knots) - 1
-	for cell := range r.table {
+	at := func(cell int) float32 {
 		x := math.Log(float64(math.Float32frombits(uint32(firstCell+cell) << restBits)))
 		above, _ := slices.BinarySearch(r.Knots, x)
 		k := min(max(above, 1), last) - 1
 		// Just short of the last knot, so that the knot after a position always exists.
-		r.table[cell] = float32(min(float64(k)+(x-r.Knots[k])/(r.Knots[k+1]-r.Knots[k]), float64(last)-1e-3))
+		return float32(min(float64(k)+(x-r.Knots[k])/(r.Knots[k+1]-r.Knots[k]), float64(last)-1e-3))
+	}
+	r.table = new([cells]struct{ start, slope float32 })
+	for cell := range r.table {
+		r.table[cell].start, r.table[cell].slope = at(cell), (at(cell+1)-at(cell))/(1<<restBits)
 	}
 }
 
 // Position returns the place of a duration, from 0 to just under the last knot's number.
 func (r *Ruler) Position(nanoseconds uint64) float32 {
 	bits := math.Float32bits(1 + float32(int64(nanoseconds&math.MaxInt64))*r.perNanosecond)
-	cell := r.table[bits>>restBits-firstCell:][:2]
-	return cell[0] + (cell[1]-cell[0])*float32(int32(bits&(1<<restBits-1)))*(1.0/(1<<restBits))
+	cell := &r.table[(bits>>restBits-firstCell)%cells]
+	return cell.start + cell.slope*float32(int32(bits&(1<<restBits-1)))
 }
 
 // Hats spreads a position over its two neighbouring knots, whose table rows start at first.
@@ -94,4 +98,12 @@ func Hats(first int32, position float32) (below, above kernel.Term) {
 	knot := int32(position)
 	part := position - float32(knot)
 	return kernel.Term{Row: first + knot, Weight: 1 - part}, kernel.Term{Row: first + knot + 1, Weight: part}
+}
+
+// Spread writes the Hats of each duration, stride terms apart.
+func (r *Ruler) Spread(dst []kernel.Term, stride int, first int32, nanoseconds []uint64) {
+	for i, duration := range nanoseconds {
+		pair := (*[2]kernel.Term)(dst[i*stride:])
+		pair[0], pair[1] = Hats(first, r.Position(duration))
+	}
 }

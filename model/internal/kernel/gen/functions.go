@@ -44,6 +44,14 @@ func (e exponential) of(x operand.Op) reg.VecVirtual {
 	build.VMINPS(x, e.high, fraction) // in this order, NaN stays NaN
 	build.VMAXPS(fraction, e.low, fraction)
 	build.VMULPS(e.scale, fraction, fraction)
+	if e.lanes == 16 { // AVX-512 has an instruction for each half of that
+		const toNearest = operand.U8(8)
+		build.VRNDSCALEPS(toNearest, fraction, rounded)
+		build.VREDUCEPS(toNearest, fraction, fraction)
+		y := e.polynomial(fraction, e.series)
+		build.VSCALEFPS(rounded, y, y)
+		return y
+	}
 	build.VCVTPS2DQ(fraction, whole)
 	build.VCVTDQ2PS(whole, rounded)
 	build.VSUBPS(rounded, fraction, fraction)

@@ -36,6 +36,7 @@ func main() {
 		})
 		set.dots()
 		set.exp()
+		set.share()
 		set.silu()
 		set.log()
 		set.sin()
