@@ -2,6 +2,7 @@ package model
 
 import (
 	"hash/fnv"
+	"iter"
 	"math/rand/v2"
 
 	"github.com/nextwhen/nextwhen/event"
@@ -91,6 +92,24 @@ func (d *Data) Events() int {
 		}
 	}
 	return events
+}
+
+// Moments yields about count moments, evenly spread over the time that users spend
+// waiting, as worklists meet them. Each is a sample's position and a silence into it.
+func (d *Data) Moments(count int) iter.Seq2[int, float64] {
+	step := 0.0
+	for i := range d.Samples {
+		step += d.Samples[i].Recorded / float64(count)
+	}
+	return func(yield func(int, float64) bool) {
+		for i, silence := 0, step/2; i < len(d.Samples) && step > 0; i, silence = i+1, silence-d.Samples[i].Recorded {
+			for ; silence < d.Samples[i].Recorded; silence += step {
+				if !yield(i, silence) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // TypeCounts returns how often each type starts or ends an interval.

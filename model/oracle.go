@@ -60,7 +60,7 @@ func (o *Oracle) Predict(h *event.History, silence float64) *Prediction {
 		for i := range p.Watched {
 			w := &p.Watched[i]
 			until := o.domain.Until(silence, w.Seconds)
-			w.P = min(o.Watcher.Chance(w.Type, until-silence), anyBy(until)) // no type is likelier than any event at all
+			w.P = min(o.Watcher.Chance(w.Type, until), anyBy(until)) // no type is likelier than any event at all
 		}
 	}
 	return p

@@ -21,6 +21,6 @@ type Watched struct {
 type Watcher interface {
 	// Condition takes a history that is not empty, and the silence since. It allocates nothing.
 	Condition(h *event.History, silence float64)
-	// Chance returns the chance of a type in the seconds after that silence, or NaN.
-	Chance(name string, seconds float64) float64
+	// Chance returns the chance of a type from the end of that silence until a gap since the last event, or NaN.
+	Chance(name string, until float64) float64
 }

@@ -20,7 +20,7 @@ type watchView struct {
 func viewWatches(scores []eval.WatchScores) (views []watchView) {
 	for _, s := range scores {
 		title := fmt.Sprintf("%s within %s, asked ", display.Text(s.Type), display.Seconds(s.Seconds))
-		views = append(views, viewChances(title+"at each event", &s.ChanceScores), viewChances(title+"during waits", &s.InSilences))
+		views = append(views, viewChances(title+"at each event", &s.ChanceScores), viewChances(title+"as in a worklist", &s.InSilences))
 	}
 	return views
 }

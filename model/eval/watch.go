@@ -2,7 +2,6 @@ package eval
 
 import (
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/nextwhen/nextwhen/event"
@@ -14,7 +13,7 @@ type WatchScores struct {
 	Type    string  `json:"type"`
 	Seconds float64 `json:"seconds"`
 	ChanceScores
-	// InSilences judges them as a worklist gives them, part of the way through a wait.
+	// InSilences judges them as a worklist gives them, at moments evenly spread over time.
 	InSilences ChanceScores `json:"in_silences"`
 }
 
@@ -41,6 +40,9 @@ type Threshold struct {
 	Recall    float64 `json:"recall"`
 }
 
+// minMoments lets the few waits of small data be met all the way through.
+const minMoments = 20_000
+
 var usualThresholds = []float64{0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 0.9}
 
 // ScoreWatches scores watches that the given oracles answer, in that order.
@@ -64,14 +66,12 @@ func ScoreWatches(newOracle func() *model.Oracle, watches []model.Watch, data *m
 		}
 		return scores
 	}
-	// Each wait is tried with the length of another, which tells nothing of how it ends.
 	var atEvents, inSilences []moment
-	random := rand.New(rand.NewPCG(0, 0))
 	for i := range data.Samples {
 		atEvents = append(atEvents, moment{sample: i})
-		if silence := data.Samples[random.IntN(len(data.Samples))].Recorded; silence < data.Samples[i].Recorded {
-			inSilences = append(inSilences, moment{i, silence})
-		}
+	}
+	for i, silence := range data.Moments(max(minMoments, len(data.Samples))) {
+		inSilences = append(inSilences, moment{i, silence})
 	}
 	first, second := ask(atEvents), ask(inSilences)
 	scores := make([]WatchScores, len(watches))

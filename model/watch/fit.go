@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/bilevel"
 	"github.com/nextwhen/nextwhen/model/internal/clock"
@@ -92,7 +91,7 @@ func measureAges(asked *model.Data, random *rand.Rand) *ruler.Ruler {
 	return ruler.Fit(ages, ageKnots)
 }
 
-// pool returns the times to many types as intervals, to fit a clock on. Each type is
+// pool returns the times from events to many types as intervals, to fit a clock on. Each type is
 // drawn by the root of its share, so that the long waits for rare ones get bins too.
 func pool(asked *model.Data, q *questions, shares model.Floats) *model.Data {
 	var sums []float64
@@ -102,11 +101,10 @@ func pool(asked *model.Data, q *questions, shares model.Floats) *model.Data {
 		sums = append(sums, total)
 	}
 	pooled := asked.With(nil)
-	for _, s := range some(asked) {
+	for _, s := range some(asked.With(slices.DeleteFunc(slices.Clone(asked.Samples), func(s model.Sample) bool { return s.Gap > 0 }))) {
 		row, _ := slices.BinarySearch(sums, total*q.random.Float64())
 		seconds, occurs := q.answer(&s, row)
-		moment := event.History{Entries: []event.Entry{{Time: s.Start() + event.Time(nanoseconds(s.Gap))}}}
-		pooled.Samples = append(pooled.Samples, model.Sample{History: moment, Gap: seconds, Recorded: seconds, Censored: !occurs, Weight: s.Weight})
+		pooled.Samples = append(pooled.Samples, model.Sample{History: s.History, Gap: seconds, Recorded: seconds, Censored: !occurs, Weight: s.Weight})
 	}
 	if pooled.Events() == 0 { // a clock needs one
 		pooled.Samples[0].Censored = false
@@ -117,18 +115,22 @@ func pool(asked *model.Data, q *questions, shares model.Floats) *model.Data {
 // start sets each type's first rates to its averages.
 func (h *Head) start(weights []float32, asked *model.Data, q *questions) {
 	samples, one := some(asked), kernel.Alloc(bins)
+	edges := make([]clock.Edges, len(samples))
+	for i := range samples {
+		edges[i] = h.Clock.After(nil, samples[i].Start(), samples[i].Gap)
+	}
 	for row := range h.Vocabulary.Other() {
 		var counts [bins]float64
 		exposure, events, total := kernel.Alloc(bins), 0.5, 0.5
 		for i := range samples {
 			seconds, occurs := q.answer(&samples[i], row)
-			z, _ := h.Clock.At(samples[i].Start()+event.Time(nanoseconds(samples[i].Gap)), seconds)
-			if bin := h.Clock.Expose(one, z); occurs {
+			z, _ := h.Clock.At(samples[i].Start(), seconds)
+			if bin := edges[i].Expose(one, z); occurs {
 				counts[bin]++
 				events++
 			}
 			kernel.AddScaled(exposure, 1, one)
-			total += z
+			total += max(0, z-edges[i][0])
 		}
 		const prior = 2 // events, at the type's overall rate
 		for bin, count := range counts {

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/internal/clock"
 	"github.com/nextwhen/nextwhen/model/internal/fused"
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
 )
@@ -21,6 +22,7 @@ type loss struct {
 	occurrences [][]int
 	// weights has a row of bins for each sample.
 	weights, hazards []float32
+	edges            clock.Edges
 	outT             kernel.Matrix
 }
 
@@ -48,12 +50,14 @@ func (s *loss) Load(samples []*model.Sample, noise uint64) {
 		s.occurrences[row] = s.occurrences[row][:0]
 	}
 	for i, sample := range samples {
-		now := s.add(&sample.History, sample.Gap, s.typeRows)
+		s.add(&sample.History, sample.Gap, s.typeRows)
+		start := sample.Start()
+		s.edges = s.Clock.After(s.edges, start, sample.Gap)
 		kernel.Fill(binRows(s.weights).Row(i, bins), sample.Weight)
 		for row := range s.targets {
 			seconds, occurs := s.questions.answer(sample, row)
-			z, _ := s.Clock.At(now, seconds)
-			if bin := s.Clock.Expose(binRows(s.exposure).Row(row*s.capacity+i, bins), z); occurs {
+			z, _ := s.Clock.At(start, seconds)
+			if bin := s.edges.Expose(binRows(s.exposure).Row(row*s.capacity+i, bins), z); occurs {
 				s.occurrences[row] = append(s.occurrences[row], i*bins+bin)
 			}
 		}

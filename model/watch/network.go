@@ -82,15 +82,15 @@ func newSummary(h *Head, capacity int) *summary {
 
 func (s *summary) reset(noise uint64) { s.terms, s.noise = s.terms[:0], noise }
 
-// add appends a history, whose types rows translates. It returns the time at which the silence ends.
-func (s *summary) add(h *event.History, silence float64, rows []int32) event.Time {
+// add appends a history, whose types rows translates.
+func (s *summary) add(h *event.History, silence float64, rows []int32) {
 	s.terms = s.terms[:len(s.terms)+1]
 	terms, last := s.terms[len(s.terms)-1][:0], h.Last().Time
 	hats := func(first int32, age uint64, weight float32) {
 		below, above := ruler.Hats(first, s.Ages.Position(min(age, math.MaxInt64)))
 		terms = append(terms, kernel.Term{Row: below.Row, Weight: weight * below.Weight}, kernel.Term{Row: above.Row, Weight: weight * above.Weight})
 	}
-	quiet := nanoseconds(silence)
+	quiet := uint64(min(silence*1e9, 1<<62))
 	hats(firstSilence, quiet, 1)
 	entries := h.Newest(reach).Entries
 	for lag := range entries {
@@ -112,10 +112,7 @@ func (s *summary) add(h *event.History, silence float64, rows []int32) event.Tim
 		ruler.Calendar(calendar[:], firstCalendar, last+event.Time(quiet))
 	}
 	s.terms[len(s.terms)-1] = append(append(terms, fewer, more), calendar[:]...)
-	return last + event.Time(quiet)
 }
-
-func nanoseconds(seconds float64) uint64 { return uint64(min(seconds*1e9, 1<<62)) }
 
 func (s *summary) Shape() fused.Shape {
 	return fused.Shape{Name: "summary", Weights: s.summarySize, Out: len(s.slope)}

@@ -5,8 +5,10 @@
 // The head reads a history and the silence since, so it serves beside any family:
 //
 //	hidden = silu(Σ_j E[type_j, age_j] + context)
-//	rate_u = exp(hidden·W_u + b_u)       in each bin of a clock z
-//	P(u within t) = 1 − exp(−∫₀^z(t) rate_u)
+//	rate_u = exp(hidden·W_u + b_u)       in each bin of the time ahead
+//	P(u within t | silence s) = 1 − exp(−∫ rate_u dz, from s to s + t)
+//
+// z is a clock that runs from the last event, so time after a long silence is already slow on it.
 package watch
 
 import (
@@ -77,7 +79,8 @@ type watcher struct {
 	hidden          []float32
 	rates, exposure []float32
 	hazard          [1]float32
-	now             event.Time
+	start           event.Time
+	edges           clock.Edges
 }
 
 // NewWatcher returns a watcher for histories whose types are positions in the given table.
@@ -90,18 +93,19 @@ func (h *Head) NewWatcher(types *event.Types) model.Watcher {
 
 func (w *watcher) Condition(h *event.History, silence float64) {
 	w.summary.reset(0)
-	w.now = w.summary.add(h, silence, w.rows.Rows())
-	w.hidden = w.chain.Forward()
+	w.summary.add(h, silence, w.rows.Rows())
+	w.hidden, w.start = w.chain.Forward(), h.Last().Time
+	w.edges = w.Clock.After(w.edges, w.start, silence)
 }
 
-func (w *watcher) Chance(name string, seconds float64) float64 {
+func (w *watcher) Chance(name string, until float64) float64 {
 	row := w.Vocabulary.Row(name)
 	if row == w.Vocabulary.Other() {
 		return math.NaN()
 	}
 	w.ratesOf(w.rates, w.hidden, 1, row, w.Weights[w.summarySize:])
-	z, _ := w.Clock.At(w.now, seconds)
-	w.Clock.Expose(w.exposure, z)
+	z, _ := w.Clock.At(w.start, until)
+	w.edges.Expose(w.exposure, z)
 	kernel.Dots(w.hazard[:], kernel.Repeat(w.rates), kernel.Repeat(w.exposure), bins)
 	return -math.Expm1(-float64(w.hazard[0]))
 }

@@ -59,7 +59,7 @@ func TestSilenceBringsAScheduledEventNearer(t *testing.T) {
 		{"just opened", opened, 0, 60, 0}, {"just opened", opened, 0, 175, 0.5}, {"closed", closed, 20, 100, 0},
 	} {
 		watcher.Condition(&c.history, c.silence)
-		if got := watcher.Chance("closed", c.seconds); math.Abs(got-c.want) > 0.12 {
+		if got := watcher.Chance("closed", c.silence+c.seconds); math.Abs(got-c.want) > 0.12 {
 			t.Errorf("%s, after %v s of silence, within %v s: %.2f, want %v", c.name, c.silence, c.seconds, got, c.want)
 		}
 	}
@@ -84,5 +84,27 @@ func TestARareTypeGetsAHeadOnlyIfItIsWanted(t *testing.T) {
 	}
 	if n := testing.AllocsPerRun(10, func() { watcher.Condition(history, 3); watcher.Chance(rare[0], 10) }); n > 0 {
 		t.Errorf("a chance allocates %v times", n)
+	}
+}
+
+// Visits last seconds and come days apart, so a quiet user's chance is a millionth of a busy one's in each second.
+func TestAWorklistAddsUpToWhatHappens(t *testing.T) {
+	const day, visitsADay = 86400.0, 0.1
+	p := sim.NewHawkes([]string{"buy", "view", "visit"}, []float64{1e-12, 1e-12, visitsADay / day})
+	p.Connect(sim.Edge{Cause: "visit", Effect: "view"}, sim.Exponential(2.0/20, 20))
+	p.Connect(sim.Edge{Cause: "view", Effect: "buy"}, sim.Exponential(0.1/20, 20))
+	job := sim.Job(p, sim.Options{Users: 1000, Duration: 60 * 24 * time.Hour, Seed: 1})
+	_, watcher := fitted(t, job, watch.Options{})
+	buys := -math.Expm1(2 * math.Expm1(-0.1)) // the chance that a visit brings one
+	for _, seconds := range []float64{3600, day} {
+		const moments = 2000
+		mean := 0.0
+		for i, silence := range job.Upper.Moments(moments) {
+			watcher.Condition(&job.Upper.Samples[i].History, silence)
+			mean += watcher.Chance("buy", silence+seconds) / moments
+		}
+		if want := -math.Expm1(-buys * visitsADay * seconds / day); math.Abs(mean-want) > 0.2*want {
+			t.Errorf("within %v s: %.5f, want %.5f", seconds, mean, want)
+		}
 	}
 }

@@ -19,8 +19,8 @@ type Clock struct {
 	Z    []float64 `json:"z"`
 	// Power gives the hazard past the last knot, Power/gap.
 	Power float64 `json:"power"`
-	// Bins holds the z at which each bin starts. The first is 0 and the last has no end.
-	Bins []float64 `json:"bins"`
+	// Bins start at 0.
+	Bins Edges `json:"bins"`
 	// Cycle, if not nil, turns gaps into busy time first.
 	Cycle *Cycle `json:"cycle,omitempty"`
 }
@@ -80,14 +80,26 @@ func (c *Clock) Exposure(bin int, z float64) float64 {
 	return max(0, z-c.Bins[bin])
 }
 
-// Expose sets dst to the Exposure of each bin, and returns the one that z falls in.
-func (c *Clock) Expose(dst []float32, z float64) int {
-	clear(dst)
-	last := c.Bin(z)
-	for bin, end := range c.Bins[1 : last+1] {
-		dst[bin] = float32(end - c.Bins[bin])
+// Edges holds the z at which each of some bins starts. The last has no end.
+type Edges []float64
+
+// After overwrites dst with the bins as they lie after a silence: each starts as many seconds into what follows.
+func (c *Clock) After(dst Edges, start event.Time, silence float64) Edges {
+	dst = append(dst[:0], c.Bins...)
+	for bin := 0; bin < len(dst) && silence > 0; bin++ {
+		dst[bin], _ = c.At(start, silence+c.Gap(start, dst[bin]))
 	}
-	dst[last] = float32(max(0, z-c.Bins[last]))
+	return dst
+}
+
+// Expose sets dst to how much of each bin lies before z, and returns the one that z falls in.
+func (e Edges) Expose(dst []float32, z float64) int {
+	clear(dst)
+	last := segment(e, z)
+	for bin, end := range e[1 : last+1] {
+		dst[bin] = float32(end - e[bin])
+	}
+	dst[last] = float32(max(0, z-e[last]))
 	return last
 }
 
