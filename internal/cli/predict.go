@@ -17,6 +17,9 @@ import (
 	"github.com/nextwhen/nextwhen/model/families"
 )
 
+// atEnd is the --at that means the files' last event.
+const atEnd = "end"
+
 type predictFlags struct {
 	last       bool
 	at, format string
@@ -31,7 +34,7 @@ func (a *app) predictCommand() *cobra.Command {
 
 --last gives one per user instead, in order of id, as of that user's last event.
 --at gives one per user as of a moment: later events are left out, and waits and
-chances count from then, given the silence so far.`,
+chances count from then, given the silence so far. "end" is the files' last event.`,
 		Example: `  nextwhen predict shop.model events.csv > predictions.jsonl
   nextwhen predict desk.model tickets.csv --last --at now --watch Closed:7d --format csv > worklist.csv`,
 		Args: needs("MODEL", "FILE..."),
@@ -49,7 +52,7 @@ chances count from then, given the silence so far.`,
 		},
 	}
 	cmd.Flags().BoolVar(&flags.last, "last", false, "Write one record per user, for the last event.")
-	cmd.Flags().StringVar(&flags.at, "at", "", "Write one record per user, as of this `time`, or now.")
+	cmd.Flags().StringVar(&flags.at, "at", "", "Write one record per user, as of this `time`, now or end.")
 	cmd.Flags().StringVar(&flags.format, "format", "json", "The `form` of records: json, or csv for a worklist.")
 	config.AddFlags(cmd.Flags(), "output")
 	offerInput(cmd)
@@ -66,7 +69,7 @@ func (a *app) predict(ctx context.Context, modelPath string, files []string, fla
 	if err != nil {
 		return err
 	}
-	perUser := flags.last || at != nil
+	perUser := flags.last || flags.at != ""
 	users := offline.NewUsers(snapshot.Limits, a.config.Input.Options.Debounce)
 	predictor := offline.NewPredictor(a.stdout, users.Types, offline.Options{
 		Snapshot: snapshot, Query: a.config.Query, CSV: flags.format == "csv", Workers: runtime.GOMAXPROCS(0),
@@ -77,6 +80,9 @@ func (a *app) predict(ctx context.Context, modelPath string, files []string, fla
 		}
 		return predictor.Predict(user, 0)
 	})
+	if flags.at == atEnd {
+		at = &users.Newest
+	}
 	if err == nil && perUser {
 		err = predictEach(ctx, predictor, users, at)
 	}
@@ -121,14 +127,14 @@ func predictEach(ctx context.Context, predictor *offline.Predictor, users *offli
 	return nil
 }
 
-// parseMoment reads --at as the events' own times are read. It returns nil for no text.
+// parseMoment reads --at as the events' own times are read. It returns nil for no text, and for the end.
 func (a *app) parseMoment(text string, m model.Model) (*event.Time, error) {
-	if text == "" {
+	if text == "" || text == atEnd {
 		return nil, nil
 	}
 	at, err := query.ParseMoment(text, m.Domain().Undated, a.config.Input.Options)
 	if err != nil {
-		return nil, usagef("--at: %w", err)
+		return nil, usagef("--at %s: %w", text, err)
 	}
 	return &at, nil
 }

@@ -31,7 +31,7 @@ servers, and answers as of the files' last event. --at gives another moment.`
 		default:
 			subject, err = a.fileSubject(cmd.Context(), id, modelPath, files, at)
 		}
-		if err == nil {
+		if err == nil && (at != atEnd || modelPath == "") {
 			err = subject.MoveTo(at, a.config.Input.Options)
 		}
 		if err == nil {
@@ -75,10 +75,7 @@ func (a *app) fileSubject(ctx context.Context, id, modelPath string, files []str
 		}
 	}
 	users := offline.NewUsers(snapshot.Limits, a.config.Input.Options.Debounce)
-	if err := a.readHistories(ctx, files, "Reading", users, snapshot, until, func(user *offline.User) error {
-		s.At = user.History.Last().Time
-		return nil
-	}); err != nil {
+	if err := a.readHistories(ctx, files, "Reading", users, snapshot, until, func(*offline.User) error { return nil }); err != nil {
 		return nil, err
 	}
 	user := users.Find(id)
@@ -87,7 +84,7 @@ func (a *app) fileSubject(ctx context.Context, id, modelPath string, files []str
 	} else if user == nil {
 		return nil, fmt.Errorf("%w: %q", query.ErrUnknownUser, id)
 	}
-	s.ID, s.History, s.Types = user.ID, user.History, users.Types
+	s.ID, s.History, s.Types, s.At = user.ID, user.History, users.Types, users.Newest
 	return s, nil
 }
 

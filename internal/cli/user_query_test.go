@@ -62,11 +62,15 @@ func TestUserQueriesOnFiles(t *testing.T) {
 	}
 	mentions(t, succeed(t, ask("show")...), "20s after their last event", awkward)
 	mentions(t, succeed(t, ask("forecast")...), "within 5m", "within 1d", "at least", awkward)
-	mentions(t, succeed(t, ask("explain")...), "b comes next", "\na  ", "20s")
+	mentions(t, succeed(t, ask("explain")...), "b comes next", "\na  ", "20s", "3 other events")
 
 	atEnd := decode[shownJSON](t, succeed(t, "user", "show", "u000", events, "--model", model, "--json"))
 	if atEnd.Silence != 7*99 || atEnd.History != 12 {
 		t.Errorf("at the file's end: %+v", atEnd)
+	}
+	first, _, _ := strings.Cut(succeed(t, "predict", model, events, "--at", "end"), "\n")
+	if silence := decode[struct{ Silence float64 }](t, first).Silence; silence != atEnd.Silence {
+		t.Errorf("predict has %v s of silence at the end", silence)
 	}
 	refuses(t, 1, `no such user: "nobody"`, "user", "show", "nobody", events, "--model", model)
 	refuses(t, 2, `did you mean "b"`, ask("explain", "--type", "B")...)

@@ -14,7 +14,9 @@ import (
 
 // Users holds the history of everyone seen so far.
 type Users struct {
-	Types     *event.Types
+	Types *event.Types
+	// Newest is the time of the last event that was added.
+	Newest    event.Time
 	limits    event.Limits
 	debounce  ingest.Debounce
 	links     ingest.Links
@@ -46,7 +48,7 @@ func (u *Users) Add(e ingest.Event, at ingest.Position) *User {
 	if u.debounce.Folds(&user.History, entry, e.Type) || user.History.Insert(entry, u.limits) == event.Repeat {
 		return nil
 	}
-	user.Source = at
+	user.Source, u.Newest = at, e.Time
 	return user
 }
 

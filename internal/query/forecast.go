@@ -18,7 +18,7 @@ const (
 )
 
 // budget is shared by a forecast's horizons. It is about 40 ms of one core.
-const budget = 130_000
+const budget = 150_000
 
 // ForecastQuestion says what to forecast.
 type ForecastQuestion struct {
@@ -43,7 +43,7 @@ type Forecast struct {
 type Horizon struct {
 	Seconds  float64 `json:"seconds"`
 	Rollouts int     `json:"rollouts"`
-	// AtLeast marks figures that are lower bounds, because rollouts were cut at sim.MaxRolloutEvents.
+	// AtLeast marks figures that are lower bounds, because rollouts of many events were cut short.
 	AtLeast bool `json:"at_least"`
 	// Types has the same order in every horizon: likeliest first, by the longest.
 	Types []TypeForecast `json:"types"`
@@ -79,7 +79,9 @@ func (s *Subject) Forecast(ctx context.Context, q ForecastQuestion) (*Forecast, 
 	rollouts := sim.NewRollouts(snapshot.Model, snapshot.Limits, &s.History, s.Types, s.silence())
 	outlooks := make([]sim.Outlook, len(horizons))
 	for i, seconds := range horizons {
-		if outlooks[i], err = rollouts.Draw(ctx, sim.Plan{Seconds: seconds, Rollouts: q.Rollouts, Budget: budget / len(horizons), Seed: q.Seed}); err != nil {
+		if i > 0 && outlooks[i-1].Cut == outlooks[i-1].Rollouts { // the same futures would be cut again
+			outlooks[i] = outlooks[i-1]
+		} else if outlooks[i], err = rollouts.Draw(ctx, sim.Plan{Seconds: seconds, Rollouts: q.Rollouts, Budget: budget / len(horizons), Seed: q.Seed}); err != nil {
 			return nil, err
 		}
 		for _, row := range rows { // sampling error must not make a longer time hold less, nor a count fall short of its chance

@@ -18,7 +18,8 @@ type Live struct {
 	store *store.Store
 
 	loading  sync.Mutex
-	registry store.Registry
+	live     online.VersionInfo
+	checked  time.Time
 	snapshot *families.Snapshot
 }
 
@@ -55,12 +56,17 @@ func (l *Live) model(ctx context.Context) (*families.Snapshot, int, error) {
 	}
 	l.loading.Lock()
 	defer l.loading.Unlock()
-	if registry != l.registry {
-		snapshot, _, err := online.Load(ctx, l.store, registry.Live)
+	// A Redis that was emptied can give the same number to another model.
+	if registry.Live != l.live.Version || time.Since(l.checked) > time.Second {
+		live, err := online.Describe(ctx, l.store, registry.Live)
+		snapshot := l.snapshot
+		if err == nil && (live.Version != l.live.Version || !live.Created.Equal(l.live.Created)) {
+			snapshot, _, err = online.Load(ctx, l.store, registry.Live)
+		}
 		if err != nil {
 			return nil, 0, err
 		}
-		l.registry, l.snapshot = registry, snapshot
+		l.live, l.snapshot, l.checked = live, snapshot, time.Now()
 	}
 	return l.snapshot, registry.Live, nil
 }

@@ -101,10 +101,15 @@ type Heading struct {
 	// Silence is the seconds from the user's last event to At.
 	Silence Number `json:"silence"`
 	Model   int    `json:"model"`
+	horizon float64
 }
 
 func (s *Subject) heading() Heading {
-	return Heading{User: s.ID, At: Time{s.At, s.Undated}, Silence: Number(s.silence()), Model: s.Version}
+	h := Heading{User: s.ID, At: Time{s.At, s.Undated}, Silence: Number(s.silence()), Model: s.Version}
+	if s.Snapshot != nil {
+		h.horizon = s.Snapshot.Model.Domain().Horizon
+	}
+	return h
 }
 
 // Event is one event of a history.

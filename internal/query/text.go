@@ -7,7 +7,6 @@ import (
 	"math"
 
 	"github.com/nextwhen/nextwhen/internal/display"
-	"github.com/nextwhen/nextwhen/model/sim"
 )
 
 // listed is the most rows of a list that text shows. JSON has them all.
@@ -15,6 +14,9 @@ const listed = 20
 
 func (h *Heading) writeText(w io.Writer) {
 	fmt.Fprintf(w, "%s at %s, %s after their last event, by model %d.\n", display.Text(h.User), h.At, display.Seconds(float64(h.Silence)), h.Model)
+	if h.Silence > Number(h.horizon) && h.Model != 0 {
+		fmt.Fprintf(w, "That is longer than any silence that the model learned from (%s). For old events, try --at last.\n", display.Seconds(h.horizon))
+	}
 	if h.Model == 0 {
 		fmt.Fprintln(w, "No model is trained yet, so a baseline of this user's own events answers.")
 	}
@@ -34,11 +36,21 @@ func chance(p float64) string {
 	if math.IsNaN(p) {
 		return "unknown"
 	}
+	if 1e-6 < p && p < 0.01 {
+		return fmt.Sprintf("%.2g%%", 100*p)
+	}
 	return display.Percent(p)
 }
 
+func wait(seconds float64) string {
+	if math.IsInf(seconds, 1) {
+		return "too long to tell"
+	}
+	return display.Seconds(seconds)
+}
+
 // rate words an intensity by the mean time between its events.
-func rate(intensity float64) string { return "one in " + display.Seconds(1/intensity) }
+func rate(intensity float64) string { return "one every " + display.Seconds(1/intensity) }
 
 // WriteText writes the answer for a terminal.
 func (s *Shown) WriteText(w io.Writer) error {
@@ -55,7 +67,7 @@ func (s *Shown) WriteText(w io.Writer) error {
 	}
 	when := [][]string{
 		{"intensity", rate(p.Intensity)},
-		{"wait", fmt.Sprintf("%s (p10 %s, p90 %s)", display.Seconds(p.Wait.P50), display.Seconds(p.Wait.P10), display.Seconds(p.Wait.P90))},
+		{"wait", fmt.Sprintf("%s (p10 %s, p90 %s)", wait(p.Wait.P50), wait(p.Wait.P10), wait(p.Wait.P90))},
 	}
 	for _, c := range p.Within {
 		when = append(when, []string{"any event within " + display.Seconds(c.Seconds), chance(c.P)})
@@ -75,14 +87,23 @@ func (x *Explanation) WriteText(w io.Writer) error {
 		return err
 	}
 	rows := [][]string{{"event", "ago", "moves the chance by", "and the intensity by", ""}}
+	slight := 0
 	for _, e := range x.Events {
-		row := []string{e.Type, display.Seconds(e.Age), fmt.Sprintf("%+.1f points", 100*e.Change), fmt.Sprintf("×%.3g", e.Lift), ""}
+		if math.Abs(float64(e.Change)) < 0.005*float64(x.P) {
+			slight++
+			continue
+		}
+		row := []string{e.Type, display.Seconds(e.Age), fmt.Sprintf("%+.3g points", 100*e.Change), fmt.Sprintf("×%.3g", e.Lift), ""}
 		if e.Hidden {
 			row[4] = "its type is hidden by the mask"
 		}
 		rows = append(rows, row)
 	}
-	return section(w, rows)
+	if err := section(w, rows); err != nil || slight == 0 {
+		return err
+	}
+	_, err := fmt.Fprintf(w, "%d other events hardly move it.\n", slight)
+	return err
 }
 
 // WriteText writes the answer for a terminal.
@@ -94,14 +115,14 @@ func (f *Forecast) WriteText(w io.Writer) error {
 			bound = "at least "
 		}
 		for _, t := range h.Types {
-			rows = append(rows, []string{t.Type, fmt.Sprintf("%s%s ± %.1f", bound, chance(float64(t.P)), 100*t.PError), fmt.Sprintf("%s%.2f ± %.2f", bound, t.Count, t.CountError)})
+			rows = append(rows, []string{t.Type, fmt.Sprintf("%s%s ± %s", bound, chance(float64(t.P)), chance(float64(t.PError))), fmt.Sprintf("%s%.3f ± %.3f", bound, t.Count, t.CountError)})
 		}
 		if err := section(w, rows); err != nil {
 			return err
 		}
 		fmt.Fprintf(w, "From %s rollouts; ± is a standard error.\n", display.Count(h.Rollouts))
 		if h.AtLeast {
-			fmt.Fprintf(w, "Some were cut short at %s events.\n", display.Count(sim.MaxRolloutEvents))
+			fmt.Fprintln(w, "Some held so many events that they were cut short. --rollouts lets them run further.")
 		}
 	}
 	return nil

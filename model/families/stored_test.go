@@ -47,5 +47,5 @@ func TestAStoredWatchHeadKeepsItsChances(t *testing.T) {
 	}
 	history := event.History{Entries: []event.Entry{{Time: 1.8e18, Type: 0}, {Time: 1.8e18 + 3e9, Type: 1}}}
 	oracle := snapshot.NewOracle(event.NewTypes("a", "b"), model.Query{Watch: []model.Watch{{Type: "a", Seconds: 5}}})
-	near(t, "the chance", oracle.Predict(&history, 2).Watched[0].P, 0.488181, 1e-5)
+	near(t, "the chance", oracle.Predict(&history, 2).Watched[0].P, 0.615923, 1e-5)
 }

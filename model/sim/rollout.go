@@ -11,10 +11,12 @@ import (
 )
 
 const (
-	// MaxRolloutEvents is the number of events at which a rollout is cut short.
+	// MaxRolloutEvents is the number of events at which any rollout is cut short.
 	MaxRolloutEvents = 1000
 	// Within these bounds, the number of rollouts is left to a budget.
 	minRollouts, maxRollouts = 20, 10_000
+	// The fewest rollouts may cost this many budgets, or have leastEvents each, before they are cut short.
+	overdraft, leastEvents = 3, 20
 	// A drawn event costs as much as its model's rows and this many more.
 	baseCost = 8
 )
@@ -52,7 +54,7 @@ type Plan struct {
 // Outlook is what rollouts say of one horizon.
 type Outlook struct {
 	Rollouts int
-	// Cut counts those that reached MaxRolloutEvents. If any did, the estimates are lower bounds.
+	// Cut counts those that were cut short. If any did, the estimates are lower bounds.
 	Cut int
 	// Rows holds an estimate for each row that the model's vocabulary shows.
 	Rows []Estimate
@@ -68,6 +70,10 @@ func (r *Rollouts) Draw(ctx context.Context, plan Plan) (Outlook, error) {
 	until, spent := domain.Until(r.silence, plan.Seconds), r.first.Hazard(r.silence)
 	anyEvent := -math.Expm1(-max(0, r.first.Hazard(until)-spent))
 	tallies := make(tallies, domain.Vocabulary.Shown())
+	eventCost, maxEvents := baseCost+len(tallies), MaxRolloutEvents
+	if plan.Rollouts == 0 {
+		maxEvents = min(maxEvents, max(leastEvents, overdraft*plan.Budget/(minRollouts*eventCost)))
+	}
 	var outlook Outlook
 	var h event.History
 	for cost := 0; plan.wants(outlook.Rollouts, cost); {
@@ -83,7 +89,7 @@ func (r *Rollouts) Draw(ctx context.Context, plan Plan) (Outlook, error) {
 			if !ok {
 				break
 			}
-			if events++; events > MaxRolloutEvents {
+			if events++; events > maxEvents {
 				outlook.Cut++
 				break
 			}
@@ -93,7 +99,7 @@ func (r *Rollouts) Draw(ctx context.Context, plan Plan) (Outlook, error) {
 			f, left = r.process.predictor.Forecast(&h), left-recorded
 		}
 		tallies.endRollout()
-		cost += max(1, events) * (baseCost + len(tallies))
+		cost += max(1, events) * eventCost
 	}
 	for _, t := range tallies {
 		outlook.Rows = append(outlook.Rows, t.estimate(float64(outlook.Rollouts), anyEvent))

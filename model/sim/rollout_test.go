@@ -45,7 +45,7 @@ func TestRolloutsOfAPoissonModelMatchItsClosedForm(t *testing.T) {
 	if first := draw(plan); !reflect.DeepEqual(first, draw(plan)) || first.Cut > 0 || first.Rollouts < 100 || first.Rollouts > 300 {
 		t.Errorf("a budget gave %+v, and then %+v", first, draw(plan))
 	}
-	if endless := draw(sim.Plan{Seconds: 1e6}); endless.Cut != endless.Rollouts || math.Abs(endless.Rows[0].Count+endless.Rows[1].Count-sim.MaxRolloutEvents) > 1e-6 {
+	if endless := draw(sim.Plan{Seconds: 1e6, Rollouts: 3}); endless.Cut != endless.Rollouts || math.Abs(endless.Rows[0].Count+endless.Rows[1].Count-sim.MaxRolloutEvents) > 1e-6 {
 		t.Errorf("a far horizon gave %+v", endless)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
