@@ -48,7 +48,7 @@ func (o *Oracle) Predict(h *event.History, silence float64) *Prediction {
 		P90: o.domain.Wait(forecast.Gap(spent+math.Ln10), silence),
 	}
 	if o.query.Overdue > 0 {
-		p.Overdue = o.domain.Wait(forecast.Gap(-math.Log1p(-o.query.Overdue)), 0)
+		p.Overdue = o.domain.Wait(forecast.Gap(-math.Log1p(-o.query.Overdue)), 0) + o.domain.Tick
 	}
 	anyBy := func(gap float64) float64 { return -math.Expm1(-max(0, forecast.Hazard(gap)-spent)) }
 	p.Within = p.Within[:0]

@@ -30,8 +30,8 @@ type Prediction struct {
 	Within []Chance
 	// Watched answers each of the query's watches.
 	Watched []Watched
-	// Overdue is the query's quantile of the gap, in seconds since the newest event
-	// whatever the silence. It is +Inf if unasked, or beyond what the data can tell.
+	// Overdue is the query's quantile of the gap, in seconds since the newest event whatever
+	// the silence, rounded up to the end of its tick. It is +Inf if unasked, or beyond what the data can tell.
 	Overdue float64
 }
 
