@@ -95,6 +95,24 @@ tests:
           - exp_labels: {severity: warning, job: nextwhen}
             exp_annotations: {summary: "Histories in Redis could not be read, and started afresh."}
 
+  - name: data was lost while no process ran
+    interval: 1m
+    input_series:
+      - {series: 'nextwhen_expired_records_total{job="nextwhen", instance="a"}', values: _ _ 500x60}
+      - {series: 'nextwhen_damaged_histories_total{job="nextwhen", instance="a"}', values: _ _ 3x60}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: NextwhenRecordsExpired
+        exp_alerts:
+          - exp_labels: {severity: critical, job: nextwhen}
+            exp_annotations: {summary: "Kafka deleted records before they were read."}
+      - eval_time: 5m
+        alertname: NextwhenHistoriesDamaged
+        exp_alerts:
+          - exp_labels: {severity: warning, job: nextwhen}
+            exp_annotations: {summary: "Histories in Redis could not be read, and started afresh."}
+      - {eval_time: 40m, alertname: NextwhenRecordsExpired}
+
   - name: rejects rise from 1% to 10%
     interval: 1m
     input_series:

@@ -35,14 +35,19 @@ groups:
         annotations:
           summary: The lag is over a minute's work, and is not shrinking.
 
+      # A new process counts these before its first scrape, which increase() cannot see.
       - alert: NextwhenRecordsExpired
-        expr: sum by (job) (increase(nextwhen_expired_records_total{job="nextwhen"}[30m])) > 0
+        expr: >-
+          sum by (job) (increase(nextwhen_expired_records_total{job="nextwhen"}[30m])) > 0
+          or sum by (job) (nextwhen_expired_records_total{job="nextwhen"} unless nextwhen_expired_records_total{job="nextwhen"} offset 30m) > 0
         labels: {severity: critical}
         annotations:
           summary: Kafka deleted records before they were read.
 
       - alert: NextwhenHistoriesDamaged
-        expr: sum by (job) (increase(nextwhen_damaged_histories_total{job="nextwhen"}[30m])) > 0
+        expr: >-
+          sum by (job) (increase(nextwhen_damaged_histories_total{job="nextwhen"}[30m])) > 0
+          or sum by (job) (nextwhen_damaged_histories_total{job="nextwhen"} unless nextwhen_damaged_histories_total{job="nextwhen"} offset 30m) > 0
         labels: {severity: warning}
         annotations:
           summary: Histories in Redis could not be read, and started afresh.
