@@ -73,4 +73,6 @@ type Forecast interface {
 	// Next returns each row's chance of being the next event, given silence so far
 	// and that an event comes. The chances sum to 1; the next call reuses the slice.
 	Next(silence float64) []float32
+	// Shares returns each row's part of Total(gap): its chance, given an event just then. It reuses Next's slice.
+	Shares(gap float64) []float32
 }

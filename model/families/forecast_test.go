@@ -69,6 +69,9 @@ func TestClosedFormsMatchIntegrationOfTheIntensities(t *testing.T) {
 
 // checkByIntegration steps from a silence to the horizon by the midpoint rule.
 func checkByIntegration(t *testing.T, f model.Forecast, domain *model.Domain, silence float64) {
+	for row, share := range f.Shares(silence) {
+		near(t, "a share", float64(share), f.Intensity(row, silence)/f.Total(silence), 1e-5)
+	}
 	t.Helper()
 	const steps = 40_000
 	next, hazard, from := make([]float64, domain.Vocabulary.Rows()), 0.0, silence

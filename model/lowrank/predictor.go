@@ -191,7 +191,20 @@ func (f *predictor) Gap(hazard float64) float64 {
 
 func (f *predictor) Next(silence float64) []float32 {
 	f.silence, f.weights = silence, f.lifetimes(silence)
-	weights := &f.weights
+	return f.byRow(&f.weights)
+}
+
+func (f *predictor) Shares(gap float64) []float32 {
+	left, _ := f.at(gap)
+	total := dot(left[:], f.total[:])
+	for term := range left {
+		left[term] /= total
+	}
+	return f.byRow(&left)
+}
+
+// byRow returns the weighted sum of each row's terms.
+func (f *predictor) byRow(weights *perTerm) []float32 {
 	for i := range f.mix {
 		sum := 0.0
 		for term := range 1 + f.Decays {

@@ -103,3 +103,5 @@ func (f *predictor) Intensity(row int, gap float64) float64 {
 }
 
 func (f *predictor) Next(float64) []float32 { return f.next }
+
+func (f *predictor) Shares(float64) []float32 { return f.next }

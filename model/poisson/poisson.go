@@ -74,8 +74,11 @@ func (m *Model) NewPredictor(*event.Types) model.Predictor { return forecast{&m.
 type forecast struct{ *parameters }
 
 func (f forecast) Forecast(*event.History) model.Forecast { return f }
-func (f forecast) Intensity(row int, _ float64) float64   { return f.Rate * float64(f.Shares[row]) }
-func (f forecast) Total(float64) float64                  { return f.Rate }
-func (f forecast) Hazard(gap float64) float64             { return f.Rate * gap }
-func (f forecast) Gap(hazard float64) float64             { return hazard / f.Rate }
-func (f forecast) Next(float64) []float32                 { return f.Shares }
+func (f forecast) Intensity(row int, _ float64) float64 {
+	return f.Rate * float64(f.parameters.Shares[row])
+}
+func (f forecast) Total(float64) float64      { return f.Rate }
+func (f forecast) Hazard(gap float64) float64 { return f.Rate * gap }
+func (f forecast) Gap(hazard float64) float64 { return hazard / f.Rate }
+func (f forecast) Next(float64) []float32     { return f.parameters.Shares }
+func (f forecast) Shares(float64) []float32   { return f.parameters.Shares }

@@ -13,7 +13,6 @@ type modelled struct {
 	types     *event.Types
 	limits    event.Limits
 	predictor model.Predictor
-	rates     []float64
 }
 
 // FromModel returns the process that a model describes, on histories within
@@ -53,11 +52,7 @@ func (p *modelled) Intensities(dst []float64, h *event.History, at event.Time) [
 	if len(h.Entries) == 0 {
 		return dst[:0]
 	}
-	return p.intensities(dst, p.predictor.Forecast(h), at.Since(h.Last().Time))
-}
-
-func (p *modelled) intensities(dst []float64, f model.Forecast, gap float64) []float64 {
-	dst = dst[:0]
+	f, gap, dst := p.predictor.Forecast(h), at.Since(h.Last().Time), dst[:0]
 	for row := range p.Domain().Vocabulary.Shown() {
 		dst = append(dst, f.Intensity(row, gap))
 	}
@@ -77,18 +72,13 @@ func (p *modelled) next(rng *rand.Rand, h *event.History, from event.Time) (even
 	if !ok {
 		return event.Entry{}, false
 	}
-	return event.Entry{Time: max(from, at), Type: p.drawType(rng, f, gap)}, true
-}
-
-func (p *modelled) drawType(rng *rand.Rand, f model.Forecast, gap float64) event.Type {
-	p.rates = p.intensities(p.rates, f, gap)
-	return pick(rng, p.rates)
+	return event.Entry{Time: max(from, at), Type: pick(rng, f.Shares(gap)[:p.types.Len()])}, true
 }
 
 func (p *modelled) remember(h *event.History, e event.Entry) { h.Insert(e, p.limits) }
 
 // pick draws a position with chances in proportion to weights.
-func pick[F float32 | float64](rng *rand.Rand, weights []F) event.Type {
+func pick(rng *rand.Rand, weights []float32) event.Type {
 	total := 0.0
 	for _, w := range weights {
 		total += float64(w)

@@ -17,8 +17,8 @@ const (
 	minRollouts, maxRollouts = 20, 10_000
 	// The fewest rollouts may cost this many budgets, or have leastEvents each, before they are cut short.
 	overdraft, leastEvents = 3, 20
-	// A drawn event costs as much as its model's rows and this many more.
-	baseCost = 8
+	// A drawn event costs as much as its model's rows and baseCost more. Only cheap families have over costlyRows.
+	baseCost, costlyRows = 8, 256
 )
 
 // Rollouts draws futures of one user from a model, on one goroutine.
@@ -70,7 +70,7 @@ func (r *Rollouts) Draw(ctx context.Context, plan Plan) (Outlook, error) {
 	until, spent := domain.Until(r.silence, plan.Seconds), r.first.Hazard(r.silence)
 	anyEvent := -math.Expm1(-max(0, r.first.Hazard(until)-spent))
 	tallies := make(tallies, domain.Vocabulary.Shown())
-	eventCost, maxEvents := baseCost+len(tallies), MaxRolloutEvents
+	eventCost, maxEvents := baseCost+min(len(tallies), costlyRows), MaxRolloutEvents
 	if plan.Rollouts == 0 {
 		maxEvents = min(maxEvents, max(leastEvents, overdraft*plan.Budget/(minRollouts*eventCost)))
 	}
@@ -93,8 +93,9 @@ func (r *Rollouts) Draw(ctx context.Context, plan Plan) (Outlook, error) {
 				outlook.Cut++
 				break
 			}
-			e := event.Entry{Time: at, Type: r.process.drawType(rng, f, gap)}
-			tallies.addEvent(e.Type, r.process.rates)
+			shares := f.Shares(gap)[:len(tallies)]
+			e := event.Entry{Time: at, Type: pick(rng, shares)}
+			tallies.addEvent(e.Type, shares)
 			r.process.remember(&h, e)
 			f, left = r.process.predictor.Forecast(&h), left-recorded
 		}

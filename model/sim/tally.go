@@ -25,13 +25,13 @@ type outcome struct {
 
 type tallies []tally
 
-func (all tallies) addEvent(picked event.Type, rates []float64) {
-	total := 0.0
-	for _, rate := range rates {
-		total += rate
+func (all tallies) addEvent(picked event.Type, shares []float32) {
+	total := 0.0 // just under 1, if Other is not shown
+	for _, share := range shares {
+		total += float64(share)
 	}
-	for row, rate := range rates {
-		now, chance := &all[row].now, rate/total
+	for row, share := range shares {
+		now, chance := &all[row].now, float64(share)/total
 		now.risked, now.expected = now.risked+(1-now.occurred)*chance, now.expected+chance
 	}
 	all[picked].now.occurred = 1

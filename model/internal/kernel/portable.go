@@ -103,8 +103,19 @@ func scatterRow(dense, entry []float32, weight float32, _ bool) {
 	axpyGo(&entry[0], &dense[0], len(entry), weight)
 }
 
+// clampedExp splits the power of two as the assembly does. math.Exp takes three times as long.
 func clampedExp(x, limit float32) float32 {
-	return float32(math.Exp(float64(max(-limit, min(limit, x)))))
+	const toWhole = 3 << 22 // a float32 this large has no fraction
+	if x > limit {
+		x = limit
+	} else if x < -limit {
+		x = -limit
+	}
+	power := float32(x * math.Log2E)
+	shifted := float32(power + toWhole)
+	f := (power - (shifted - toWhole)) * math.Ln2
+	y := 1 + f*(1+f*(1./2+f*(1./6+f*(1./24+f*(1./120+f*(1./720))))))
+	return y * math.Float32frombits((math.Float32bits(shifted)+127)<<23)
 }
 
 func expGo(dst, x *float32, n int, limit float32) {

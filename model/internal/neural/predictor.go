@@ -55,3 +55,11 @@ func (f *predictor) Next(silence float64) []float32 {
 	kernel.Dots(f.next, f.rates, kernel.Repeat(f.waiting), Bins)
 	return f.next
 }
+
+func (f *predictor) Shares(gap float64) []float32 {
+	bin, _, _ := f.Locate(gap)
+	for row := range f.next {
+		f.next[row] = f.rates.Row(row, Bins)[bin] / f.totals[bin]
+	}
+	return f.next
+}
