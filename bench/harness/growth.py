@@ -8,7 +8,7 @@ from .report import Figure, Table, ratio
 from .rig import BenchError, Done, Rig, run
 from .servers import Servers, Traffic, real_servers
 
-FORGET_USERS = "for _, key in ipairs(redis.call('KEYS', '*:user:*')) do redis.call('DEL', key) end"
+DELETE = "redis.call('DEL', 'none') for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end"
 
 
 def history_bytes(servers: Servers, *, ids: bool) -> float:
@@ -18,9 +18,12 @@ def history_bytes(servers: Servers, *, ids: bool) -> float:
     with deployment.serve() as processor:
         servers.drain(deployment, traffic, processor)
         deployment.settle()
-    before = servers.redis_number("used_memory")
-    servers.redis_cli("EVAL", FORGET_USERS, 0)
-    return (before - servers.redis_number("used_memory")) / traffic.users
+    # The first use of each command takes memory too, so two rounds delete nothing.
+    used = []
+    for pattern in "none", "none", "*:user:*":
+        servers.redis_cli("EVAL", DELETE, 0, pattern)
+        used.append(servers.redis_number("used_memory"))
+    return (used[1] - used[2]) / traffic.users
 
 
 def learner_megabytes(servers: Servers) -> tuple[float, str]:
