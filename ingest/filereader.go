@@ -104,13 +104,7 @@ func (r *fileReader) passOn(line int, cause error) error {
 		return err
 	}
 	if cause != nil {
-		if !r.files.SkipBad {
-			return r.locate(line, cause)
-		}
-		if s.Bad++; s.FirstBad == nil {
-			s.FirstBad = r.locate(line, cause)
-		}
-		return nil
+		return r.refuse(line, cause)
 	}
 	if r.skip != "" {
 		s.Skipped[r.skip]++
@@ -137,6 +131,20 @@ func (r *fileReader) passOn(line int, cause error) error {
 		}
 	}
 	return nil
+}
+
+// refuse counts a bad row, or returns the error that stops the reading.
+func (r *fileReader) refuse(line int, cause error) error {
+	switch s := r.summary; {
+	case r.files.SkipBad:
+		if s.Bad++; s.FirstBad == nil {
+			s.FirstBad = r.locate(line, cause)
+		}
+		return nil
+	case s.Events == 0: // the settings are as likely at fault as the row
+		return r.locate(line, cause)
+	}
+	return fmt.Errorf("%w\n--skip-bad counts and skips such rows", r.locate(line, cause))
 }
 
 // holdWhileInDoubt starts to hold events back at a date whose order is in doubt,

@@ -191,3 +191,15 @@ func TestReadingStops(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestSkippingIsSuggestedOnlyOnceARowWasGood(t *testing.T) {
+	const bad = `no type: "type" is empty`
+	for content, want := range map[string]string{
+		"user,type,time\nu,,1":        "error: standard input:2: " + bad,
+		"user,type,time\nu,a,1\nu,,2": "error: standard input:3: " + bad + "\n--skip-bad counts and skips such rows",
+	} {
+		if got := readAll(t, stdin(content)); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -102,7 +102,7 @@ func TestLowRankFromTheCommandLine(t *testing.T) {
 	}
 
 	refuses(t, 2, "cause and effect", "train", events, "--adjacency", events, "-o", model)
-	refuses(t, 2, "no edges", "train", events, "--adjacency", writeTemp(t, "a.csv", "cause,effect,active\nview,view,false\n"), "-o", model)
+	refuses(t, 2, "no edges", "train", events, "--adjacency", writeTemp(t, "a.csv", "cause,effect,active\nview,view,false\nview,search,FALSE\nsearch,view,False\n"), "-o", model)
 	refuses(t, 2, "not for the family markov", "train", events, "--family", "markov", "--rank", "2", "-o", model)
 	succeed(t, "train", events, "--family", "markov", "-o", model)
 	refuses(t, 1, "has no groups", "embeddings", model)

@@ -64,7 +64,7 @@ func readAdjacency(path string) ([]lowrank.Link, error) {
 			return links, nil
 		case err != nil:
 			return nil, err
-		case active < 0 || row[active] != "false":
+		case active < 0 || !strings.EqualFold(row[active], "false"): // spreadsheets write FALSE, and pandas False
 			links = append(links, lowrank.Link{Cause: typeInCell(row[cause]), Effect: typeInCell(row[effect])})
 		}
 	}
