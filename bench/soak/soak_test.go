@@ -27,17 +27,18 @@ import (
 )
 
 var (
-	length = flag.Duration("length", 0, "How long to run. Below 30m, the kept versions may still be growing.")
+	length = flag.Duration("length", 0, "How long to run. In a short run, the kept versions may still be growing.")
 	rate   = flag.Int("rate", 300, "Events a second, roughly.")
 )
 
 func TestMain(m *testing.M) { testbed.Main(m, cli.Main) }
 
-// The limits are small, so that every store reaches its own within the first third of half an hour.
+// The limits are small, so that every store reaches its own within a few minutes.
 var settings = []string{
 	"NEXTWHEN_HISTORY_IDLE=2m", "NEXTWHEN_HISTORY_CACHE_MB=1",
-	"NEXTWHEN_LEARN_EVERY=15s", "NEXTWHEN_LEARN_WINDOW=10s", "NEXTWHEN_LEARN_WINDOW_EVENTS=5000", "NEXTWHEN_LEARN_MAX_EVENTS=10000",
-	"NEXTWHEN_MODEL_FAMILY=attention", "NEXTWHEN_OUTPUT_WATCH=payment:10s:0.5", "NEXTWHEN_ALERTS_OVERDUE=0.8", "NEXTWHEN_ALERTS_COOLDOWN=30s",
+	"NEXTWHEN_LEARN_EVERY=5s", "NEXTWHEN_LEARN_WINDOW=10s", "NEXTWHEN_LEARN_WINDOW_EVENTS=5000", "NEXTWHEN_LEARN_MAX_EVENTS=10000",
+	"NEXTWHEN_MODEL_FAMILY=attention", "NEXTWHEN_MODEL_PASSES=2",
+	"NEXTWHEN_OUTPUT_WATCH=payment:10s:0.5", "NEXTWHEN_ALERTS_OVERDUE=0.8", "NEXTWHEN_ALERTS_COOLDOWN=30s",
 }
 
 // gauge is a figure that must stay flat, from serve's metrics or Redis's INFO.

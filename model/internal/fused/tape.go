@@ -3,6 +3,7 @@ package fused
 import (
 	"fmt"
 	"reflect"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -39,6 +40,8 @@ func NewTape(stages []Stage, maskSize int) (*Tape, error) {
 		return nil, fmt.Errorf("build the training graph: %w", err)
 	}
 	machine := gorgonia.NewTapeMachine(graph)
+	// Its finalizer is only for CUDA, and would keep the tape for ever: the ops lead back to the machine.
+	runtime.SetFinalizer(machine, nil)
 	t.run = inline(machine.Run, reflect.ValueOf(machine.Prog()))
 	return t, nil
 }
