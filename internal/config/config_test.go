@@ -100,7 +100,7 @@ files: {observed_until: 2027-01-31}`
 	if err != nil {
 		t.Fatal(err)
 	}
-	texts := append(got.Input.Options.Types.Include, got.Redis.Password, got.Kafka.SASL.Password, got.Token)
+	texts := slices.Concat(got.Input.Options.Types.Include, []string{got.Redis.Password, got.Kafka.SASL.Password, got.Token})
 	if want := "010 1.10 0x1F 1e3 True 0123456 0123456 123456789012345678901234"; strings.Join(texts, " ") != want {
 		t.Errorf("got %q, want %s", texts, want)
 	}

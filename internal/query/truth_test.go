@@ -82,7 +82,7 @@ func (e *errorSums) add(got, want float64) {
 // check also demands that the estimates tell users apart: their error must be well under the truth's own spread.
 func (e *errorSums) check(t *testing.T, name string, maxBias, maxError float64) {
 	t.Helper()
-	bias, rmse, spread := e.bias/e.count, math.Sqrt(e.squares/e.count), math.Sqrt(e.truthSquares/e.count-math.Pow(e.truths/e.count, 2))
+	bias, rmse, spread := e.bias/e.count, math.Sqrt(e.squares/e.count), math.Sqrt(e.truthSquares/e.count-e.truths*e.truths/(e.count*e.count))
 	if t.Logf("%s: bias %.4f, error %.4f, spread of the truth %.4f", name, bias, rmse, spread); math.Abs(bias) > maxBias || rmse > maxError || rmse > spread/2 {
 		t.Errorf("%s is too far from the truth", name)
 	}

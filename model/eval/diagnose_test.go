@@ -31,7 +31,7 @@ func (m echo) Intensity(row int, _ float64) float64 { return m.rate * float64(m.
 func (m echo) Total(float64) float64                { return m.rate }
 func (m echo) Hazard(gap float64) float64           { return m.rate * gap }
 func (m echo) Gap(hazard float64) float64           { return hazard / m.rate }
-func (m echo) Shares(float64) []float32 { return m.Next(0) }
+func (m echo) Shares(float64) []float32             { return m.Next(0) }
 
 func (m echo) Next(float64) []float32 {
 	chances := []float32{0.25, 0.25, 0}

@@ -34,8 +34,8 @@ func TestRolloutsOfAPoissonModelMatchItsClosedForm(t *testing.T) {
 		var chances, counts float64
 		for seed := range uint64(seeds) {
 			e, mean := draw(sim.Plan{Seconds: seconds, Rollouts: 400, Seed: seed}).Rows[1], rates.Intensity(1, 0)*seconds
-			chances += math.Pow((e.P+math.Expm1(-mean))/e.PError, 2) / seeds
-			counts += math.Pow((e.Count-mean)/e.CountError, 2) / seeds
+			chance, count := (e.P+math.Expm1(-mean))/e.PError, (e.Count-mean)/e.CountError
+			chances, counts = chances+chance*chance/seeds, counts+count*count/seeds
 		}
 		if seconds > 0.1 && min(chances, counts) < 0.6 || max(chances, counts) > 1.6 {
 			t.Errorf("within %v s, chances are off by %.2f squared errors and counts by %.2f", seconds, chances, counts)

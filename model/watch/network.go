@@ -97,9 +97,10 @@ func (s *summary) add(h *event.History, silence float64, rows []int32) {
 		e := &entries[len(entries)-1-lag]
 		first := contextRows + rows[e.Type]*newestRows
 		hats(s.firstAny+rows[e.Type]*ageKnots, uint64(last-e.Time)+quiet, eventWeight)
-		if lag == 0 {
+		switch lag {
+		case 0:
 			hats(first, quiet, 1)
-		} else if lag == 1 {
+		case 1:
 			hats(firstGap, uint64(last-e.Time), 1)
 		}
 		if lag < newestTypes {

@@ -8,8 +8,12 @@ import (
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
 )
 
-// A calendar has a table row for each hour of the day and each day of the week, and a time names three of them.
-const CalendarRows, CalendarTerms = 24 + 7, 3
+const (
+	// CalendarRows counts a table row for each hour of the day and each day of the week.
+	CalendarRows = 24 + 7
+	// CalendarTerms is the number of them that a time names.
+	CalendarTerms = 3
+)
 
 // Calendar writes a time's two neighbouring hours and its weekday, whose table rows start at first.
 func Calendar(dst []kernel.Term, first int32, t event.Time) {
