@@ -92,7 +92,7 @@ func (p *pass) alongEdges(c chain) {
 		o := &p.outcomes[m.outcome]
 		p.remaining(&left, o.gap)
 		slope, groups := p.explain(m, p.baseTerms(new(perTerm), c, at), &left), rowOf(p.w.p, o.row, p.rank)
-		if !p.derive {
+		if !p.deriving {
 			continue
 		}
 		for _, s := range p.sources {

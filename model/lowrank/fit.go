@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/internal/clock"
@@ -29,13 +30,16 @@ const (
 	maxTable        = 6 << 20
 	// leastRankGain is the held-out nats per event that a larger rank must gain.
 	leastRankGain = 2e-3
+	// The search goes on to cheapRank even if smaller ranks gain nothing. Past
+	// it, a rank must gain more in proportion, as it costs more to fit and to serve.
+	cheapRank = 8
 
-	maxRounds       = 200
+	maxSweeps       = 200
 	maxNewtonRounds = 5
-	// Every checkEvery rounds, weights are scored on held-out data. The climb ends
-	// once several checks in a row have gained less than leastGain nats per event.
-	checkEvery = 5
-	leastGain  = 5e-4
+	// A fit ends once it gains less than leastGain nats per held-out event in
+	// patientSteps, or would need more than hopefulSteps to catch up with a rival.
+	leastGain                  = 5e-4
+	patientSteps, hopefulSteps = 10, 30
 )
 
 // Fit learns weights from the job's lower data. Its upper data chooses the scale
@@ -85,7 +89,7 @@ type candidate struct {
 
 func (c *candidate) model() (*Model, error) {
 	return newModel(parameters{
-		Domain: *c.domain, Scale: c.scale, Rank: c.w.rank, Adjacency: c.allowed, Explained: stored(c.explained),
+		Domain: *c.domain, Scale: c.scale, Rank: c.w.rank, Adjacency: c.allowed, Explained: stored(c.explained), Bounded: true,
 		P: stored(c.w.p), Alpha: stored(c.w.alpha), Beta: stored(c.w.beta), Repeat: stored(c.w.repeat),
 	})
 }
@@ -96,14 +100,15 @@ func (s *search) chooseScale(settled shape) *candidate {
 	if !settled.pure {
 		clocks = append(clocks, clock.Choose(*s.job, 1))
 	}
-	var best *candidate
+	best := &candidate{score: math.Inf(-1)}
 	for _, c := range clocks {
 		scaled, trial := settled, *s
 		scaled.scale = fitScale(s.job.Lower, c)
 		tapes, data := []**tape{&trial.lower, &trial.upper}, []*model.Data{s.job.Lower, s.job.Upper}
 		parallel.For(s.job.Workers, len(tapes), func(_, i int) { *tapes[i] = newTape(data[i], &scaled) })
 		trial.lower.smooth()
-		if fitted := trial.climb(trial.random(1), 0.08); best == nil || fitted.score > best.score {
+		trial.shuffle()
+		if fitted := trial.climb(trial.random(1), best.score, 0.08); best.w == nil || fitted.score > best.score {
 			best, *s = fitted, trial
 		}
 		s.done = trial.done
@@ -112,45 +117,54 @@ func (s *search) chooseScale(settled shape) *candidate {
 }
 
 // chooseRank doubles the rank, from the warm model's or the pilot's, until it is
-// the one wanted, or else until two in a row have not paid.
+// the one wanted, or else until one has not paid.
 func (s *search) chooseRank(pilot *candidate, wanted int) *candidate {
 	best := pilot
 	if w := s.warm(); w != nil && (wanted == 0 || w.rank <= wanted) {
-		if warmed := s.climb(w, 0.3); warmed.score > pilot.score-leastRankGain {
+		if warmed := s.climb(w, pilot.score-leastRankGain, 0.3); warmed.score > pilot.score-leastRankGain {
 			best = warmed
 		}
 	}
 	limit := cmp.Or(wanted, min(maxSearchedRank, s.lower.types(), maxTable/(s.lower.types()*s.lower.Decays)))
-	for last := best; last.w.rank < limit && last.w.rank < 4*best.w.rank; {
+	for last := best; last.w.rank < limit && (last == best || last.w.rank < cheapRank); {
 		rank := min(limit, 2*last.w.rank)
-		if last = s.climb(s.split(last, rank), float64(rank)/float64(2*limit-rank)*0.95); wanted > 0 || last.score > best.score+leastRankGain {
+		rival := best.score + leastRankGain*max(1, float64(rank)/cheapRank)
+		if wanted > 0 {
+			rival = math.Inf(-1)
+		}
+		if last = s.climb(s.split(last, rank), rival, float64(rank)/float64(2*limit-rank)*0.95); wanted > 0 || last.score > rival {
 			best = last
 		}
 	}
 	return best
 }
 
-// climb fits weights by multiplicative steps, and returns the best on held-out
-// data. It is reported as the given share of the work that is left.
-func (s *search) climb(w *weights, share float64) *candidate {
-	a, heldOut := newAscent(s.lower, w, s.job.Workers), newLikelihood(s.upper, w.rank, s.job.Workers)
-	// Groups start alike and can look so for a while. Small data shows it longest, and can afford
-	// to wait; on large data, what one rank leaves undone is carried on by the next.
+// climb sweeps until held-out data stops gaining, or leaves no hope of beating a
+// rival's score, and returns the best weights on it. It is reported as the given
+// share of the work that is left.
+func (s *search) climb(w *weights, rival, share float64) *candidate {
+	em, heldOut := newStepwise(s.lower, w, s.job.Workers), newLikelihood(s.upper, w.rank, s.job.Workers)
+	// Small data is noisy, and can afford to wait. On large data, what one rank leaves undone is carried on by the next.
 	events := max(1, len(s.lower.outcomes))
-	patience, rounds := checkEvery*min(6, 2+60_000/events), min(maxRounds, checkEvery*max(4, 5_000_000/events))
-	best, objective := s.judge(a, heldOut), a.objective(a.w, a.at)
+	patience := min((patientSteps+len(em.batches)-1)/len(em.batches), max(3, 300_000/events))
+	sweeps := min(maxSweeps, max(20, 25_000_000/events))
 	from, to := s.done, s.done+share*(1-s.done)
-	for round, gained, bar := 1, 0, best.score; round <= min(rounds, gained+patience) && s.ctx.Err() == nil; round++ {
-		objective = a.round(objective)
-		s.job.Report(to - (to-from)*math.Exp(-float64(round)/20))
-		if round%checkEvery != 0 {
-			continue
-		}
-		if c := s.judge(a, heldOut); c.score > best.score {
+	var best *candidate
+	var scores []float64 // the best after each sweep
+	for best == nil || len(scores) < sweeps && s.ctx.Err() == nil {
+		em.sweep()
+		if c := s.judge(em.settled, em.explained, heldOut); best == nil || c.score > best.score {
 			best = c
+		} else {
+			em.halt()
 		}
-		if best.score > bar+leastGain {
-			gained, bar = round, best.score
+		scores = append(scores, best.score)
+		s.job.Report(to - (to-from)*math.Exp(-float64(len(scores))/5))
+		if earlier := len(scores) - 1 - patience; earlier >= 0 {
+			gain := best.score - scores[earlier]
+			if !(gain >= leastGain) || best.score+gain*hopefulSteps/float64(max(patientSteps, patience*len(em.batches))) < rival {
+				break
+			}
 		}
 	}
 	s.done = to
@@ -162,13 +176,11 @@ func (s *search) polish(best *candidate) *candidate {
 	if !newtonAffordable(s.lower, best.w) {
 		return best
 	}
-	w := newWeights(best.shape, best.w.rank)
-	w.set(best.w)
-	a, heldOut := newAscent(s.lower, w, s.job.Workers), newLikelihood(s.upper, w.rank, s.job.Workers)
+	a, heldOut := newAscent(s.lower, best.w.clone(best.shape), s.job.Workers), newLikelihood(s.upper, best.w.rank, s.job.Workers)
 	for round := 0; round < maxNewtonRounds && s.ctx.Err() == nil; round++ {
 		a.newtonStep()
 		a.projectionStep()
-		c, bar := s.judge(a, heldOut), best.score+leastGain
+		c, bar := s.judge(a.w, a.at.explained, heldOut), best.score+leastGain
 		if c.score > best.score {
 			best = c
 		}
@@ -179,13 +191,12 @@ func (s *search) polish(best *candidate) *candidate {
 	return best
 }
 
-// judge scores a copy of an ascent's weights, in which no group's rate can fade to nothing.
-func (s *search) judge(a *ascent, heldOut *likelihood) *candidate {
+// judge scores a copy of some weights, in which no group's rate can fade to nothing.
+func (s *search) judge(w *weights, explained []float64, heldOut *likelihood) *candidate {
 	const leastBaseEvents = 0.01
-	c := &candidate{shape: a.shape, w: newWeights(a.shape, a.rank), explained: append([]float64(nil), a.at.explained...)}
-	c.w.set(a.w)
-	for i := range a.rank {
-		c.w.beta[i] = max(c.w.beta[i], leastBaseEvents/a.baseExposure[0])
+	c := &candidate{shape: s.lower.shape, w: w.clone(s.lower.shape), explained: slices.Clone(explained)}
+	for i := range w.rank {
+		c.w.beta[i] = max(c.w.beta[i], leastBaseEvents/s.lower.baseExposure[0])
 	}
 	c.score = heldOut.value(c.w) / heldOut.events
 	return c

@@ -54,14 +54,20 @@ func (l *likelihood) newEvaluation() *evaluation {
 
 // value returns the log-likelihood, with time in seconds.
 func (l *likelihood) value(w *weights) float64 {
-	logs, cost := l.logs(w, nil), newWeights(l.shape, l.rank)
+	logs, cost := l.logs(l.shards, w, nil), newWeights(l.shape, l.rank)
 	l.integrate(cost, w)
 	return logs - dot(w.theta, cost.theta)
 }
 
 // evaluate sets e to the log-likelihood and its derivative.
 func (l *likelihood) evaluate(e *evaluation, w *weights) {
-	logs := l.logs(w, e.gain)
+	e.logLikelihood = l.value(w)
+	l.derive(e, w, l.shards)
+}
+
+// derive sets e's gain from some shards, and its cost from the whole tape.
+func (l *likelihood) derive(e *evaluation, w *weights, shards [][]chain) {
+	l.logs(shards, w, e.gain)
 	clear(e.explained)
 	for u := range l.types() {
 		addProducts(e.explained, rowOf(w.p, u, l.rank), rowOf(e.gain.p, u, l.rank))
@@ -71,27 +77,24 @@ func (l *likelihood) evaluate(e *evaluation, w *weights) {
 	}
 	l.pullBack(e.gain, w, l.back)
 	l.integrate(e.cost, w)
-	e.logLikelihood = logs - dot(w.theta, e.cost.theta)
 }
 
-// logs returns Σ ln λ. Unless gain is nil, it sets l.back and gain, all but
-// what comes through Q.
-func (l *likelihood) logs(w, gain *weights) float64 {
+// logs returns Σ ln λ if gain is nil. Otherwise it finds the derivative alone: it
+// sets l.back and gain, all but what comes through Q.
+func (l *likelihood) logs(shards [][]chain, w, gain *weights) float64 {
 	width := l.Decays * l.rank
 	blas64.Gemm(blas.NoTrans, blas.NoTrans, 1, matrix(w.p, l.rank), matrix(w.alpha, width), 0, matrix(l.q, width))
 	if gain != nil {
-		clear(gain.p)
-		clear(gain.theta)
+		clear(gain.all)
 		l.back = zeroed(l.back, len(l.q))
 	}
 	logs := l.logSpeed
-	for wave := range slices.Chunk(l.shards, len(l.passes)) {
+	for wave := range slices.Chunk(shards, len(l.passes)) {
 		parallel.For(len(wave), len(wave), func(_, i int) { l.passes[i].run(wave[i], w, gain != nil) })
 		for _, p := range l.passes[:len(wave)] {
 			logs += p.logs
 			if gain != nil {
-				floats.Add(gain.p, p.gain.p)
-				floats.Add(gain.theta, p.gain.theta)
+				floats.Add(gain.all, p.gain.all)
 				floats.Add(l.back, p.back)
 			}
 		}
@@ -147,10 +150,10 @@ type pass struct {
 	*likelihood
 	w    *weights
 	logs float64
-	// gain and back are as in likelihood, and only kept if derive is set.
-	derive bool
-	gain   *weights
-	back   []float64
+	// gain and back are as in likelihood, and only kept if deriving is set.
+	deriving bool
+	gain     *weights
+	back     []float64
 	// z holds each group's intensity, and state its parts by decay.
 	z, state []float64
 	// first stands in for the row of a chain's first mark, in Q or its derivative.
@@ -160,13 +163,12 @@ type pass struct {
 }
 
 func (p *pass) run(chains []chain, w *weights, derive bool) {
-	p.w, p.logs, p.derive = w, 0, derive
+	p.w, p.logs, p.deriving = w, 0, derive
 	if derive {
 		if p.gain == nil {
 			p.gain = newWeights(p.shape, p.rank)
 		}
-		clear(p.gain.p)
-		clear(p.gain.theta)
+		clear(p.gain.all)
 		p.back = zeroed(p.back, len(p.q))
 	}
 	for _, c := range chains {
@@ -181,8 +183,8 @@ func (p *pass) run(chains []chain, w *weights, derive bool) {
 }
 
 // explain scores the outcome of a mark, given what past events add to z, the
-// baseline's terms, and what remains of the mark. It returns the derivative by
-// the outcome's intensity.
+// baseline's terms, and what remains of the mark. When deriving, it returns the
+// derivative by the outcome's intensity.
 func (p *pass) explain(m *mark, terms []float64, left *perDecay) float64 {
 	o := &p.outcomes[m.outcome]
 	for term, value := range terms {
@@ -194,15 +196,16 @@ func (p *pass) explain(m *mark, terms []float64, left *perDecay) float64 {
 		newest = left[:p.Decays]
 	}
 	intensity := dot(groups, p.z) + dot(repeats, p.w.repeat) + dot(newest, p.w.repeat[p.Decays:])
-	p.logs += float64(o.weight) * math.Log(intensity)
+	if !p.deriving {
+		p.logs += float64(o.weight) * math.Log(intensity)
+		return 0
+	}
 	slope := float64(o.weight) / intensity
-	if p.derive {
-		addScaled(rowOf(p.gain.p, o.row, p.rank), slope, p.z)
-		addScaled(p.gain.repeat[:p.Decays], slope, repeats)
-		addScaled(p.gain.repeat[p.Decays:][:len(newest)], slope, newest)
-		for term, value := range terms {
-			addScaled(rowOf(p.gain.beta, term, p.rank), slope*value, groups)
-		}
+	addScaled(rowOf(p.gain.p, o.row, p.rank), slope, p.z)
+	addScaled(p.gain.repeat[:p.Decays], slope, repeats)
+	addScaled(p.gain.repeat[p.Decays:][:len(newest)], slope, newest)
+	for term, value := range terms {
+		addScaled(rowOf(p.gain.beta, term, p.rank), slope*value, groups)
 	}
 	return slope
 }

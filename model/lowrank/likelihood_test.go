@@ -173,30 +173,61 @@ func TestProjectionStepIsThePapers(t *testing.T) {
 		_, events, integral := p.directly()
 		before, a := slices.Clone(p.w.p), newAscent(p.tape, p.w, 1)
 		a.prior = 0
-		a.moveP(p.w, 0.5)
+		a.moveP()
 		for i, got := range p.w.p {
 			Near(t, "P", got, before[i]*math.Sqrt(events[i]/integral[i]), 1e-12)
 		}
 	})
 }
 
+// objectiveOf returns J, for weights whose columns sum to 1.
+func objectiveOf(a *ascent) float64 {
+	objective := a.at.logLikelihood
+	for _, p := range a.w.p {
+		objective += a.prior * math.Log(p)
+	}
+	return objective
+}
+
 func TestNoStepLowersTheObjective(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := drawProblem(t)
 		a := newAscent(p.tape, p.w, 1)
-		objective := a.objective(a.w, a.at)
-		steps := map[string]func(){
-			"Newton": a.newtonStep, "EM": a.emStep, "P": a.projectionStep, "round": func() { a.round(objective) },
+		objective := objectiveOf(a)
+		em := func() {
+			a.w.expect(floats.MulTo(a.w.theta, a.w.theta, a.at.gain.theta), a.at.cost.theta)
+			a.evaluate(a.at, a.w)
 		}
-		for _, name := range slices.Concat(slices.Repeat([]string{"EM", "P", "round", "round"}, 12), []string{"Newton", "P", "Newton", "EM"}) {
+		steps := map[string]func(){"Newton": a.newtonStep, "EM": em, "P": a.projectionStep}
+		for _, name := range slices.Concat(slices.Repeat([]string{"EM", "P"}, 24), []string{"Newton", "P", "Newton", "EM"}) {
 			steps[name]()
-			after := a.objective(a.w, a.at)
+			after := objectiveOf(a)
 			if !(after >= objective-1e-7) {
 				t.Fatalf("the %s step took J from %.12g to %.12g", name, objective, after)
 			}
 			objective = after
 		}
 	})
+}
+
+// Noise from batches must not keep a sweep from the optimum that whole steps reach.
+func TestSweepsReachTheOptimumOfWholeSteps(t *testing.T) {
+	data := sim.Data(sim.Planted(5, 1), sim.Options{Users: 400, Events: 40})
+	tape := newTape(data, &shape{domain: new(data.Domain(5)), scale: &scale{Slowest: 0.05, Decays: 2}})
+	em := newStepwise(tape, initialWeights(tape, 1, rand.New(rand.NewPCG(1, 1))), 1)
+	if len(em.batches) < 4 {
+		t.Fatalf("%d batches", len(em.batches))
+	}
+	for range 15 {
+		em.sweep()
+	}
+	a := newAscent(tape, em.settled, 1)
+	swept := objectiveOf(a)
+	for range 3 {
+		a.newtonStep()
+		a.projectionStep()
+	}
+	Near(t, "J per event", swept/tape.events, objectiveOf(a)/tape.events, 1e-3)
 }
 
 func TestNewtonReachesTheOptimum(t *testing.T) {
@@ -231,7 +262,7 @@ func TestWorkedExample(t *testing.T) {
 	a := newAscent(tape, w, 1)
 	Near(t, "L", a.at.logLikelihood, -5.885642, 1e-6)
 	a.prior = 0
-	a.moveP(w, 0.5)
+	a.moveP()
 	Near(t, "P[a]", w.p[0], 0.217427, 1e-6)
 	Near(t, "P[b]", w.p[1], 0.364509, 1e-6)
 }

@@ -62,6 +62,9 @@ type parameters struct {
 	// Explained holds the number of training events that each group accounts for.
 	Explained model.Floats `json:"explained"`
 	Adjacency adjacency    `json:"adjacency,omitempty"`
+	// Bounded makes the chances of the next type those given that it comes within the
+	// domain's horizon. Files written without it count all later time too.
+	Bounded bool `json:"bounded,omitempty"`
 }
 
 // Family implements model.Model.

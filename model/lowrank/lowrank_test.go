@@ -193,6 +193,26 @@ func TestWorkersDoNotChangeTheModel(t *testing.T) {
 	}
 }
 
+// With 40 sections, a fit of few groups is long flat, which must not end the search.
+func TestManyGroupsAreFound(t *testing.T) {
+	job := catalogue(20_000, 200)
+	m := fit(t, job, lowrank.Options{})
+	groups, pairs, together := map[int]int{}, 0, 0
+	for _, e := range m.Embeddings().Types {
+		if page, err := strconv.Atoi(e.Type); err == nil {
+			groups[page] = e.Group
+		}
+	}
+	for page := range 160 {
+		if pairs++; groups[page] == groups[page+40] {
+			together++
+		}
+	}
+	if m.Rank() != 32 || together < pairs*9/10 {
+		t.Errorf("rank %d, and %d of %d pairs from one section share a group", m.Rank(), together, pairs)
+	}
+}
+
 func TestWarmStartKeepsGroupsAsTypesArrive(t *testing.T) {
 	p, _ := twoGroups(1)
 	old := fit(t, sim.Job(p, sim.Options{Users: 800, Duration: 100 * time.Second}), lowrank.Options{Rank: 2})

@@ -33,12 +33,12 @@ func (a *ascent) newtonStep() {
 	for _, epsilon := range []float64{1, 1e-2, 1e-4, 1e-6} {
 		b.maximise(counts, epsilon)
 	}
-	a.trial.set(a.w)
+	trial, tried := a.w.clone(a.shape), a.newEvaluation()
 	for at, i := range exposed {
-		a.trial.theta[i] = counts[at] / a.at.cost.theta[i]
+		trial.theta[i] = counts[at] / a.at.cost.theta[i]
 	}
-	if a.evaluate(a.tried, a.trial); a.tried.logLikelihood > a.at.logLikelihood {
-		a.w, a.trial, a.at, a.tried = a.trial, a.w, a.tried, a.at
+	if a.evaluate(tried, trial); tried.logLikelihood > a.at.logLikelihood {
+		a.w, a.at = trial, tried
 	}
 }
 

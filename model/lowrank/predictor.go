@@ -241,25 +241,38 @@ func (f *predictor) project() {
 	}
 }
 
+// room returns the time on the scale from a silence to the horizon. Past the
+// horizon it is an instant, so that only the rates at the silence count.
+func (f *predictor) room(silence float64) float64 {
+	if !f.p.Bounded {
+		return math.Inf(1)
+	}
+	from, _ := f.warp(f.start, silence)
+	until, _ := f.warp(f.start, f.p.Domain.Horizon)
+	return max(until-from, 1e-8/f.decay(f.Decays-1))
+}
+
 // lifetimes returns the integral of each term times the chance of silence, from a
 // silence on. A coefficient times it is the chance that the next event is its doing.
-// It sums by the trapezoid rule in ln(age), which is exact to about 1e-7 at this spacing.
+// With age = x/(1 + x/room), it sums by the trapezoid rule in ln x, which is exact
+// to about 1e-7 at this spacing.
 func (f *predictor) lifetimes(silence float64) perTerm {
 	const spacing, certain = 1.6487212707001282, 18 // exp(1/2), and a hazard that leaves 1e-8
 	weights, _ := f.at(silence)
 	var coefficients, sums perTerm
 	addProducts(coefficients[:], weights[:], f.total[:])
-	age := 1e-4 / (dot(weights[:], f.total[:]) + f.decay(f.Decays-1))
+	room := f.room(silence)
+	x := 1e-4 / (dot(weights[:], f.total[:]) + f.decay(f.Decays-1) + 1/room)
 	for term := range sums {
-		sums[term] = age / (spacing - 1) // all the nodes before the first, where nothing has yet faded
+		sums[term] = x / (spacing - 1) // all the nodes before the first, where nothing has yet faded
 	}
-	for {
-		hazard, left := f.integrate(&coefficients, age)
+	for ; x < 1e7*room; x *= spacing {
+		squeeze := 1 / (1 + x/room)
+		hazard, left := f.integrate(&coefficients, x*squeeze)
 		if !(hazard < certain) {
 			break
 		}
-		addScaled(sums[:1+f.Decays], age*math.Exp(-hazard), left[:])
-		age *= spacing
+		addScaled(sums[:1+f.Decays], x*squeeze*squeeze*math.Exp(-hazard), left[:])
 	}
 	total := dot(sums[:], coefficients[:])
 	for term := range weights {

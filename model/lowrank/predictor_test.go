@@ -44,7 +44,9 @@ func TestClosedFormsMatchQuadrature(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := drawProblem(t)
 		sample := rapid.SampledFrom(p.data.Samples).Draw(t, "sample")
-		f, rows := p.served(t).NewPredictor(p.data.Types).Forecast(&sample.History), p.tape.types()
+		m := p.served(t)
+		m.p.Bounded = rapid.Bool().Draw(t, "bounded")
+		f, rows := m.NewPredictor(p.data.Types).Forecast(&sample.History), p.tape.types()
 		gap := rapid.Float64Range(0, 30).Draw(t, "gap")
 		total := 0.0
 		for row := range rows {
@@ -64,10 +66,18 @@ func TestClosedFormsMatchQuadrature(t *testing.T) {
 			}
 		}
 		Near(t, "Hazard", f.Hazard(gap), integral(onScale(f.Total, 0), silence), 1e-9)
-		end, _ := p.tape.warp(start, min(1e300, f.Gap(f.Hazard(gap)+20)))
+		until := min(1e300, f.Gap(f.Hazard(gap)+20))
+		if m.p.Bounded {
+			until = min(until, m.Domain().Horizon)
+		}
+		end, _ := p.tape.warp(start, until)
 		row := rapid.IntRange(0, rows-1).Draw(t, "row")
 		density := func(at float64) float64 { return f.Intensity(row, at) * math.Exp(f.Hazard(gap)-f.Hazard(at)) }
-		Near(t, "Next", float64(f.Next(gap)[row]), integral(onScale(density, silence), end-silence), 1e-6)
+		want := f.Intensity(row, gap) / f.Total(gap)
+		if until > gap {
+			want = integral(onScale(density, silence), end-silence) / -math.Expm1(f.Hazard(gap)-f.Hazard(until))
+		}
+		Near(t, "Next", float64(f.Next(gap)[row]), want, 1e-6)
 	})
 }
 

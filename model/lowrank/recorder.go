@@ -19,12 +19,21 @@ type recorder struct {
 	// open is the chain being written, and newest the entry at its end.
 	open   chain
 	newest *event.Entry
-	// left[j] is how much remains of mark j at the end of the chain, for those in the window.
-	left []perDecay
+	// spent[j] is the weighted integral of each decay over the interval after mark j.
+	spent []perDecay
+	// presence holds what each type has in the window.
+	presence []presence
+}
+
+// presence sums exp(−δ_k·age) over some marks of one type, as of the newest of them.
+type presence struct {
+	marks int
+	at    float64
+	sum   perDecay
 }
 
 func newTape(data *model.Data, s *shape) *tape {
-	r := recorder{rows: s.domain.Vocabulary.Map(data.Types).Rows(), tape: &tape{
+	r := recorder{rows: s.domain.Vocabulary.Map(data.Types).Rows(), presence: make([]presence, s.types()), tape: &tape{
 		shape: s, outcomes: make([]outcome, 0, len(data.Samples)), repeats: make([]float64, 0, len(data.Samples)*s.Decays),
 		exposure: make([]float64, s.types()*s.Decays), baseExposure: make([]float64, s.Decays+1), repeatExposure: make([]float64, 2*s.Decays),
 	}}
@@ -72,10 +81,40 @@ func (r *recorder) shared(entries []event.Entry) int {
 }
 
 func (r *recorder) cut() {
-	if len(r.open.marks) > 0 {
-		r.chains = append(r.chains, chain{slices.Clone(r.open.marks), r.open.fromStart})
+	marks := r.open.marks
+	if len(marks) == 0 {
+		return
 	}
-	r.open.marks, r.left = r.open.marks[:0], r.left[:0]
+	r.expose()
+	for _, m := range marks[max(0, len(marks)-r.window):] {
+		r.presence[m.row] = presence{}
+	}
+	r.open.marks = slices.Clone(marks)
+	r.chains = append(r.chains, r.open)
+	r.open, r.spent = chain{marks: marks[:0]}, r.spent[:0]
+}
+
+// expose adds the open chain's marks to the exposure of their types. A mark is
+// exposed in its own interval and, faded, wherever the next mark is, but for the
+// one interval in which it has left the window.
+func (r *recorder) expose() {
+	marks := r.open.marks
+	var exposed perDecay
+	for j, m := range slices.Backward(marks) {
+		for k, faded := 0, m.sinceLast; k < r.Decays; k, faded = k+1, quadruple(faded) {
+			exposed[k] += r.spent[j][k]
+			r.exposure[int(m.row)*r.Decays+k] += exposed[k]
+			if j == 0 && r.open.fromStart {
+				r.baseExposure[1+k] += exposed[k]
+			}
+			exposed[k] *= 1 - faded
+		}
+		if out := j - 1 + r.window; out < len(marks) {
+			for k, faded := 0, marks[out].sinceDropped; k < r.Decays; k, faded = k+1, quadruple(faded) {
+				exposed[k] = max(0, exposed[k]-(1-faded)*r.spent[out][k])
+			}
+		}
+	}
 }
 
 // extend adds an event to the open chain.
@@ -86,52 +125,57 @@ func (r *recorder) extend(row int32, gap float64) {
 		m.at, m.sinceLast = marks[len(marks)-1].at+gap, r.faded(gap)
 	}
 	if len(marks) >= r.window {
-		m.sinceDropped = r.faded(m.at - marks[len(marks)-r.window].at)
+		dropped := &marks[len(marks)-r.window]
+		m.sinceDropped = r.faded(m.at - dropped.at)
+		r.leave(&r.presence[dropped.row], dropped.at)
 	}
-	r.open.marks = append(r.open.marks, m)
-	var kept perDecay
-	r.remaining(&kept, gap)
-	for j := max(0, len(marks)+1-r.window); j < len(marks); j++ {
-		left := &r.left[j]
-		for k, factor := range kept[:r.Decays] {
-			left[k] *= factor
+	r.enter(&r.presence[row], m.at)
+	r.open.marks, r.spent = append(marks, m), append(r.spent, perDecay{})
+}
+
+// sumAt returns a presence's sum, some time after its newest mark.
+func (r *recorder) sumAt(p *presence, age float64) (sum perDecay) {
+	if p.marks > 0 {
+		r.remaining(&sum, age)
+		for k := range r.Decays {
+			sum[k] *= p.sum[k]
 		}
 	}
-	r.remaining(&kept, 0)
-	r.left = append(r.left, kept)
+	return sum
+}
+
+func (r *recorder) enter(p *presence, at float64) {
+	*p = presence{marks: p.marks + 1, at: at, sum: r.sumAt(p, at-p.at)}
+	for k := range r.Decays {
+		p.sum[k]++
+	}
+}
+
+func (r *recorder) leave(p *presence, at float64) {
+	if p.marks--; p.marks > 0 {
+		var left perDecay
+		r.remaining(&left, p.at-at)
+		addScaled(p.sum[:r.Decays], -1, left[:])
+	}
 }
 
 // record adds the interval that follows the open chain's end.
 func (r *recorder) record(sample *model.Sample) {
-	first := len(r.open.marks) - len(sample.History.Entries)
-	history, left, next, weight := r.open.marks[first:], r.left[first:], r.rows[sample.Next], float64(sample.Weight)
+	end, next, weight := len(r.open.marks)-1, r.rows[sample.Next], float64(sample.Weight)
 	gap, speed := r.warp(sample.History.Last().Time, sample.Gap)
-	var integrals, repeats, read perDecay
+	var integrals perDecay
 	r.integrals(&integrals, gap)
-	for k := range r.Decays {
-		integrals[k] *= weight
-	}
+	addScaled(r.spent[end][:r.Decays], weight, integrals[:])
+	addScaled(r.repeatExposure[r.Decays:], weight, integrals[:])
 	r.baseExposure[0] += weight * gap
-	if r.open.fromStart && first == 0 {
-		addProducts(r.baseExposure[1:], integrals[:], left[0][:])
-	}
-	addScaled(r.repeatExposure[r.Decays:], 1, integrals[:])
-	for j := range history {
-		addProducts(rowOf(r.exposure, history[j].row, r.Decays), integrals[:], left[j][:])
-		if history[j].row == next {
-			addScaled(repeats[:r.Decays], 1, left[j][:])
-		}
-	}
 	if sample.Censored || weight == 0 {
 		return
 	}
-	last := &history[len(history)-1]
+	last, own := &r.open.marks[end], &r.presence[next]
 	last.outcome, last.untilOutcome = int32(len(r.outcomes)), r.faded(gap)
-	r.outcomes = append(r.outcomes, outcome{gap: gap, weight: sample.Weight, row: next})
-	r.remaining(&read, gap)
-	for k := range r.Decays {
-		r.repeats = append(r.repeats, repeats[k]*read[k])
-	}
+	repeats := r.sumAt(own, last.at-own.at+gap)
+	r.outcomes, r.repeats = append(r.outcomes, outcome{gap: gap, weight: sample.Weight, row: next}), append(r.repeats, repeats[:r.Decays]...)
+	r.open.events += weight
 	r.events += weight
 	r.logSpeed += weight * math.Log(speed)
 }

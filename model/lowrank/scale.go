@@ -15,8 +15,8 @@ const (
 	// from one exponential to the next, so a single exp serves them all.
 	decayRatio = 4
 	maxDecays  = 12
-	// scaleSample bounds the number of intervals that the decays are chosen from.
-	scaleSample = 20_000
+	// The decays are chosen from at most so many gaps, and spans of histories.
+	gapSample, spanSample = 20_000, 2000
 )
 
 // scale is the time that kernels decay in, and their decays δ_k = Slowest·4^k.
@@ -40,15 +40,18 @@ func (t *perTerm) decaying() *perDecay { return (*perDecay)(t[1:]) }
 func fitScale(data *model.Data, c *clock.Clock) *scale {
 	s := &scale{Clock: c}
 	var gaps, spans []float64
-	for i := 0; i < len(data.Samples); i += 1 + len(data.Samples)/scaleSample {
-		sample, span := &data.Samples[i], 0.0
-		for j := range sample.History.Entries[1:] {
-			span += s.between(sample.History.Entries[j], sample.History.Entries[j+1])
-		}
-		spans = append(spans, span)
+	for i := 0; i < len(data.Samples); i += 1 + len(data.Samples)/gapSample {
+		sample := &data.Samples[i]
 		if gap, _ := s.warp(sample.History.Last().Time, sample.Gap); gap > 0 && !sample.Censored {
 			gaps = append(gaps, gap)
 		}
+	}
+	for i := 0; i < len(data.Samples); i += 1 + len(data.Samples)/spanSample {
+		entries, span := data.Samples[i].History.Entries, 0.0
+		for j := range entries[1:] {
+			span += s.between(entries[j], entries[j+1])
+		}
+		spans = append(spans, span)
 	}
 	if len(gaps) == 0 {
 		gaps = append(gaps, 1)

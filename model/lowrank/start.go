@@ -7,18 +7,24 @@ import (
 	"slices"
 )
 
-// inherited is the share of a start that comes from earlier weights. The rest is
-// random, since a multiplicative step cannot revive what has died out.
-const inherited = 0.9
+// The share of a start that comes from a warm model, and from a smaller rank. The
+// rest is random, since a multiplicative step cannot revive what has died out.
+const fromWarm, fromSmaller = 0.9, 0.99
 
 func (s *search) rand(rank int) *rand.Rand { return rand.New(rand.NewPCG(s.job.Seed, uint64(rank))) }
 
 func (s *search) random(rank int) *weights { return initialWeights(s.lower, rank, s.rand(rank)) }
 
+// shuffle puts the training chains in a random order, so that any run of them is a fair batch.
+func (s *search) shuffle() {
+	chains := s.lower.chains
+	s.rand(0).Shuffle(len(chains), func(i, j int) { chains[i], chains[j] = chains[j], chains[i] })
+}
+
 // split returns weights of up to twice a candidate's rank, in which its busiest
-// groups are cut in two at random, and each half excites mostly itself.
+// groups are cut in two, and each half excites mostly itself.
 func (s *search) split(from *candidate, rank int) *weights {
-	old, w, rng, decays := from.w, newWeights(from.shape, rank), s.rand(rank), from.Decays
+	old, w, sides, decays := from.w, newWeights(from.shape, rank), s.lower.sides(from, s.rand(rank)), from.Decays
 	parents := make([]int, old.rank)
 	for i := range parents {
 		parents[i] = i
@@ -28,7 +34,7 @@ func (s *search) split(from *candidate, rank int) *weights {
 	for u := range from.types() {
 		row := rowOf(w.p, u, rank)
 		for i := copy(row, rowOf(old.p, u, old.rank)); i < rank; i++ {
-			row[i] = row[parents[i]] * (0.1 + 0.8*rng.Float64())
+			row[i] = row[parents[i]] * (0.5 + 0.4*sides[u*old.rank+parents[i]])
 			row[parents[i]] -= row[i]
 		}
 	}
@@ -47,7 +53,7 @@ func (s *search) split(from *candidate, rank int) *weights {
 	copy(w.repeat, old.repeat)
 	w.normalise()
 	for i, fresh := range s.random(rank).theta {
-		w.theta[i] = fresh + inherited*(w.theta[i]-fresh)
+		w.theta[i] = fresh + fromSmaller*(w.theta[i]-fresh)
 	}
 	return w
 }
@@ -62,7 +68,7 @@ func (s *search) warm() *weights {
 	w, rank, scale := s.random(old.p.Rank), old.p.Rank, s.lower.scale
 	carry := func(dst []float64, factor float64, from []float32) {
 		for i, x := range from {
-			dst[i] += inherited * (factor*float64(x) - dst[i])
+			dst[i] += fromWarm * (factor*float64(x) - dst[i])
 		}
 	}
 	vocabulary, oldVocabulary := s.lower.domain.Vocabulary, old.p.Domain.Vocabulary

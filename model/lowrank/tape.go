@@ -25,6 +25,8 @@ type chain struct {
 	marks []mark
 	// fromStart says that the first mark is the user's first event.
 	fromStart bool
+	// events is the weight of its outcomes.
+	events float64
 }
 
 // mark is an event on a chain.

@@ -22,6 +22,8 @@ func (s *shape) types() int { return s.domain.Vocabulary.Rows() }
 // weights are a model's numbers while it is fitted. Derivatives have the same layout.
 type weights struct {
 	rank int
+	// all is p and then theta.
+	all []float64
 	// p is P, by type and group.
 	p []float64
 	// theta is all that the intensity is linear in. It is cut into alpha, by source
@@ -32,16 +34,37 @@ type weights struct {
 
 func newWeights(s *shape, rank int) *weights {
 	alphas, betas := rank*s.Decays*rank, (s.Decays+1)*rank
-	theta := make([]float64, alphas+betas+2*s.Decays)
-	return &weights{
-		rank: rank, p: make([]float64, s.types()*rank),
-		theta: theta, alpha: theta[:alphas], beta: theta[alphas:][:betas], repeat: theta[alphas+betas:],
-	}
+	all := make([]float64, s.types()*rank+alphas+betas+2*s.Decays)
+	p, theta := all[:s.types()*rank], all[s.types()*rank:]
+	return &weights{rank: rank, all: all, p: p, theta: theta, alpha: theta[:alphas], beta: theta[alphas:][:betas], repeat: theta[alphas+betas:]}
 }
 
-func (w *weights) set(from *weights) {
-	copy(w.p, from.p)
-	copy(w.theta, from.theta)
+func (w *weights) set(from *weights) { copy(w.all, from.all) }
+
+func (w *weights) clone(s *shape) *weights {
+	c := newWeights(s, w.rank)
+	c.set(w)
+	return c
+}
+
+const (
+	// leastCount is the fewest events that a coefficient accounts for. A
+	// multiplicative step could never lift one from 0.
+	leastCount = 1e-9
+	// leastExposure keeps every coefficient within the range of a float32.
+	leastExposure = 1e-20
+)
+
+// expect sets θ so that each coefficient brings its count of events, at its
+// cost. One that the data never exposes is set to 0. counts may be θ.
+func (w *weights) expect(counts, costs []float64) {
+	for i, cost := range costs {
+		if cost > leastExposure {
+			w.theta[i] = max(counts[i], leastCount) / cost
+		} else {
+			w.theta[i] = 0
+		}
+	}
 }
 
 // initialWeights gives each type random groups, and makes groups excite mostly themselves.

@@ -1,0 +1,121 @@
+package lowrank
+
+const (
+	// A batch holds at least batchEvents events for each weight, so that it says
+	// something of each, and pays for the step. Large data gets maxBatches, with work for many cores.
+	batchEvents, maxBatches = 2, 32
+	// rareEvents is the count in a batch at which a weight moves half way to what the batch says.
+	rareEvents = 0.3
+	// Momentum takes a weight to have risen by a factor of maxRise at most.
+	maxMomentum, maxRise = 0.9, 2
+)
+
+// stepwise climbs J by expectation-maximisation on one batch of the events after
+// another. That is many times quicker than an ascent, but it can also lower J.
+//
+// It works in counts: the number of events that a weight accounts for is the
+// weight times its gain, and the number that it leads one to expect, times its cost.
+type stepwise struct {
+	*likelihood
+	batches [][][]chain
+	// w moves with every batch. settled is from the counts of the last whole sweep,
+	// which are free of the batches' noise, and before from the sweep before that.
+	w, settled, before *weights
+	// explained holds the number of events that each group accounted for in that sweep.
+	explained []float64
+	// streak is the number of sweeps that momentum has built up over.
+	streak float64
+
+	at                   *evaluation
+	counts, totals, cost *weights
+}
+
+func newStepwise(t *tape, w *weights, workers int) *stepwise {
+	l, room := newLikelihood(t, w.rank, workers), func() *weights { return newWeights(t.shape, w.rank) }
+	s := &stepwise{
+		likelihood: l, w: w, settled: room(), before: room(), explained: make([]float64, w.rank),
+		at: l.newEvaluation(), counts: room(), totals: room(), cost: room(),
+	}
+	// Shards go in pairs, to keep two workers busy.
+	pairs := (len(l.shards) + 1) / 2
+	count := max(1, min(maxBatches, pairs, len(t.outcomes)/(batchEvents*len(w.all))))
+	for b := range count {
+		s.batches = append(s.batches, l.shards[2*(b*pairs/count):min(len(l.shards), 2*((b+1)*pairs/count))])
+	}
+	return s
+}
+
+// halt drops the momentum.
+func (s *stepwise) halt() { s.streak = 0 }
+
+// sweep takes a step on each batch, and sets settled.
+func (s *stepwise) sweep() {
+	s.extrapolate()
+	clear(s.totals.all)
+	clear(s.explained)
+	for b, batch := range s.batches {
+		s.derive(s.at, s.w, batch)
+		addProducts(s.totals.all, s.w.all, s.at.gain.all)
+		addScaled(s.explained, 1, s.at.explained)
+		if b < len(s.batches)-1 {
+			s.step(s.shareOf(batch))
+		}
+	}
+	s.settled, s.before = s.before, s.settled
+	s.maximise(s.settled, s.totals)
+	s.w.set(s.settled)
+	s.streak++
+}
+
+// extrapolate carries w on in the direction of the last sweep, ever further while
+// the streak lasts. It is multiplicative, so weights stay positive.
+func (s *stepwise) extrapolate() {
+	if s.streak < 2 {
+		return
+	}
+	momentum := min(maxMomentum, s.streak/(s.streak+0.5))
+	for i, before := range s.before.all {
+		if before > 0 {
+			s.w.all[i] *= 1 + momentum*(min(maxRise, s.w.all[i]/before)-1)
+		}
+	}
+	s.w.scaleColumns()
+}
+
+func (s *stepwise) shareOf(batch [][]chain) float64 {
+	events := 0.0
+	for _, shard := range batch {
+		for _, c := range shard {
+			events += c.events
+		}
+	}
+	return events / s.events
+}
+
+// step moves w by what was found in a batch that holds a share of the events. A
+// common weight takes the batch's word. A rare one, which may have no event in
+// it, moves only by the batch's share.
+func (s *stepwise) step(share float64) {
+	blend := func(expected, found float64) float64 {
+		return expected + (expected+rareEvents)/(share*expected+rareEvents)*(found-share*expected)
+	}
+	priorCost := prior * float64(s.types())
+	for i, p := range s.w.p {
+		s.counts.p[i] = blend(p*(s.at.cost.p[i]+priorCost), p*s.at.gain.p[i]+share*prior) - prior
+	}
+	for i, theta := range s.w.theta {
+		s.counts.theta[i] = blend(theta*s.at.cost.theta[i], theta*s.at.gain.theta[i])
+	}
+	s.maximise(s.w, s.counts)
+}
+
+// maximise sets w to the weights that expect the given counts: first P, and then θ under that P.
+func (s *stepwise) maximise(w, counts *weights) {
+	priorCost := prior * float64(s.types())
+	for i, count := range counts.p {
+		w.p[i] = (count + prior) / (s.at.cost.p[i] + priorCost)
+	}
+	w.scaleColumns()
+	s.integrate(s.cost, w)
+	w.expect(counts.theta, s.cost.theta)
+}
