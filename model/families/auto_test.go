@@ -3,6 +3,7 @@ package families_test
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/bilevel"
 	"github.com/nextwhen/nextwhen/model/eval"
 	"github.com/nextwhen/nextwhen/model/families"
 	"github.com/nextwhen/nextwhen/model/sim"
@@ -38,6 +40,34 @@ func TestAutoChangesFamilyAsTypesGrow(t *testing.T) {
 	}
 	if why := many.Origin.Choice; many.Model.Family() != "lowrank" || !strings.Contains(why, "attention was not fitted") {
 		t.Errorf("on many types: %s, because %s", many.Model.Family(), why)
+	}
+}
+
+// hopping returns a job in which each type is always followed by one other, which is picked at random.
+func hopping(types, users int) model.Job {
+	rng, builder := rand.New(rand.NewPCG(1, 2)), event.NewLogBuilder(event.NewTypes())
+	next := rng.Perm(types)
+	for user := range users {
+		at, kind := 0.0, rng.IntN(types)
+		for range 10 {
+			builder.Add(event.Event{User: strconv.Itoa(user), Type: strconv.Itoa(kind), Time: event.Time(at * 1e9), Undated: true})
+			at, kind = at+rng.ExpFloat64(), next[kind]
+		}
+	}
+	data := model.NewData(builder.Log(), model.Observation{Limits: event.DefaultLimits(), Tick: 1e-9})
+	cut := len(data.Samples) * 4 / 5
+	return model.Job{Lower: data.With(data.Samples[:cut]), Upper: data.With(data.Samples[cut:]), Workers: 1}
+}
+
+func TestAutoNeverLosesClearlyToMarkov(t *testing.T) {
+	for loser, job := range map[string]model.Job{"lowrank": hopping(600, 400), "attention": hopping(30, 30)} {
+		s, err := families.Fit(t.Context(), job, families.Options{Graph: bilevel.Options{Passes: 1}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if s.Model.Family() != "markov" || !strings.Contains(s.Origin.Choice, "the Markov baseline beat "+loser) {
+			t.Errorf("in place of %s: %s, because %s", loser, s.Model.Family(), s.Origin.Choice)
+		}
 	}
 }
 

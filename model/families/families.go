@@ -106,7 +106,7 @@ func Fit(ctx context.Context, job model.Job, options Options) (*Snapshot, error)
 	}
 	head := job.Part(familyShare, 1)
 	if job = job.Part(0, familyShare); options.Family == "" || options.Family == Auto {
-		s.Model, s.Origin.Choice, err = choose(ctx, job, options, s.Poisson.Domain().Vocabulary)
+		s.Model, s.Origin.Choice, err = choose(ctx, job, options, s.Markov)
 	} else {
 		s.Model, err = fitFamily(ctx, job, options, options.Family)
 	}
