@@ -81,7 +81,7 @@ func TestUserQueriesOnFiles(t *testing.T) {
 }
 
 func TestUserQueriesOnADeployment(t *testing.T) {
-	_, at := deployed(t, config.RoleAll)
+	_, at := deployed(t, config.RolePredict) // a learner would swap the model
 	model, events := watchingRounds(t)
 	refuses(t, 1, "no such user", at("user", "show", "u000")...)
 	succeed(t, at("backfill", events)...)
