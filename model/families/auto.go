@@ -23,8 +23,9 @@ import (
 // telling them apart is worth hopelessLead nats per event.
 const hopelessShare, hopelessLead = 0.9, 1.0
 
-// clearLead is the nats per event by which the Markov baseline must win, beyond
-// two standard errors, to be chosen over a model that also has a graph.
+// clearLead is the nats per event by which the Markov baseline must win to be chosen
+// over a model that also has a graph. Where types are few, it seldom truly does, so
+// there it must win by two standard errors more.
 const clearLead = 0.02
 
 // choose fits the family that suits a job, and says why if there was a choice.
@@ -33,7 +34,9 @@ func choose(ctx context.Context, job model.Job, options Options, baseline *marko
 		m, err = fitFamily(ctx, job, options, lowrank.Family)
 		return m, "an adjacency was given, and only lowrank takes one", err
 	}
-	if types := baseline.Domain().Vocabulary; types.Other() <= theta.MaxTypes {
+	types := baseline.Domain().Vocabulary
+	few := types.Other() <= theta.MaxTypes
+	if few {
 		m, err = fitFamily(ctx, job, options, attention.Family)
 	} else {
 		m, why, err = compete(ctx, job, options)
@@ -43,7 +46,7 @@ func choose(ctx context.Context, job model.Job, options Options, baseline *marko
 	if err != nil {
 		return nil, "", err
 	}
-	if lead, margin := leadOver(baseline, m, job); lead > clearLead+margin {
+	if lead, margin := leadOver(baseline, m, job); lead > clearLead && (!few || lead > clearLead+margin) {
 		const format = "on held-out events, the Markov baseline beat %s by %.2f nats per event. It has no graph; for one, set the family to %s"
 		return baseline, fmt.Sprintf(format, m.Family(), lead, m.Family()), nil
 	}
