@@ -8,8 +8,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/attention"
 	"github.com/nextwhen/nextwhen/model/eval"
@@ -23,9 +21,7 @@ import (
 // telling them apart is worth hopelessLead nats per event.
 const hopelessShare, hopelessLead = 0.9, 1.0
 
-// clearLead is the nats per event by which the Markov baseline must win to be chosen
-// over a model that also has a graph. Where types are few, it seldom truly does, so
-// there it must win by two standard errors more.
+// clearLead is the nats per event by which the Markov baseline must win to be chosen over a model that also has a graph.
 const clearLead = 0.02
 
 // choose fits the family that suits a job, and says why if there was a choice.
@@ -35,40 +31,28 @@ func choose(ctx context.Context, job model.Job, options Options, baseline *marko
 		return m, "an adjacency was given, and only lowrank takes one", err
 	}
 	types := baseline.Domain().Vocabulary
-	few := types.Other() <= theta.MaxTypes
-	if few {
+	if types.Other() <= theta.MaxTypes {
 		m, err = fitFamily(ctx, job, options, attention.Family)
-	} else {
-		m, why, err = compete(ctx, job, options)
-		why = fmt.Sprintf("%d types are more than the %d that attention tells apart; on held-out events, %s",
-			types.Other()+types.Pooled(), theta.MaxTypes, why)
+		return m, "", err
 	}
-	if err != nil {
+	if m, why, err = compete(ctx, job, options); err != nil {
 		return nil, "", err
 	}
-	if lead, margin := leadOver(baseline, m, job); lead > clearLead && (!few || lead > clearLead+margin) {
-		const format = "on held-out events, the Markov baseline beat %s by %.2f nats per event. It has no graph; for one, set the family to %s"
-		return baseline, fmt.Sprintf(format, m.Family(), lead, m.Family()), nil
+	if lead := leadOver(baseline, m, job); lead > clearLead {
+		const format = "the Markov baseline beat %s by %.2f nats per event. It has no graph; for one, set the family to %s"
+		m, why = baseline, fmt.Sprintf(format, m.Family(), lead, m.Family())
 	}
-	return m, why, nil
+	return m, fmt.Sprintf("%d types are more than the %d that attention tells apart; on held-out events, %s",
+		types.Other()+types.Pooled(), theta.MaxTypes, why), nil
 }
 
-// leadOver estimates the nats per held-out event by which a model beats another, and two standard errors of that.
-func leadOver(m, other model.Model, job model.Job) (lead, margin float64) {
+// leadOver estimates the nats per held-out event by which a model beats another.
+func leadOver(m, other model.Model, job model.Job) float64 {
 	const samples = 20_000 // the Markov baseline visits every type for each
 	few := slices.Clone(job.Upper.Samples)
 	rand.New(rand.NewPCG(job.Seed, 0)).Shuffle(len(few), func(i, j int) { few[i], few[j] = few[j], few[i] })
-	few = few[:min(samples, len(few))]
-	data, events := job.Upper.With(few), 0.0
-	gains := eval.LogLikelihoods(m, data, job.Workers)
-	for i, rival := range eval.LogLikelihoods(other, data, job.Workers) {
-		if gains[i] = float64(few[i].Weight) * (gains[i] - rival); !few[i].Censored {
-			events += float64(few[i].Weight)
-		}
-	}
-	mean, deviation := stat.MeanStdDev(gains, nil)
-	count := float64(len(gains))
-	return mean * count / events, 2 * stat.StdErr(deviation, count) * count / events
+	job.Upper = job.Upper.With(few[:min(samples, len(few))])
+	return heldOutScore(m, job) - heldOutScore(other, job)
 }
 
 // compete returns the better of lowrank and attention, and how they compared.

@@ -59,15 +59,13 @@ func hopping(types, users int) model.Job {
 	return model.Job{Lower: data.With(data.Samples[:cut]), Upper: data.With(data.Samples[cut:]), Workers: 1}
 }
 
-func TestAutoNeverLosesClearlyToMarkov(t *testing.T) {
-	for loser, job := range map[string]model.Job{"lowrank": hopping(600, 400), "attention": hopping(30, 30)} {
-		s, err := families.Fit(t.Context(), job, families.Options{Graph: bilevel.Options{Passes: 1}})
-		if err != nil {
-			t.Fatal(err)
-		}
-		if s.Model.Family() != "markov" || !strings.Contains(s.Origin.Choice, "the Markov baseline beat "+loser) {
-			t.Errorf("in place of %s: %s, because %s", loser, s.Model.Family(), s.Origin.Choice)
-		}
+func TestAutoTakesMarkovWhereManyTypesHaveNoGroups(t *testing.T) {
+	s, err := families.Fit(t.Context(), hopping(600, 400), families.Options{Graph: bilevel.Options{Passes: 1}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if s.Model.Family() != "markov" || !strings.Contains(s.Origin.Choice, "the Markov baseline beat lowrank") {
+		t.Errorf("%s, because %s", s.Model.Family(), s.Origin.Choice)
 	}
 }
 
