@@ -29,6 +29,7 @@ data_dir; the other commands then use those. SIGTERM or Ctrl-C stops it cleanly.
 			if err != nil {
 				return err
 			}
+			go service.HoldHeap(cmd.Context())
 			if err = s.Wait(); err == nil {
 				a.log.Info("stopped")
 			}
