@@ -130,7 +130,7 @@ func (r *recorder) extend(row int32, gap float64) {
 		r.leave(&r.presence[dropped.row], dropped.at)
 	}
 	r.enter(&r.presence[row], m.at)
-	r.open.marks, r.spent = append(marks, m), append(r.spent, perDecay{})
+	r.open.marks, r.spent = append(r.open.marks, m), append(r.spent, perDecay{})
 }
 
 // sumAt returns a presence's sum, some time after its newest mark.
