@@ -51,7 +51,7 @@ func (s *session) batchSize() int { return min(2048, max(128, s.share(8192))) }
 
 // linger spaces the fetches from a busy log, so that a process makes at most some thousands a second.
 func (s *session) linger() time.Duration {
-	return min(10*time.Millisecond, 2*time.Millisecond+time.Duration(len(s.generation.Partitions))*250*time.Microsecond)
+	return min(10*time.Millisecond, 4*time.Millisecond+time.Duration(len(s.generation.Partitions))*250*time.Microsecond)
 }
 
 // open makes the claim. Only a member of the current generation may: a process
