@@ -27,6 +27,9 @@ type point struct {
 func eachNetwork(t *testing.T, check func(*testing.T, point)) {
 	// Dated, censored, weighted, and of every length from 1.
 	job := sim.Job(sim.Planted(4, 1), sim.Options{Users: 20, Duration: 2 * time.Minute, Start: 1.8e18, Leavers: 0.3, Tick: time.Millisecond})
+	for i := range 60 {
+		job.Lower.Samples[i].Weight = 0.5 + float32(i%3)/2
+	}
 	fitSAHP := func(shape sahp.Shape) func() (bilevel.Problem, error) {
 		return func() (bilevel.Problem, error) {
 			m, err := sahp.Fit(t.Context(), job, shape, bilevel.Options{})
@@ -64,7 +67,6 @@ func eachNetwork(t *testing.T, check func(*testing.T, point)) {
 				p.mask[i] = 0.3 + 0.7*p.random.Float32()
 			}
 			for i := range 60 {
-				job.Lower.Samples[i].Weight = 0.5 + float32(i%3)/2
 				p.samples = append(p.samples, &job.Lower.Samples[i])
 			}
 			check(t, p)

@@ -115,7 +115,8 @@ func (a *Attention) Backward(s Site, x, dx *Operands, queries kernel.Matrix) (dB
 	exps, shares := a.view(a.exps, s), a.view(a.shares, s)
 	pad, cols, width := kernel.Pad(s.Queries), exps.Stride, a.heads*HeadWidth
 	r := kernel.Matrix{Data: a.scratch, Stride: cols}
-	clear(a.inverse)
+	clear(a.inverse) // so that the padding gets no gradient
+	clear(a.votes)
 	kernel.Transpose(a.dOutT, dx.Out, s.Queries, width)
 	for h := range a.heads {
 		at := h * HeadWidth
