@@ -26,6 +26,9 @@ type Sample struct {
 	Censored bool
 }
 
+// Start returns the time at which the interval starts.
+func (s *Sample) Start() event.Time { return s.History.Last().Time }
+
 // Data is a set of samples, grouped by user and in time order within each.
 type Data struct {
 	Types   *event.Types

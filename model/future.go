@@ -1,10 +1,6 @@
 package model
 
-import (
-	"slices"
-
-	"github.com/nextwhen/nextwhen/event"
-)
+import "slices"
 
 // Future looks ahead from any sample of some data, to each type's next occurrence.
 // It sees as far as the user's samples follow each other without a break.
@@ -39,12 +35,6 @@ func (s *Sample) leadsTo(next *Sample) bool {
 		next.History.Last().Type == s.Next && next.Start().Since(s.Start()) == s.Recorded
 }
 
-// Start returns the time at which the interval starts.
-func (s *Sample) Start() event.Time { return s.History.Last().Time }
-
-// Seen returns the recorded seconds from a sample's start to the end of its run.
-func (f *Future) Seen(sample int) float64 { return f.untilEnd(sample, f.last[sample]) }
-
 // Until returns the recorded seconds from a sample's start to a row's next
 // occurrence or, if none is seen, to the end of the run.
 func (f *Future) Until(sample, row int) (seconds float64, occurs bool) {
@@ -52,7 +42,7 @@ func (f *Future) Until(sample, row int) (seconds float64, occurs bool) {
 	if at, _ := slices.BinarySearch(endings, int32(sample)); at < len(endings) && endings[at] <= f.last[sample] {
 		return f.untilEnd(sample, endings[at]), true
 	}
-	return f.Seen(sample), false
+	return f.untilEnd(sample, f.last[sample]), false
 }
 
 func (f *Future) untilEnd(from int, to int32) float64 {

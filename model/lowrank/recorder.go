@@ -162,7 +162,7 @@ func (r *recorder) leave(p *presence, at float64) {
 // record adds the interval that follows the open chain's end.
 func (r *recorder) record(sample *model.Sample) {
 	end, next, weight := len(r.open.marks)-1, r.rows[sample.Next], float64(sample.Weight)
-	gap, speed := r.warp(sample.History.Last().Time, sample.Gap)
+	gap, speed := r.warp(sample.Start(), sample.Gap)
 	var integrals perDecay
 	r.integrals(&integrals, gap)
 	addScaled(r.spent[end][:r.Decays], weight, integrals[:])

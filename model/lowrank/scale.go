@@ -42,7 +42,7 @@ func fitScale(data *model.Data, c *clock.Clock) *scale {
 	var gaps, spans []float64
 	for i := 0; i < len(data.Samples); i += 1 + len(data.Samples)/gapSample {
 		sample := &data.Samples[i]
-		if gap, _ := s.warp(sample.History.Last().Time, sample.Gap); gap > 0 && !sample.Censored {
+		if gap, _ := s.warp(sample.Start(), sample.Gap); gap > 0 && !sample.Censored {
 			gaps = append(gaps, gap)
 		}
 	}

@@ -36,7 +36,7 @@ func estimate(data *model.Data, c *clock.Clock) *Model {
 	for i := range data.Samples {
 		s := &data.Samples[i]
 		t, weight := &tallies[rows[s.History.Last().Type]], float64(s.Weight)
-		z, _ := c.At(s.History.Last().Time, s.Gap)
+		z, _ := c.At(s.Start(), s.Gap)
 		last := c.Bin(z)
 		for bin := 0; bin <= last; bin++ {
 			t.exposure[bin] += weight * c.Exposure(bin, z)

@@ -75,7 +75,7 @@ func fitCycle(data *model.Data, period float64) *Cycle {
 	var phases []float64
 	for i := range data.Samples {
 		if s := &data.Samples[i]; !s.Censored && s.Gap > c.Pause {
-			phases = append(phases, math.Mod(phase(s.History.Last().Time, period)+s.Gap, period))
+			phases = append(phases, math.Mod(phase(s.Start(), period)+s.Gap, period))
 		}
 	}
 	if len(phases) < 2*model.MinEvents {

@@ -22,7 +22,7 @@ func fitOn(cycle *Cycle, data *model.Data, bins int) *Clock {
 	intervals := make([]interval, len(data.Samples))
 	for i := range data.Samples {
 		s := &data.Samples[i]
-		gap, _ := cycle.busy(s.History.Last().Time, s.Gap)
+		gap, _ := cycle.busy(s.Start(), s.Gap)
 		intervals[i] = interval{gap, float64(s.Weight), s.Censored}
 	}
 	slices.SortFunc(intervals, func(a, b interval) int { return cmp.Compare(a.gap, b.gap) })
@@ -138,7 +138,7 @@ func (c *Clock) beats(other *Clock, data *model.Data) bool {
 }
 
 func (c *Clock) logLikelihood(s *model.Sample) float64 {
-	z, rate := c.At(s.History.Last().Time, s.Gap)
+	z, rate := c.At(s.Start(), s.Gap)
 	if s.Censored {
 		return -z
 	}

@@ -56,7 +56,7 @@ func measure(job model.Job) Frame {
 	r, samples := rand.New(rand.NewPCG(0, 0)), job.Lower.Samples
 	for i := 0; i < len(samples); i += 1 + len(samples)/rulerSamples {
 		s := &samples[i]
-		ages = append(ages, s.History.Last().Time.Since(s.History.Entries[r.IntN(len(s.History.Entries))].Time))
+		ages = append(ages, s.Start().Since(s.History.Entries[r.IntN(len(s.History.Entries))].Time))
 		if !s.Censored {
 			gaps, ages = append(gaps, s.Recorded), append(ages, s.Recorded)
 		}

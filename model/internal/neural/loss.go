@@ -46,7 +46,7 @@ func (s *loss) Load(samples []*model.Sample, noise uint64) {
 	c := s.frame.Clock
 	for i, sample := range samples {
 		s.batch.Add(sample.History.Newest(s.frame.History), s.typeRows)
-		z, _ := c.At(sample.History.Last().Time, sample.Gap)
+		z, _ := c.At(sample.Start(), sample.Gap)
 		end := ending{row: -1, bin: c.Bins.Expose(s.exposure.Row(i, Bins), z), weight: sample.Weight}
 		if !sample.Censored {
 			end.row = int(s.typeRows[sample.Next])

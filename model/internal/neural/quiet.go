@@ -21,7 +21,7 @@ func quietRates(data *model.Data, frame *Frame) model.Floats {
 	counts, exposures, exposure := make([]float64, rows*rows), make([]float64, rows), 0.0
 	for i := range data.Samples {
 		s := &data.Samples[i]
-		z, _ := frame.Clock.At(s.History.Last().Time, s.Gap)
+		z, _ := frame.Clock.At(s.Start(), s.Gap)
 		last := int(typeRows[s.History.Last().Type])
 		exposures[last], exposure = exposures[last]+z, exposure+z
 		if !s.Censored {
