@@ -101,7 +101,8 @@ func (a *app) userShowCommand() *cobra.Command {
 				return err
 			}
 		}
-		shown := s.Show(a.config.Query, false)
+		viewer := query.Viewer{Query: a.config.Query}
+		shown := viewer.Show(s, false)
 		return a.report(shown, func() error { return shown.WriteText(a.stdout) })
 	})
 	config.AddFlags(cmd.Flags(), "output.top", "output.within", "output.watch")

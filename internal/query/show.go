@@ -3,9 +3,12 @@ package query
 import (
 	"encoding/json"
 	"math"
+	"slices"
+	"sync"
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/families"
 	"github.com/nextwhen/nextwhen/stream"
 )
 
@@ -46,19 +49,54 @@ type Curve struct {
 	Intensities []Number `json:"intensities"`
 }
 
-// Show answers a query as of the subject's moment. Curves cost a prediction for each event.
-func (s *Subject) Show(query model.Query, curves bool) *Shown {
-	shown := &Shown{Heading: s.heading(), History: len(s.History.Entries), Lifetime: s.History.Count(), Prediction: model.Unknown(query)}
-	for _, e := range s.History.Entries {
-		shown.Events = append(shown.Events, s.event(e))
+// Viewer answers one query about many subjects. It is safe for concurrent use.
+type Viewer struct {
+	Query model.Query
+	// idle holds oracles between subjects, since a new one is most of an answer's garbage.
+	idle sync.Pool
+}
+
+// keptOracle has a type table of its own, since each subject brings another.
+type keptOracle struct {
+	*model.Oracle
+	snapshot *families.Snapshot
+	types    *event.Types
+}
+
+// Show answers as of the subject's moment. Curves cost a prediction for each event.
+func (v *Viewer) Show(s *Subject, curves bool) *Shown {
+	shown := &Shown{Heading: s.heading(), History: len(s.History.Entries), Lifetime: s.History.Count(), Prediction: model.Unknown(v.Query)}
+	shown.Events = make([]Event, len(s.History.Entries))
+	for i, e := range s.History.Entries {
+		shown.Events[i] = s.event(e)
 	}
-	if snapshot, err := s.model(); err == nil {
-		oracle := snapshot.NewOracle(s.Types, query)
-		if shown.Prediction = oracle.Predict(&s.History, s.silence()); curves {
-			shown.Curves = s.trace(oracle, shown.Prediction)
-		}
+	snapshot, err := s.model()
+	if err != nil {
+		return shown
+	}
+	oracle, _ := v.idle.Get().(*keptOracle)
+	if oracle == nil || oracle.snapshot != snapshot {
+		types := event.NewTypes()
+		oracle = &keptOracle{snapshot.NewOracle(types, v.Query), snapshot, types}
+	}
+	defer v.idle.Put(oracle)
+	s = s.retyped(oracle.types)
+	p := *oracle.Predict(&s.History, s.silence())
+	p.Next, p.Within, p.Watched = slices.Clone(p.Next), slices.Clone(p.Within), slices.Clone(p.Watched)
+	if shown.Prediction = &p; curves {
+		shown.Curves = s.trace(oracle.Oracle, &p)
 	}
 	return shown
+}
+
+// retyped returns a copy whose types are positions in another table.
+func (s *Subject) retyped(types *event.Types) *Subject {
+	moved := *s
+	moved.Types, moved.History.Entries = types, slices.Clone(s.History.Entries)
+	for i, e := range s.History.Entries {
+		moved.History.Entries[i].Type = types.Intern(s.Types.Name(e.Type))
+	}
+	return &moved
 }
 
 const (

@@ -94,7 +94,8 @@ func TestWatchedChancesMatchTheTruth(t *testing.T) {
 			var sums errorSums
 			for _, s := range subjects(t, 500, quiet) {
 				want, _ := truth(s, seconds)
-				sums.add(s.Show(model.Query{Watch: []model.Watch{{Type: "effect", Seconds: seconds}}}, false).Prediction.Watched[0].P, want)
+				viewer := query.Viewer{Query: model.Query{Watch: []model.Watch{{Type: "effect", Seconds: seconds}}}}
+				sums.add(viewer.Show(s, false).Prediction.Watched[0].P, want)
 			}
 			sums.check(t, "the watch", 0.015, 0.04)
 		}

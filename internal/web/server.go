@@ -41,6 +41,7 @@ type server struct {
 	Options
 	guard  guard
 	live   *query.Live
+	viewer query.Viewer
 	graphs graphCache
 	routes *http.ServeMux
 	// Work of each kind has a lane to itself, so that a slow kind holds up no other.
@@ -53,6 +54,7 @@ func Serve(ctx context.Context, listener net.Listener, o Options) error {
 	cores := runtime.GOMAXPROCS(0)
 	s := &server{
 		Options: o, guard: newGuard(o.Token, address != nil && address.IP.IsLoopback()), live: query.NewLive(o.Store), routes: http.NewServeMux(),
+		viewer: query.Viewer{Query: o.Query},
 		probes: newLane(2), reports: newLane(4), lookups: newLane(max(2, cores/2)), heavy: newLane(max(1, cores/4)),
 	}
 	if s.guard.closed() {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nextwhen/nextwhen/internal/graph"
@@ -36,23 +37,49 @@ func (s *server) theta(ctx context.Context, p *params) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	write := shown.Write
+	asked := rendering{shown: shown, format: format}
 	if diff != 0 {
-		before, err := s.graphs.read(ctx, s.Store, diff)
-		if err != nil {
+		if asked.before, err = s.graphs.read(ctx, s.Store, diff); err != nil {
 			return reply{}, err
 		}
-		write = graph.Diff(before, shown).Write
+	}
+	body, err := s.graphs.render(asked)
+	return reply{http.StatusOK, graphTypes[format], body}, err
+}
+
+// rendering is a graph in some format or, if before is not nil, its changes since.
+type rendering struct {
+	shown, before *graph.Graph
+	format        string
+}
+
+type rendered struct {
+	rendering
+	body []byte
+}
+
+// render repeats its last answer if it can, as it mostly can for a client that polls.
+func (c *graphCache) render(r rendering) ([]byte, error) {
+	if last := c.last.Load(); last != nil && last.rendering == r {
+		return last.body, nil
+	}
+	write := r.shown.Write
+	if r.before != nil {
+		write = graph.Diff(r.before, r.shown).Write
 	}
 	var body bytes.Buffer
-	err = write(&body, format)
-	return reply{http.StatusOK, graphTypes[format], body.Bytes()}, err
+	if err := write(&body, r.format); err != nil {
+		return nil, err
+	}
+	c.last.Store(&rendered{r, body.Bytes()})
+	return body.Bytes(), nil
 }
 
 // graphCache keeps the graphs last asked for, since decoding a large model takes far longer than drawing it.
 type graphCache struct {
 	mu     sync.Mutex
 	newest [2]cachedGraph
+	last   atomic.Pointer[rendered]
 }
 
 // cachedGraph has its version's time of creation, because numbers start again if Redis is emptied.

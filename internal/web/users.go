@@ -27,7 +27,7 @@ func (s *server) show(ctx context.Context, p *params) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	return asJSON(subject.Show(s.Query, curves), nil)
+	return asJSON(s.viewer.Show(subject, curves), nil)
 }
 
 // user sends requests for curves to the heavy lane: they cost a prediction for each event.
