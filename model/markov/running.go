@@ -1,6 +1,7 @@
 package markov
 
 import (
+	"math"
 	"math/rand/v2"
 
 	"github.com/nextwhen/nextwhen/event"
@@ -13,6 +14,8 @@ const (
 	runningMemory = 1 << 13
 	// runningPause is the most transitions between two of its fits.
 	runningPause = 4 * runningMemory
+	// longestWait, in seconds, is past any horizon that a time.Duration can ask about.
+	longestWait = 1e10
 )
 
 // Running is the baseline that answers before any model is trained. It refits
@@ -49,7 +52,7 @@ func (r *Running) Observe(h *event.History) {
 	if r.seen++; r.seen >= r.refit {
 		r.refit = r.seen + 1 + min(r.seen/4, runningPause)
 		r.latest = r.fit()
-		r.oracle = model.NewOracle(r.latest, r.types, r.query)
+		r.oracle = model.NewOracle(r.latest.unbounded(), r.types, r.query)
 	}
 }
 
@@ -62,7 +65,15 @@ func OfHistory(h *event.History, types *event.Types) *Model {
 	if r.recent == nil {
 		return nil
 	}
-	return r.fit()
+	return r.fit().unbounded()
+}
+
+// unbounded returns a model that also gives waits past its longest gap. Among a few
+// gaps the longest is often short of the 90th percentile, though chances go on past it.
+func (m *Model) unbounded() *Model {
+	open := *m
+	open.p.Domain.Horizon = longestWait
+	return &open
 }
 
 // Model returns the latest fit, or nil before any transition.
@@ -71,10 +82,14 @@ func (r *Running) Model() *Model { return r.latest }
 // Predict answers as model.Oracle does. Before any transition, it names no next
 // type and no wait.
 func (r *Running) Predict(h *event.History, silence float64) *model.Prediction {
-	if r.oracle != nil {
-		return r.oracle.Predict(h, silence)
+	if r.oracle == nil {
+		return r.unknown
 	}
-	return r.unknown
+	p, seen := r.oracle.Predict(h, silence), r.latest.Domain()
+	if p.Overdue > seen.Horizon+seen.Tick/2 { // an alert needs more than an extrapolation
+		p.Overdue = math.Inf(1)
+	}
+	return p
 }
 
 // Surprise answers as model.Oracle does, and gives nil before any transition.
