@@ -18,7 +18,8 @@ type clock struct {
 	order   DateOrder
 
 	// file, if not nil, lets one file's times inform each other.
-	file *fileTimes
+	file    *fileTimes
+	numbers numberCounts
 
 	// lastUnit and lastOrder are what the last time turned out to have.
 	lastUnit  time.Duration
@@ -33,10 +34,11 @@ type fileTimes struct {
 	settledBy string
 	// decimalComma is set for a table that is separated by semicolons, and spreadsheet for any table.
 	decimalComma, spreadsheet bool
-	// numbers counts numeric times; serial and compact count those that could be such DayNumbers.
-	numbers, serial, compact int
-	undated                  bool
+	undated                   bool
 }
+
+// numberCounts counts the numeric times that had no unit, and those of them that could be such DayNumbers.
+type numberCounts struct{ all, serial, compact int }
 
 // reading is a time as it was read.
 type reading struct {
@@ -74,9 +76,14 @@ func (c *clock) parse(text string) (reading, error) {
 	return c.fromNumber(n, text)
 }
 
-// isCompactDateTime tells 20270102101500 from epoch milliseconds, which end before 9.3e12.
+// isCompactDateTime tells dates that run together from epoch milliseconds. Those end before 9.3e12, so
+// 20270102101500 is a date. 202701021015 would be in 1976, which a file may hold, but a topic hardly does.
 func (c *clock) isCompactDateTime(text string) bool {
-	return len(text) == 14 && c.unit == 0 && !c.undated && text[0] <= '2' && !strings.ContainsAny(text, ".,+-eE")
+	if c.unit != 0 || c.undated {
+		return false
+	}
+	return len(text) == 14 && text[0] <= '2' && !strings.ContainsAny(text, ".,+-eE") ||
+		len(text) == 12 && c.file == nil && couldBeCompact(text)
 }
 
 const (
@@ -105,22 +112,22 @@ func (c *clock) fromNumber(n decimal, text string) (reading, error) {
 		if read.undated = read.undated || f.undated && t < mostUndated; !read.undated && f.spreadsheet && isRounded(text) {
 			return reading{}, fmt.Errorf("time %s %w", quote(text), errRounded)
 		}
-		if c.unit == 0 && !c.undated {
-			f.count(t, text)
-		}
+	}
+	if c.unit == 0 && !c.undated {
+		c.numbers.count(t, text)
 	}
 	return read, nil
 }
 
 // count notes whether a number could be a day of the years 2000 to 2039.
-func (f *fileTimes) count(t event.Time, text string) {
-	if f.numbers++; f.numbers > 1+max(f.serial, f.compact) {
+func (n *numberCounts) count(t event.Time, text string) {
+	if n.all++; n.all > 1+max(n.serial, n.compact) {
 		return
 	}
 	if seconds := t.Seconds(); 36526 <= seconds && seconds < 51136 {
-		f.serial++
+		n.serial++
 	} else if couldBeCompact(text) {
-		f.compact++
+		n.compact++
 	}
 }
 
@@ -135,15 +142,15 @@ func couldBeCompact(text string) bool {
 	return err == nil && day.Year()/40 == 2000/40
 }
 
-// check refuses, at its end, a file whose times could mean two things.
-func (f *fileTimes) check() error {
+// CheckTimes returns an error if the times so far could mean two things. It refuses a file at its end.
+func (d *Decoder) CheckTimes() error {
 	const advice = "every time could be a date %s: give --time-unit %s if they are, or else the unit that they count, such as --time-unit s"
-	switch {
-	case f.doubtful != "":
+	switch f, n := d.clock.file, d.clock.numbers; {
+	case f != nil && f.doubtful != "":
 		return errDateOrder(f.doubtful)
-	case f.numbers > 0 && f.serial == f.numbers:
+	case n.all > 0 && n.serial == n.all:
 		return fmt.Errorf(advice, "as spreadsheets number them", Spreadsheet)
-	case f.numbers > 0 && f.compact == f.numbers:
+	case n.all > 0 && n.compact == n.all:
 		return fmt.Errorf(advice, "such as 20270131 or 202701311015", Compact)
 	}
 	return nil

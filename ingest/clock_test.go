@@ -75,6 +75,11 @@ func TestTimes(t *testing.T) {
 		{"1801390500", ingest.Options{Undated: true}, "1801390500"},
 		{"46418.42708333", ingest.Options{DayNumbers: ingest.Spreadsheet}, "2027-01-31T10:15:00Z"},
 		{"20270131", ingest.Options{DayNumbers: ingest.Compact}, "2027-01-31T00:00:00Z"},
+		{"202601021530", paris, "2026-01-02T14:30:00Z"},
+		{"202601021530", ingest.Options{TimeUnit: time.Millisecond}, "1976-06-02T22:03:41.53Z"},
+		{"202601021530", ingest.Options{TimeUnit: time.Millisecond, Undated: true}, "202601021.53"},
+		{text: "202601021560", want: "1976-06-02T22:03:41.56Z"},
+		{text: "2027013110", want: "2034-03-26T19:11:50Z"},
 		{"01/02/2027", ingest.Options{DateOrder: ingest.DayFirst}, "2027-02-01T00:00:00Z"},
 		{"01/02/2027", ingest.Options{DateOrder: ingest.MonthFirst}, "2027-01-02T00:00:00Z"},
 

@@ -52,7 +52,7 @@ func (r *fileReader) read(meter *meter) error {
 		err = nil
 	}
 	if err == nil {
-		if err = r.clock.file.check(); err != nil && r.held != nil {
+		if err = r.CheckTimes(); err != nil && r.held != nil {
 			return r.locate(r.heldFrom, err)
 		}
 	}

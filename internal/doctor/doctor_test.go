@@ -114,6 +114,16 @@ func TestTopic(t *testing.T) {
 		t.Errorf("the settings to paste give %+v, %+v", report.Checks, report.Samples[0])
 	}
 
+	days := make([]kafka.Message, 40)
+	for i := range days {
+		days[i].Value = fmt.Appendf(nil, `{"device_id":1,"type":"ping","ts":%d}`, 20260101+i%28)
+	}
+	if _, err := s.Kafka.Produce(ctx, "events", days); err != nil {
+		t.Fatal(err)
+	}
+	s.Config.Input.Options.TimeUnit = 0
+	expect(t, check(40), doctor.Failed, "Topic events", "--time-unit yyyymmdd")
+
 	s.Config.Kafka.Layout.Events = []string{"clicks"}
 	expect(t, check(10), doctor.Warning, "Topics", "serve creates clicks")
 }

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,7 +63,7 @@ func readTopic(ctx context.Context, options ingest.Options, client *kafka.Client
 		}
 		return nil
 	})
-	if err != nil {
+	if err = cmp.Or(err, decoder.CheckTimes()); err != nil {
 		return nil, read, err
 	}
 	// As a file, the events get their links, repeats and debouncing.
