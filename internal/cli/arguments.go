@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/nextwhen/nextwhen/internal/config"
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/store"
 )
 
 // needs accepts at least the named arguments, and says which are missing.
@@ -67,6 +69,15 @@ func checkCalendar(m model.Model, undated bool) error {
 			timeKind(learned), timeKind(undated))
 	}
 	return nil
+}
+
+// checkStreamCalendar refuses a model or files whose times are of another kind than the stream's. what ends in a verb.
+func checkStreamCalendar(ctx context.Context, s *store.Store, what string, undated bool) error {
+	differ, err := s.TimesDiffer(ctx, undated)
+	if differ {
+		return fmt.Errorf("%s %s, but the stream's events have %s: read both with the same time flags", what, timeKind(undated), timeKind(!undated))
+	}
+	return err
 }
 
 func timeKind(undated bool) string {

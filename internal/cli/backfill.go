@@ -31,8 +31,8 @@ A different file with some of the same events adds them again, unless they have 
 		Example: "  nextwhen backfill export/*.parquet && nextwhen retrain --wait",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			return a.withOperator(cmd.Context(), func(operator *stream.Operator, _ *store.Store) error {
-				return a.backfill(cmd.Context(), operator, paths)
+			return a.withOperator(cmd.Context(), func(operator *stream.Operator, s *store.Store) error {
+				return a.backfill(cmd.Context(), operator, s, paths)
 			})
 		},
 	}
@@ -45,7 +45,7 @@ A different file with some of the same events adds them again, unless they have 
 // stagedFile holds one file's events in time order, under a name that only they decide.
 type stagedFile struct{ path, name string }
 
-func (a *app) backfill(ctx context.Context, operator *stream.Operator, paths []string) error {
+func (a *app) backfill(ctx context.Context, operator *stream.Operator, s *store.Store, paths []string) error {
 	dir, err := os.MkdirTemp("", "nextwhen-backfill-")
 	if err != nil {
 		return err
@@ -53,10 +53,14 @@ func (a *app) backfill(ctx context.Context, operator *stream.Operator, paths []s
 	defer os.RemoveAll(dir)
 	// Every file is read before any is sent, so that a bad one loads nothing.
 	var staged []stagedFile
-	if _, err := a.read(paths, "Reading", func(files *ingest.Files) (summary ingest.Summary, err error) {
+	read, err := a.read(paths, "Reading", func(files *ingest.Files) (summary ingest.Summary, err error) {
 		staged, summary, err = stageFiles(ctx, *files, dir)
 		return summary, err
-	}); err != nil {
+	})
+	if err == nil {
+		err = checkStreamCalendar(ctx, s, "these events have", read.Undated)
+	}
+	if err != nil {
 		return err
 	}
 	var total stream.Backfill
@@ -72,7 +76,7 @@ func (a *app) backfill(ctx context.Context, operator *stream.Operator, paths []s
 	if progress.done(); err != nil {
 		return fmt.Errorf("%w\nThe same command can be run again: it adds no event twice", err)
 	}
-	return a.report(total, func() error { return display.Table(a.stdout, backfillRows(&total)) })
+	return a.report(total, func() error { return display.Table(a.stdout, backfillRows(&total, read.Undated)) })
 }
 
 func progressOfPart(set func(float64), part, parts int) func(float64) {
@@ -102,7 +106,10 @@ func stageFiles(ctx context.Context, files ingest.Files, dir string) (staged []s
 			return nil, total, err
 		}
 		if file.name = hex.EncodeToString(hash.Sum(nil)[:12]); line != nil {
-			staged = append(staged, file)
+			if len(staged) > 0 && summary.Undated != total.Undated {
+				return nil, total, fmt.Errorf("%s has %s, but the files before it have %s", path, timeKind(summary.Undated), timeKind(total.Undated))
+			}
+			staged, total.Undated = append(staged, file), summary.Undated
 		}
 		total.Events, total.Bad = total.Events+summary.Events, total.Bad+summary.Bad
 		if total.FirstBad == nil {
@@ -127,7 +134,7 @@ func (f stagedFile) load(ctx context.Context, operator *stream.Operator, progres
 	return backfill, backfill.Finish(ctx)
 }
 
-func backfillRows(b *stream.Backfill) [][]string {
+func backfillRows(b *stream.Backfill, undated bool) [][]string {
 	rows := [][]string{{"Loaded", display.Count(b.Loaded) + " events"}}
 	leftOut := func(count int, why string) {
 		if count > 0 {
@@ -136,7 +143,11 @@ func backfillRows(b *stream.Backfill) [][]string {
 	}
 	leftOut(b.Repeated, "that were loaded before")
 	if b.Cutoff != nil {
-		leftOut(b.Overlapping, "from "+clockTime(b.Cutoff.UTC())+" UTC on, when the stream's own events begin")
+		cutoff := eventTime(b.Cutoff.UTC(), undated)
+		if !undated {
+			cutoff += " UTC"
+		}
+		leftOut(b.Overlapping, "from "+cutoff+" on, when the stream's own events begin")
 	}
 	leftOut(b.Future, "dated more than an hour ahead")
 	return rows

@@ -88,6 +88,34 @@ func TestAWindowOfUndatedEventsIsNotGivenDates(t *testing.T) {
 	mentions(t, succeed(t, at("models", "show")...), window)
 }
 
+func TestAStreamTakesOnlyModelsAndFilesWithItsKindOfTime(t *testing.T) {
+	for _, c := range []struct {
+		own, other      int
+		refusal, cutoff string
+	}{
+		{5, newYear, "dates, but the stream's events have undated times", "from 5s on"},
+		{newYear, 5, "undated times (plain numbers), but the stream's events have dates", "from 2024-01-01 00:00:00 UTC on"},
+	} {
+		t.Run(c.cutoff, func(t *testing.T) {
+			_, at := deployed(t, config.RolePredict)
+			trained := func(start int) (model, events string) {
+				model, events = filepath.Join(t.TempDir(), "rounds.model"), writeTemp(t, "events.csv", rounds(start, 40, "a", "b"))
+				succeed(t, "train", events, "-o", model, "--family", "markov")
+				return model, events
+			}
+			ownModel, own := trained(c.own)
+			otherModel, other := trained(c.other)
+			refuses(t, 1, "but the files before it have", at("backfill", own, other)...)
+			succeed(t, at("replay", own)...)
+			mentions(t, succeed(t, at("backfill", own)...), c.cutoff)
+			succeed(t, at("user", "forget", "u001")...)
+			refuses(t, 1, "these events have "+c.refusal, at("backfill", other)...)
+			refuses(t, 1, "the model learned from "+c.refusal, at("models", "import", otherModel)...)
+			mentions(t, succeed(t, at("models", "import", ownModel)...), "Version 1 is live")
+		})
+	}
+}
+
 func TestModelsMoveBetweenFilesAndTheRegistry(t *testing.T) {
 	_, at := deployed(t, config.RolePredict)
 	refuses(t, 1, "no learner is alive", at("retrain")...)

@@ -14,9 +14,9 @@ import (
 
 func clockTime(t time.Time) string { return t.UTC().Format(time.DateTime) }
 
-// windowTime writes an event's time, which need not be on the calendar.
-func windowTime(w online.Window, t time.Time) string {
-	if w.Undated {
+// eventTime writes an event's time, which need not be on the calendar.
+func eventTime(t time.Time, undated bool) string {
+	if undated {
 		return string(ingest.AppendTime(nil, event.FromTime(t), true)) + "s"
 	}
 	return clockTime(t)
@@ -86,7 +86,7 @@ func runRows(r *online.Run) [][]string {
 		rows = append(rows, []string{label, fmt.Sprintf(format, args...)})
 	}
 	if w := r.Window; w.Events > 0 {
-		add("Data", "%s events after the first of each of %s users, %s to %s", display.Count(w.Events), display.Count(w.Users), windowTime(w, w.From), windowTime(w, w.Until))
+		add("Data", "%s events after the first of each of %s users, %s to %s", display.Count(w.Events), display.Count(w.Users), eventTime(w.From, w.Undated), eventTime(w.Until, w.Undated))
 		if r.Log.Share < 1 {
 			add("", "from %.3g%% of all users", 100*r.Log.Share)
 		}
@@ -94,7 +94,7 @@ func runRows(r *online.Run) [][]string {
 			add("", "%s later events were left out, as some partition lags or their dates stray", display.Count(w.Ahead))
 		}
 		if w.Change != nil {
-			add("", "mostly those since a change at %s", windowTime(w, *w.Change))
+			add("", "mostly those since a change at %s", eventTime(*w.Change, w.Undated))
 		}
 	}
 	if r.WarmFrom != 0 {

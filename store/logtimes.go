@@ -1,0 +1,38 @@
+package store
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/nextwhen/nextwhen/store/wire"
+)
+
+// TimesDiffer reports whether the stream's times are known to be of the other kind: dated, or undated.
+// It asks the newest chunk of each partition's training log, and one that agrees is enough.
+func (s *Store) TimesDiffer(ctx context.Context, undated bool) (differ bool, err error) {
+	first, err := s.Partition(ctx, 0)
+	if err != nil {
+		return false, err
+	}
+	for partition := range first.Homes {
+		for _, list := range s.logKeys(partition)[logTail:] {
+			newest, err := s.client.LRange(ctx, list, -1, -1).Result()
+			if err != nil {
+				return false, fmt.Errorf("read the training log of partition %d: %w", partition, err)
+			}
+			if len(newest) == 0 {
+				continue
+			}
+			r := wire.NewReader([]byte(newest[0]))
+			// A chunk that names no type only forgets users.
+			if version, flag, names := r.Byte(), r.Byte(), r.Count(); version == logVersion && names > 0 {
+				if flag == byte(bit(undated)) {
+					return false, nil
+				}
+				differ = true
+				break
+			}
+		}
+	}
+	return differ, nil
+}
