@@ -40,19 +40,20 @@ func Evaluate(ctx context.Context, s *families.Snapshot, data *model.Data, query
 	if data.Events() == 0 {
 		return nil, errors.New("nothing to score: no observed event follows an earlier one of the same user")
 	}
-	passes := compared + 1
+	passes := compared
 	if len(query.Watch) > 0 {
 		passes += 2 // at events, and in silences
 	}
 	pace := newPace(ctx, workers, passes*len(data.Samples), progress)
-	comparison := compare(s, data, pace)
+	diagnosis := eval.Diagnose(s.Model, data, withTypicalGap(query.Within, data), pace)
+	comparison := compare(s, diagnosis.Overall, data, pace)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	e := &Evaluation{
 		Comparison: comparison, Silences: len(data.Samples) - comparison.Events, Tick: data.Tick,
 		Overlap: s.Origin.Overlap(data), snapshot: s,
-		Diagnosis: eval.Diagnose(s.Model, data, withTypicalGap(query.Within, data), pace),
+		Diagnosis: diagnosis,
 		Watches:   eval.ScoreWatches(func() *model.Oracle { return s.NewOracle(data.Types, query) }, query.Watch, data, pace),
 	}
 	e.TrainingData = e.Overlap > overlapByChance

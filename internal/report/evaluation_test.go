@@ -17,8 +17,8 @@ func TestEvaluatingShowsProgressAndStopsWithinAModel(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	// It is stopped in each of its four passes in turn, and then not at all.
-	for _, stopAt := range []float64{0.1, 0.35, 0.6, 0.85, 2} {
+	// It is stopped in each of its three passes in turn, and then not at all.
+	for _, stopAt := range []float64{0.1, 0.5, 0.85, 2} {
 		ctx, stop := context.WithCancel(t.Context())
 		var last, widest float64
 		_, err := report.Evaluate(ctx, snapshot, job.Lower, model.DefaultQuery(), 1, func(done float64) {

@@ -30,12 +30,14 @@ const compared = 3
 // Compare scores a snapshot on data that holds an event. It tells progress, from
 // any goroutine, the share of the work that is done.
 func Compare(ctx context.Context, s *families.Snapshot, data *model.Data, workers int, progress func(float64)) (Comparison, error) {
-	c := compare(s, data, newPace(ctx, workers, compared*len(data.Samples), progress))
+	pace := newPace(ctx, workers, compared*len(data.Samples), progress)
+	c := compare(s, pace.Score(s.Model, data), data, pace)
 	return c, ctx.Err()
 }
 
-func compare(s *families.Snapshot, data *model.Data, pace eval.Pace) Comparison {
-	c := Comparison{Family: s.Model.Family(), Scores: pace.Score(s.Model, data)}
+// compare puts the baselines' scores beside the model's own.
+func compare(s *families.Snapshot, own eval.Scores, data *model.Data, pace eval.Pace) Comparison {
+	c := Comparison{Family: s.Model.Family(), Scores: own}
 	c.Baselines.Markov, c.Baselines.Poisson = pace.Score(s.Markov, data), pace.Score(s.Poisson, data)
 	return c
 }

@@ -10,6 +10,8 @@ import (
 
 // Diagnosis says where a model is right and wrong, and whether its probabilities can be believed.
 type Diagnosis struct {
+	// Overall is what Score gives, from the same forecasts.
+	Overall Scores `json:"-"`
 	// MicroF1 pools all events, and so equals the accuracy. MacroF1 is the mean F1 of Types.
 	MicroF1 float64 `json:"micro_f1"`
 	MacroF1 float64 `json:"macro_f1"`
@@ -32,7 +34,7 @@ type TypeScores struct {
 // Diagnose examines a model on data that holds an event. It checks the chance of
 // any event within each of the horizons, in seconds, that the model can speak of.
 func Diagnose(m model.Model, data *model.Data, horizons []float64, pace Pace) *Diagnosis {
-	judge, domain, count := NewJudge(m, data), m.Domain(), len(data.Samples)
+	scorer, domain, count := newScorer(m, data), m.Domain(), len(data.Samples)
 	var within []horizonCheck
 	for _, seconds := range horizons {
 		if seconds <= domain.Horizon {
@@ -46,18 +48,14 @@ func Diagnose(m model.Model, data *model.Data, horizons []float64, pace Pace) *D
 		for _, check := range within {
 			check.record(i, f)
 		}
-		var room [1]model.Candidate
-		if !s.Censored && domain.Vocabulary.Other() > 0 {
-			best := judge.Likeliest(room[:], f, 1)[0]
-			guesses[i] = guess{made: true, name: best.Type, chance: best.P, actual: s.Next}
-		}
+		guesses[i] = scorer.record(i, f)
 	})
 	if !finished {
 		return &Diagnosis{}
 	}
 	guesses = slices.DeleteFunc(guesses, func(g guess) bool { return !g.made })
 
-	d := &Diagnosis{}
+	d := &Diagnosis{Overall: scorer.scores()}
 	d.scoreTypes(guesses, data.Types)
 	d.Calibration = Calibration{Next: nextReliability(guesses, data.Types), Rescaling: newRescaling(rescaled), Within: []Within{}}
 	for _, check := range within {

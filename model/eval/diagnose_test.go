@@ -50,7 +50,7 @@ func TestDiagnoseScoresEachType(t *testing.T) {
 		{Type: "b", Events: 2, Predicted: 2, Precision: 0.5, Recall: 0.5, F1: 0.5},
 		{Type: "c", Events: 1},
 	}
-	if !slices.Equal(d.Types, want) || d.MicroF1 != 4.0/7 || math.Abs(d.MacroF1-7.0/18) > 1e-12 {
+	if !slices.Equal(d.Types, want) || d.MicroF1 != 4.0/7 || d.Overall.Events != 7 || math.Abs(d.Overall.Accuracy-4.0/7) > 1e-12 || math.Abs(d.MacroF1-7.0/18) > 1e-12 {
 		t.Errorf("got %+v", d)
 	}
 	if next := d.Calibration.Next; !slices.Equal(next.Bins, []eval.Bin{{Count: 7, Predicted: 0.75, Observed: 4.0 / 7}}) || math.Abs(next.Error-(0.75-4.0/7)) > 1e-12 {

@@ -30,28 +30,52 @@ func Score(m model.Model, data *model.Data, workers int) Scores {
 
 // Score is the function of that name, at this pace.
 func (p Pace) Score(m model.Model, data *model.Data) Scores {
-	type result struct {
-		logLikelihood, absolute, squared float64
-		first, top                       bool
+	s := newScorer(m, data)
+	p.each(m, data, func(i int, f model.Forecast) { s.record(i, f) })
+	return s.scores()
+}
+
+// scorer gathers how well a model did on each sample.
+type scorer struct {
+	judge   *Judge
+	domain  *model.Domain
+	data    *model.Data
+	results []result
+}
+
+type result struct {
+	logLikelihood, absolute, squared float64
+	first, top                       bool
+}
+
+func newScorer(m model.Model, data *model.Data) *scorer {
+	return &scorer{NewJudge(m, data), m.Domain(), data, make([]result, len(data.Samples))}
+}
+
+// record scores a sample, and returns the likeliest type unless the sample is censored or the model names none.
+func (c *scorer) record(sample int, f model.Forecast) (best guess) {
+	s, r := &c.data.Samples[sample], &c.results[sample]
+	r.logLikelihood = c.judge.LogLikelihood(f, s)
+	if s.Censored {
+		return best
 	}
-	judge, domain := NewJudge(m, data), m.Domain()
-	results := make([]result, len(data.Samples))
-	p.each(m, data, func(i int, f model.Forecast) {
-		s, r := &data.Samples[i], &results[i]
-		r.logLikelihood = judge.LogLikelihood(f, s)
-		if s.Censored {
-			return
-		}
-		var room [5]model.Candidate
-		rank := judge.Rank(judge.Likeliest(room[:], f, len(room)), s)
-		r.first, r.top = rank == 0, rank >= 0
-		r.absolute = math.Abs(domain.Wait(min(f.Gap(math.Ln2), domain.Horizon), 0) - s.Recorded)
-		r.squared = math.Pow(meanWait(f, domain)-s.Recorded, 2)
-	})
-	scores := Scores{Events: data.Events()}
+	var room [5]model.Candidate
+	likeliest := c.judge.Likeliest(room[:], f, len(room))
+	rank := c.judge.Rank(likeliest, s)
+	r.first, r.top = rank == 0, rank >= 0
+	r.absolute = math.Abs(c.domain.Wait(min(f.Gap(math.Ln2), c.domain.Horizon), 0) - s.Recorded)
+	r.squared = math.Pow(meanWait(f, c.domain)-s.Recorded, 2)
+	if c.judge.other > 0 {
+		best = guess{made: true, name: likeliest[0].Type, chance: likeliest[0].P, actual: s.Next}
+	}
+	return best
+}
+
+func (c *scorer) scores() Scores {
+	scores := Scores{Events: c.data.Events()}
 	each := 1 / float64(scores.Events)
 	var first, top int
-	for _, r := range results {
+	for _, r := range c.results {
 		scores.LogLikelihood += each * r.logLikelihood
 		scores.WaitMAE += each * r.absolute
 		scores.WaitRMSE += each * r.squared
@@ -126,12 +150,19 @@ func (j *Judge) Rank(candidates []model.Candidate, s *model.Sample) int {
 	})
 }
 
+// quantileHazards holds the hazard at the middle of each of so many equal shares of waits.
+var quantileHazards = func() (hazards [32]float64) {
+	for q := range hazards {
+		hazards[q] = -math.Log1p(-(float64(q) + 0.5) / float64(len(hazards)))
+	}
+	return hazards
+}()
+
 // meanWait averages evenly spaced quantiles, cut at the horizon: the tail's own mean may be infinite.
 func meanWait(f model.Forecast, domain *model.Domain) float64 {
-	const quantiles = 32
 	sum := 0.0
-	for q := range quantiles {
-		sum += domain.Wait(min(f.Gap(-math.Log1p(-(float64(q)+0.5)/quantiles)), domain.Horizon), 0)
+	for _, hazard := range &quantileHazards {
+		sum += domain.Wait(min(f.Gap(hazard), domain.Horizon), 0)
 	}
-	return sum / quantiles
+	return sum / float64(len(quantileHazards))
 }
