@@ -172,6 +172,7 @@ func (s *Store) readLog(ctx context.Context, partitions int, limits event.Limits
 		return nil, err
 	}
 	log := &TrainingLog{Log: event.Log{Types: event.NewTypes()}, Size: sizeOf(heads), Share: 1, limits: limits}
+	undatedLead := 0
 	for partition, head := range heads {
 		part, folder := logPart{logHead: head, rule: parseLogRule(head.Rule), first: len(log.Sequences)}, logFolder{types: log.Types, index: map[string]int{}}
 		if err := s.foldPartition(ctx, partition, &part, &folder); err != nil {
@@ -183,8 +184,9 @@ func (s *Store) readLog(ctx context.Context, partitions int, limits event.Limits
 			}
 		}
 		part.end, log.Damaged = len(log.Sequences), log.Damaged+folder.damaged
-		log.parts, log.Undated, log.Share = append(log.parts, part), log.Undated || folder.undated, min(log.Share, part.rule.Share())
+		log.parts, undatedLead, log.Share = append(log.parts, part), undatedLead+folder.undatedLead, min(log.Share, part.rule.Share())
 	}
+	log.Undated = undatedLead > 0 // so that one stray time of 0 does not cost every later model its calendar
 	return log, nil
 }
 

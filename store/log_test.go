@@ -237,6 +237,20 @@ func TestADamagedChunkCostsOnlyWhatCameBeforeIt(t *testing.T) {
 	}
 }
 
+func TestAStrayTimeDoesNotChangeTheKindOfALog(t *testing.T) {
+	for _, undated := range []bool{false, true} {
+		s, limits := storetest.Open(t, storetest.Options(t)), event.DefaultLimits()
+		owner := storetest.NewOwner(t, s, 0, 1, limits)
+		for i := range 5 {
+			owner.Add(event.Event{User: "u", Type: "a", Time: event.Time(i), Undated: undated != (i == 2)})
+			owner.Apply()
+		}
+		if log, err := s.ReadLog(t.Context(), 1, limits); err != nil || log.Undated != undated {
+			t.Errorf("with four of five events undated: %v, got %+v, %v", undated, log, err)
+		}
+	}
+}
+
 func FuzzReadLog(f *testing.F) {
 	f.Add(formatOne)
 	options := storetest.Options(f)

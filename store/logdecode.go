@@ -24,8 +24,9 @@ type logFolder struct {
 	types   *event.Types
 	users   []loggedUser
 	index   map[string]int
-	undated bool
 	damaged int
+	// undatedLead is the bytes of undated chunks less those of dated ones.
+	undatedLead int
 }
 
 // chunkReader reads the times and entries of one chunk.
@@ -68,8 +69,13 @@ func (f *logFolder) read(chunk []byte) error {
 	} else if version != logVersion {
 		return errDamagedChunk
 	}
-	f.undated = r.Byte() != 0 || f.undated
-	r.types = make([]event.Type, r.Count())
+	undated := r.Byte() != 0
+	switch r.types = make([]event.Type, r.Count()); {
+	case undated:
+		f.undatedLead += len(chunk)
+	case len(r.types) > 0: // it does more than forget
+		f.undatedLead -= len(chunk)
+	}
 	for i := range r.types {
 		r.types[i] = f.types.Intern(r.String())
 	}
