@@ -83,28 +83,27 @@ func (d *Domain) Floor(gap float64) float64 {
 }
 
 // Likeliest overwrites dst with the Row and P of the top largest chances, best
-// first. Equal chances keep their order.
+// first. Equal chances keep their order, and none may be negative.
 func Likeliest(dst []Candidate, chances []float32, top int) []Candidate {
-	dst = dst[:0]
-	if top <= 0 {
+	dst = append(dst[:0], make([]Candidate, max(0, min(top, len(chances))))...)
+	if len(dst) == 0 {
 		return dst
 	}
-	bar := float32(-1)
+	// Until the end, P holds a key of a chance and its row. Keys sink into place with no
+	// branch, as one would be unpredictable until most chances fall short of the last.
 	for row, chance := range chances {
-		if chance <= bar {
+		key := uint64(math.Float32bits(chance)&math.MaxInt32)<<32 | uint64(^uint32(row))
+		if row > 6*len(dst) && key < math.Float64bits(dst[len(dst)-1].P) {
 			continue
 		}
-		if len(dst) < top {
-			dst = append(dst, Candidate{})
+		for i := range dst {
+			held := math.Float64bits(dst[i].P)
+			dst[i].P, key = math.Float64frombits(max(held, key)), min(held, key)
 		}
-		at := len(dst) - 1
-		for ; at > 0 && dst[at-1].P < float64(chance); at-- {
-			dst[at] = dst[at-1]
-		}
-		dst[at] = Candidate{Row: row, P: float64(chance)}
-		if len(dst) == top {
-			bar = float32(dst[top-1].P)
-		}
+	}
+	for i := range dst {
+		row := int(^uint32(math.Float64bits(dst[i].P)))
+		dst[i].Row, dst[i].P = row, float64(chances[row])
 	}
 	return dst
 }

@@ -48,16 +48,17 @@ func (s *head) Forward(x *fused.Values) {
 	contexts, w := kernel.Matrix{Data: s.contexts, Stride: hidden}, x.Weights
 	kernel.Gather(contexts, s.contextTable.In(w), s.context[:len(s.Sites)*contextTerms], contextTerms, hidden)
 	for _, site := range s.Sites {
-		mixed, layer := s.rowsOf(site, s.mixed, hidden), s.rowsOf(site, s.layer, hidden)
+		mixed, layer := s.rowsOf(site, s.kept(s.mixed, s.layer), hidden), s.rowsOf(site, s.layer, hidden)
 		context := kernel.Repeat(contexts.Row(site.Slot, hidden))
 		kernel.Product(mixed, context, s.rowsOf(site, x.In, summaryStride), s.mix.In(w), s.rows, hidden, summaryWidth)
 		for lag, cause := range s.newestOf(site) {
 			row := int(cause.Row)
 			kernel.ProductT(mixed, mixed, s.edges(x.Mask).At(row, 0), s.newest.In(w).At(row, lag*hidden), s.rows, hidden, 1)
 		}
-		kernel.Add(layer, mixed, s.typeBias.In(w), s.rows, hidden)
-		kernel.MulAdd(layer, mixed, s.gate.In(w), s.rows, hidden)
-		kernel.SiLU(layer.Data, s.rowsOf(site, s.slope, hidden).Data, layer.Data[:s.rows*hidden])
+		copy(layer.Data, mixed.Data[:s.rows*hidden])
+		kernel.MulAdd(layer, layer, s.gate.In(w), s.rows, hidden)
+		kernel.Add(layer, layer, s.typeBias.In(w), s.rows, hidden)
+		kernel.SiLU(layer.Data, s.rowsOf(site, s.kept(s.slope, s.layer), hidden).Data, layer.Data[:s.rows*hidden])
 		out := s.rowsOf(site, x.Out, neural.Bins)
 		kernel.Product(out, s.outBias.In(w), layer, s.out.In(w), s.rows, neural.Bins, hidden)
 		kernel.Product(out, out, s.votesOf(site, x.In), s.voteOut.In(w), s.rows, neural.Bins, heads)

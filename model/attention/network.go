@@ -12,7 +12,7 @@ import (
 
 const (
 	heads  = 2
-	width  = heads * attend.HeadWidth
+	width  = kernel.TokenWidth // which is attend.HeadWidth for each head
 	hidden = 64
 	// An effect's summary is a mean token, a log mass and a mean vote for each head.
 	summaryWidth  = width + 2*heads
@@ -31,9 +31,10 @@ type network struct {
 	rows, pad int // pad is rows, padded
 
 	// One table holds a token's parts: its type, then its lag, its age and the gap before it.
-	types                        fused.Block
-	firstLag, firstAge, firstGap int32
-	tokensSize                   int
+	types              fused.Block
+	firstAge, firstGap int32
+	lags               []kernel.Term // their rows here, and in the table of biases
+	tokensSize         int
 
 	query             fused.Block // [width][effect]
 	edgeBias, lagBias fused.Block // one table, with columns [head][effect]
@@ -56,8 +57,10 @@ func newNetwork(frame *neural.Frame) neural.Network {
 	knots(lagKnots)
 	knots(neural.AgeKnots)
 	knots(neural.GapKnots)
-	n.firstLag = int32(rows)
-	n.firstAge = n.firstLag + lagKnots
+	for lag := range frame.History {
+		n.lags = append(n.lags, kernel.Term{Row: int32(rows) + lagKnot(lag), Weight: 1})
+	}
+	n.firstAge = int32(rows) + lagKnots
 	n.firstGap = n.firstAge + neural.AgeKnots
 	n.tokensSize = n.layout.EndStage()
 

@@ -26,7 +26,7 @@ type summarise struct {
 func newSummarise(b *batch) *summarise {
 	size := b.capacity * b.rows * summaryStride
 	return &summarise{
-		batch: b, attention: attend.New(heads, 1, b.capacity, b.frame.History, b.rows), dropout: fused.NewDropout(dropout, size),
+		batch: b, attention: attend.New(heads, 1, b.capacity, b.frame.History, b.rows, b.learning), dropout: fused.NewDropout(dropout, size),
 		open: kernel.NewMatrix(b.frame.History, b.pad), votes: kernel.NewMatrix(b.frame.History, heads*b.pad), queries: kernel.NewMatrix(b.rows, width), summaries: kernel.Alloc(size),
 	}
 }
@@ -42,17 +42,14 @@ func (s *summarise) operands(site attend.Site, v *fused.Values, summaries []floa
 	}
 }
 
-func (s *summarise) biasOf(site attend.Site) []kernel.Term {
-	return s.bias[site.First*biasTerms:][:site.Tokens*biasTerms]
-}
-
 func (s *summarise) Forward(x *fused.Values) {
+	summaries := s.kept(s.summaries, x.Out)
 	for _, site := range s.Sites {
-		operands := s.operands(site, x, s.summaries)
-		operands.Lookups = kernel.Lookups{Terms: s.biasOf(site), Open: s.edges(x.Mask), Bias: s.edgeBias.In(x.Weights), Votes: s.edgeVotes.In(x.Weights)}
+		operands := s.operands(site, x, summaries)
+		operands.Lookups = kernel.Lookups{Tokens: s.tokensOf(site), Open: s.edges(x.Mask), Bias: s.edgeBias.In(x.Weights), Votes: s.edgeVotes.In(x.Weights)}
 		s.attention.Forward(site, &operands)
 	}
-	s.dropout.Apply(x.Out, s.summaries[:len(s.Sites)*s.rows*summaryStride], s.Noise)
+	s.dropout.Apply(x.Out, summaries[:len(s.Sites)*s.rows*summaryStride], s.Noise)
 }
 
 func (s *summarise) Backward(x, dx *fused.Values) {
@@ -66,7 +63,8 @@ func (s *summarise) Backward(x, dx *fused.Values) {
 		}
 		kernel.Gather(s.votes, s.edgeVotes.In(x.Weights), s.CausesOf(site), 1, heads*s.pad)
 		dBias := s.attention.Backward(site, &operands, &gradients, s.queries)
-		kernel.Scatter(s.edgeBias.In(dx.Weights), dBias, s.biasOf(site), biasTerms, heads*s.pad)
+		kernel.Scatter(s.edgeBias.In(dx.Weights), dBias, s.CausesOf(site), 1, heads*s.pad)
+		kernel.Scatter(s.edgeBias.In(dx.Weights), dBias, s.lags[:site.Tokens], 1, heads*s.pad)
 		kernel.Scatter(s.edgeVotes.In(dx.Weights), gradients.Votes, s.CausesOf(site), 1, heads*s.pad)
 		if dx.Mask != nil {
 			kernel.Scatter(s.edges(dx.Mask), gradients.Open, s.CausesOf(site), 1, s.pad)

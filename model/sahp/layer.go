@@ -39,7 +39,7 @@ func newLayer(b *batch, g fused.Block, last bool) *layer {
 	}
 	pad, wide := kernel.Pad(most), b.width+kernel.Lanes
 	return &layer{
-		batch: b, g: g, last: last, attention: attend.New(b.Heads, massFloor, b.capacity, history, most),
+		batch: b, g: g, last: last, attention: attend.New(b.Heads, massFloor, b.capacity, history, most, b.learning),
 		dropout:   fused.NewDropout(dropout, most*wide),
 		valueRows: kernel.Alloc(b.stateSize()), results: kernel.Alloc(b.capacity * most * wide),
 		queries: kernel.NewMatrix(most, b.width), queriesT: kernel.NewMatrix(b.width, pad), dQueriesT: kernel.NewMatrix(b.width, pad),

@@ -65,20 +65,21 @@ type batch struct {
 	*network
 	neural.Windows
 	capacity int
+	learning bool
 	// ages holds each token's place on the frame's ruler of ages, from 0 to 1.
 	ages []float32
 }
 
-func (n *network) NewBatch(capacity int) neural.Batch {
+func (n *network) NewBatch(capacity int, learning bool) neural.Batch {
 	tokens := capacity * n.frame.History
-	return &batch{network: n, Windows: neural.NewWindows(capacity, tokens), capacity: capacity, ages: make([]float32, tokens)}
+	return &batch{network: n, Windows: neural.NewWindows(capacity, tokens), capacity: capacity, learning: learning, ages: make([]float32, tokens)}
 }
 
 func (b *batch) Add(h event.History, typeRows []int32) {
 	site := b.Open(&h, typeRows, b.rows)
 	for lag := range site.Tokens {
 		age := h.Last().Time - h.Entries[site.Tokens-1-lag].Time
-		b.ages[site.First+lag] = b.frame.Ages.Position(uint64(age)) / (neural.AgeKnots - 1)
+		b.ages[site.First+lag] = b.frame.Ages.Place(uint64(age)).Position() / (neural.AgeKnots - 1)
 	}
 }
 

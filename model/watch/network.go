@@ -87,7 +87,7 @@ func (s *summary) add(h *event.History, silence float64, rows []int32) {
 	s.terms = s.terms[:len(s.terms)+1]
 	terms, last := s.terms[len(s.terms)-1][:0], h.Last().Time
 	hats := func(first int32, age uint64, weight float32) {
-		below, above := ruler.Hats(first, s.Ages.Position(min(age, math.MaxInt64)))
+		below, above := ruler.Hats(s.Ages.Place(min(age, math.MaxInt64)).Between(first))
 		terms = append(terms, kernel.Term{Row: below.Row, Weight: weight * below.Weight}, kernel.Term{Row: above.Row, Weight: weight * above.Weight})
 	}
 	quiet := uint64(min(silence*1e9, 1<<62))

@@ -48,24 +48,26 @@ type Operands struct {
 type Attention struct {
 	heads, maxCols int
 	floor          float32
+	learning       bool
 	// For each token: exp(score) and w/m. For each site: m. Columns are [head][query].
 	exps, shares, masses []float32
 
 	inverse, logMass, offset, votes, scratch []float32
 	zeros                                    []float32
-	ownRows                                  []kernel.Term
+	ownRows                                  []kernel.Token
 	clamped                                  []int
 	dOutT                                    kernel.Matrix
 }
 
 // New returns attention for at most so many sites, of so many tokens and queries each.
-func New(heads int, floor float32, sites, tokens, queries int) *Attention {
+// Unless it is for learning, it keeps nothing, and so stays in the nearest cache.
+func New(heads int, floor float32, sites, tokens, queries int, learning bool) *Attention {
 	cols := heads * kernel.Pad(queries)
 	return &Attention{
-		heads: heads, maxCols: cols, floor: floor,
+		heads: heads, maxCols: cols, floor: floor, learning: learning,
 		exps: kernel.Alloc(sites * tokens * cols), shares: kernel.Alloc(sites * tokens * cols), masses: kernel.Alloc(sites * cols),
 		inverse: kernel.Alloc(cols), logMass: kernel.Alloc(cols), offset: kernel.Alloc(cols),
-		zeros: kernel.Alloc(cols), ownRows: make([]kernel.Term, 0, 2*tokens),
+		zeros: kernel.Alloc(cols), ownRows: make([]kernel.Token, 0, tokens),
 		votes: kernel.Alloc(cols), scratch: kernel.Alloc(tokens * cols), dOutT: kernel.NewMatrix(heads*HeadWidth, kernel.Pad(queries)),
 	}
 }
@@ -76,32 +78,40 @@ func (a *Attention) view(buffer []float32, s Site) kernel.Matrix {
 
 // ByToken returns lookups with no bias and no votes, in which each token has its own row of open.
 func (a *Attention) ByToken(s Site, open kernel.Matrix) kernel.Lookups {
-	for j := len(a.ownRows) / 2; j < s.Tokens; j++ {
-		a.ownRows = append(a.ownRows, kernel.Term{Row: int32(j)}, kernel.Term{})
+	for j := len(a.ownRows); j < s.Tokens; j++ {
+		a.ownRows = append(a.ownRows, kernel.Token{Cause: int32(j)})
 	}
-	return kernel.Lookups{Terms: a.ownRows[:2*s.Tokens], Open: open, Bias: kernel.Repeat(a.zeros), Votes: kernel.Repeat(a.zeros)}
+	return kernel.Lookups{Tokens: a.ownRows[:s.Tokens], Open: open, Bias: kernel.Repeat(a.zeros), Votes: kernel.Repeat(a.zeros)}
 }
 
 // Forward writes x.Out.
 func (a *Attention) Forward(s Site, x *Operands) {
-	exps, shares := a.view(a.exps, s), a.view(a.shares, s)
-	pad, cols, width := kernel.Pad(s.Queries), exps.Stride, a.heads*HeadWidth
-	mass := a.masses[s.Slot*a.maxCols:][:cols]
+	pad := kernel.Pad(s.Queries)
+	mass, in := a.masses[s.Slot*a.maxCols:][:a.heads*pad], x.Lookups
 	for h := range a.heads {
-		at, in := h*HeadWidth, x.Lookups
-		in.Bias, in.Votes = in.Bias.At(0, h*pad), in.Votes.At(0, h*pad)
-		kernel.Product(exps.At(0, h*pad), kernel.Zero, x.Keys.At(0, at), x.QueriesT.At(at, 0), s.Tokens, pad, HeadWidth)
-		kernel.Share(exps.At(0, h*pad), shares.At(0, h*pad), mass[h*pad:][:pad], a.votes[h*pad:], &in, a.floor, scoreLimit)
-		kernel.ProductT(x.Out.At(0, at), kernel.Zero, shares.At(0, h*pad), x.Values.At(0, at), s.Queries, HeadWidth, s.Tokens)
+		at, exps := h*HeadWidth, kernel.Matrix{Data: a.scratch, Stride: pad}
+		shares := exps
+		if a.learning {
+			exps, shares = a.view(a.exps, s).At(0, h*pad), a.view(a.shares, s).At(0, h*pad)
+		}
+		in.Bias, in.Votes = x.Lookups.Bias.At(0, h*pad), x.Lookups.Votes.At(0, h*pad)
+		kernel.Product(exps, kernel.Zero, x.Keys.At(0, at), x.QueriesT.At(at, 0), s.Tokens, pad, HeadWidth)
+		kernel.Share(exps, shares, mass[h*pad:][:pad], a.votes[h*pad:], &in, a.floor, scoreLimit)
+		kernel.ProductT(x.Out.At(0, at), kernel.Zero, shares, x.Values.At(0, at), s.Queries, HeadWidth, s.Tokens)
 	}
 	kernel.Log(a.logMass, mass)
 	for h := range a.heads {
-		for u := range s.Queries {
-			out := x.Out.Data[u*x.Out.Stride+width+h:]
-			if out[0] = a.logMass[h*pad+u] / 2; x.Votes.Data != nil {
-				out[a.heads] = a.votes[h*pad+u]
-			}
+		extras := x.Out.At(0, a.heads*HeadWidth+h)
+		setColumn(extras, 0.5, a.logMass[h*pad:][:s.Queries])
+		if x.Votes.Data != nil {
+			setColumn(extras.At(0, a.heads), 1, a.votes[h*pad:][:s.Queries])
 		}
+	}
+}
+
+func setColumn(dst kernel.Matrix, scale float32, column []float32) {
+	for row, x := range column {
+		dst.Data[row*dst.Stride] = scale * x
 	}
 }
 

@@ -103,15 +103,14 @@ func (e Edges) Expose(dst []float32, z float64) int {
 	return last
 }
 
-// segment returns the last position of rising knots that is not past x, or 0.
+// segment returns the last position of knots that is not past x, or 0. They rise from 0, so their
+// bits do too, and integers can be compared with no branch: gaps are unpredictable, so one would stall.
 func segment(knots []float64, x float64) int {
-	at := 0
-	for n := len(knots); n > 1; n -= n / 2 {
-		var step int // a conditional move: gaps are unpredictable, so a branch would stall
-		if knots[at+n/2] <= x {
-			step = 1
-		}
-		at += -step & (n / 2)
+	at, bits := 0, max(0, int64(math.Float64bits(x)))
+	for n := len(knots); n > 1; {
+		half := n >> 1
+		past := (bits - int64(math.Float64bits(knots[at+half]))) >> 63
+		at, n = at+half&^int(past), n-half
 	}
 	return at
 }

@@ -87,7 +87,7 @@ func Scatter(table, src Matrix, terms []Term, perRow, cols int) {
 func (f *sparseFuncs) apply(dense, table Matrix, terms []Term, perRow, cols int) {
 	rows := len(terms) / perRow
 	checkShape(rows, cols)
-	tableRows := (len(table.Data) - cols + table.Stride) / table.Stride
+	tableRows := table.rows(cols)
 	for col := 0; col < cols; {
 		width, strip := 32, f.wide
 		if cols-col < width {
@@ -113,7 +113,7 @@ func Exp(dst, x []float32, limit float32) {
 // siluLimit keeps σ far from the subnormal numbers, which are slow.
 const siluLimit = 30
 
-// SiLU sets dst = x/(1 + exp(−x)), and slope to its derivative. x may be either.
+// SiLU sets dst = x/(1 + exp(−x)), and slope to its derivative. Any two may be the same.
 func SiLU(dst, slope, x []float32) {
 	checkVectors(dst, x)
 	checkVectors(slope, x)

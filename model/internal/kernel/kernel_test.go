@@ -34,6 +34,14 @@ func (s shapes) terms(tableRows int) []kernel.Term {
 	return terms
 }
 
+func (s shapes) tokens(tableRows int) []kernel.Token {
+	tokens := make([]kernel.Token, s.rows)
+	for i := range tokens {
+		tokens[i] = kernel.Token{Cause: int32(s.IntN(tableRows)), Lag: int32(s.IntN(tableRows)), Age: s.terms(tableRows)[0], Gap: s.terms(tableRows)[0]}
+	}
+	return tokens
+}
+
 func TestEveryKernelMatchesItsTwin(t *testing.T) {
 	kernels := map[string]func(s shapes, dst kernel.Matrix){
 		"Product": func(s shapes, dst kernel.Matrix) {
@@ -58,14 +66,21 @@ func TestEveryKernelMatchesItsTwin(t *testing.T) {
 		"Scatter": func(s shapes, dst kernel.Matrix) {
 			kernel.Scatter(dst, s.matrix(s.rows, s.cols), s.terms(s.rows), s.depth, s.cols)
 		},
+		"Embed": func(s shapes, dst kernel.Matrix) {
+			out, slope := s.matrix(s.rows, kernel.TokenWidth).Data, s.matrix(s.rows, kernel.TokenWidth).Data
+			kernel.Embed(out, slope, s.matrix(8, kernel.TokenWidth).Data, s.tokens(7))
+			for i := range min(len(dst.Data), s.rows*kernel.TokenWidth) {
+				dst.Data[i] = out[i] + 3*slope[i]
+			}
+		},
 		"Share": func(s shapes, dst kernel.Matrix) {
 			scores, open, bias := s.matrix(s.rows+1, s.cols+4), s.matrix(7, s.cols), s.matrix(14, s.cols)
-			scores.Stride, s.depth = dst.Stride, 2
+			scores.Stride = dst.Stride
 			for i, x := range open.Data {
 				open.Data[i] = max(0, min(1, x))
 			}
 			mass, vote := s.matrix(1, s.cols).Data[:s.cols], s.matrix(1, s.cols).Data
-			kernel.Share(scores, dst, mass, vote, &kernel.Lookups{Terms: s.terms(7), Open: open, Bias: bias, Votes: bias.At(7, 0)}, 0.5, 3)
+			kernel.Share(scores, dst, mass, vote, &kernel.Lookups{Tokens: s.tokens(7), Open: open, Bias: bias, Votes: bias.At(7, 0)}, 0.5, 3)
 			for _, result := range []kernel.Matrix{scores, kernel.Repeat(mass), kernel.Repeat(vote)} {
 				for r := range s.rows {
 					kernel.AddScaled(dst.Row(r, s.cols), 0.25, result.Row(r, s.cols))
@@ -152,12 +167,18 @@ func TestFunctionsMatchTheStandardLibrary(t *testing.T) {
 
 func TestReachingOutsideAMatrixPanics(t *testing.T) {
 	m := kernel.Matrix{Data: make([]float32, 32), Stride: 16}
+	share := func(token kernel.Token) {
+		kernel.Share(m, m, m.Data[:16], m.Data, &kernel.Lookups{Tokens: []kernel.Token{token}, Open: m, Bias: m, Votes: m}, 1, 1)
+	}
 	for set, name := range kernel.Sets() {
 		for misuse, call := range map[string]func(){
 			"rows":          func() { kernel.Product(m, m, m, m, 3, 16, 2) },
 			"ragged":        func() { kernel.Add(m, m, m, 1, 8) },
 			"short dst":     func() { kernel.Exp(m.Data[:16], m.Data, 1) },
 			"term":          func() { kernel.Gather(m, m, []kernel.Term{{Row: 2}}, 1, 16) },
+			"last knot":     func() { kernel.Embed(m.Data, m.Data, make([]float32, 64), []kernel.Token{{Gap: kernel.Term{Row: 1}}}) },
+			"cause":         func() { share(kernel.Token{Cause: 2}) },
+			"lag":           func() { share(kernel.Token{Lag: -1}) },
 			"negative term": func() { kernel.Scatter(m, m, []kernel.Term{{Row: -1}}, 1, 16) },
 		} {
 			func() {

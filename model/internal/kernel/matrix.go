@@ -5,7 +5,10 @@
 // The caller owns all memory, and a wrong shape is a panic.
 package kernel
 
-import "unsafe"
+import (
+	"math"
+	"unsafe"
+)
 
 //go:generate go run -C gen . -pkg kernel -out ../vector_amd64.s -stubs ../vector_amd64.go
 //go:generate go run -C gen ./neon ../vector_arm64
@@ -56,6 +59,15 @@ func Repeat(row []float32) Matrix { return Matrix{Data: row} }
 func (m Matrix) first(rows, cols int) *float32 {
 	_ = m.Data[(rows-1)*m.Stride+cols-1]
 	return &m.Data[0]
+}
+
+// rows returns how many rows of cols values the view holds.
+func (m Matrix) rows(cols int) int {
+	_ = m.Data[cols-1]
+	if m.Stride == 0 {
+		return math.MaxInt32
+	}
+	return (len(m.Data)-cols)/m.Stride + 1
 }
 
 // Transpose sets dst, which is cols×rows, to the transpose of src. Any size will do.

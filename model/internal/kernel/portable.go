@@ -11,7 +11,7 @@ var portable = set{
 	strips: []strip{{Lanes, productGo}},
 	add:    addGo, mul: mulGo, mulAdd: mulAddGo, dots: dotsGo,
 	gather: sparseGo(gatherRow), scatter: sparseGo(scatterRow),
-	exp: expGo, share: shareGo, silu: siluGo, log: logGo, sin: sinGo, axpy: axpyGo, adam: adamGo,
+	exp: expGo, embed: embedGo, share: shareGo, silu: siluGo, log: logGo, sin: sinGo, axpy: axpyGo, adam: adamGo,
 }
 
 // span returns n values that start some bytes past p.

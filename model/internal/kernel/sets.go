@@ -1,7 +1,8 @@
 package kernel
 
 // set is every kernel in one instruction set. Strides are in bytes, sizes are
-// at least 1, and the caller has checked all bounds but those of terms.
+// at least 1, and the caller has checked all bounds but those of terms
+// and tokens: a kernel returns false at one that is outside its table.
 type set struct {
 	name             string
 	strips           []strip // widest first, down to Lanes
@@ -9,7 +10,8 @@ type set struct {
 	dots             func(dst, a, b *float32, aStride, bStride, rows, cols int)
 	gather, scatter  sparseFuncs
 	exp              func(dst, x *float32, n int, limit float32)
-	share            func(scores, shares, mass, vote, open, bias, votes *float32, terms *int32, stride, openStride, biasStride, rows, cols int, floor, limit float32)
+	embed            func(dst, slope, table *float32, tokens *int32, tableRows, rows int, limit float32) bool
+	share            func(scores, shares, mass, vote, open, bias, votes *float32, tokens *int32, stride, openStride, biasStride, causes, lags, rows, cols int, floor, limit float32) bool
 	silu             func(dst, slope, x *float32, n int, limit float32)
 	log, sin         func(dst, x *float32, n int)
 	axpy             func(dst, x *float32, n int, scale float32)
@@ -27,7 +29,7 @@ type strip struct {
 
 type pairwiseFunc func(dst, a, b *float32, dstStride, aStride, bStride, rows, cols int)
 
-// sparseFuncs work on 16 and on 32 columns. They return false at a term outside the table.
+// sparseFuncs work on 16 and on 32 columns.
 type sparseFuncs struct {
 	narrow, wide func(dense, table *float32, terms *int32, denseStride, tableStride, tableRows, rows, perRow int) bool
 }

@@ -2045,19 +2045,19 @@ loop105:
 	VMINPS      (CX)(DX*1), Y0, Y10
 	VMAXPS      Y10, Y1, Y10
 	VMULPS      Y2, Y10, Y10
-	VCVTPS2DQ   Y10, Y11
-	VCVTDQ2PS   Y11, Y12
-	VSUBPS      Y12, Y10, Y10
-	VMOVAPS     Y9, Y12
-	VFMADD213PS Y8, Y10, Y12
-	VFMADD213PS Y7, Y10, Y12
-	VFMADD213PS Y6, Y10, Y12
-	VFMADD213PS Y5, Y10, Y12
-	VFMADD213PS Y4, Y10, Y12
-	VFMADD213PS Y3, Y10, Y12
-	VPSLLD      $0x17, Y11, Y11
-	VPADDD      Y11, Y12, Y12
-	VMOVUPS     Y12, (AX)(DX*1)
+	VCVTPS2DQ   Y10, Y12
+	VCVTDQ2PS   Y12, Y11
+	VSUBPS      Y11, Y10, Y11
+	VMOVAPS     Y9, Y10
+	VFMADD213PS Y8, Y11, Y10
+	VFMADD213PS Y7, Y11, Y10
+	VFMADD213PS Y6, Y11, Y10
+	VFMADD213PS Y5, Y11, Y10
+	VFMADD213PS Y4, Y11, Y10
+	VFMADD213PS Y3, Y11, Y10
+	VPSLLD      $0x17, Y12, Y12
+	VPADDD      Y12, Y10, Y10
+	VMOVUPS     Y10, (AX)(DX*1)
 	ADDQ        $0x20, DX
 	SUBQ        $0x08, BX
 	JG          loop105
@@ -2088,15 +2088,206 @@ GLOBL f3aaec3ff<>(SB), RODATA|NOPTR, $4
 DATA f39218489<>+0(SB)/4, $0x39218489
 GLOBL f39218489<>(SB), RODATA|NOPTR, $4
 
-// func shareAVX2(scores *float32, shares *float32, mass *float32, vote *float32, open *float32, bias *float32, votes *float32, terms *int32, stride int, openStride int, biasStride int, rows int, cols int, floor float32, limit float32)
+// func embedAVX2(dst *float32, slope *float32, table *float32, tokens *int32, tableRows int, rows int, limit float32) bool
 // Requires: AVX, AVX2, FMA3
-TEXT ·shareAVX2(SB), NOSPLIT, $0-112
+TEXT ·embedAVX2(SB), NOSPLIT, $0-57
+	MOVQ         dst+0(FP), AX
+	MOVQ         slope+8(FP), CX
+	MOVQ         table+16(FP), DX
+	MOVQ         tokens+24(FP), BX
+	MOVQ         tableRows+32(FP), SI
+	VBROADCASTSS limit+48(FP), Y0
+	VXORPS       Y1, Y1, Y1
+	VBROADCASTSS fbfb8aa3b<>+0(SB), Y2
+	VSUBPS       Y0, Y1, Y1
+	VBROADCASTSS f3f800000<>+0(SB), Y3
+	VBROADCASTSS f3f317218<>+0(SB), Y4
+	VBROADCASTSS f3e75fdf0<>+0(SB), Y5
+	VBROADCASTSS f3d635847<>+0(SB), Y6
+	VBROADCASTSS f3c1d955b<>+0(SB), Y7
+	VBROADCASTSS f3aaec3ff<>+0(SB), Y8
+	VBROADCASTSS f39218489<>+0(SB), Y9
+	MOVQ         rows+40(FP), DI
+
+loop107:
+	MOVLQSX      (BX), R8
+	CMPQ         R8, SI
+	JAE          outside106
+	IMUL3Q       $0x00000080, R8, R8
+	ADDQ         DX, R8
+	MOVLQSX      4(BX), R9
+	CMPQ         R9, SI
+	JAE          outside106
+	IMUL3Q       $0x00000080, R9, R9
+	ADDQ         DX, R9
+	VMOVUPS      (R8), Y10
+	VADDPS       (R9), Y10, Y10
+	VMOVUPS      32(R8), Y11
+	VADDPS       32(R9), Y11, Y11
+	VMOVUPS      64(R8), Y12
+	VADDPS       64(R9), Y12, Y12
+	VMOVUPS      96(R8), Y13
+	VADDPS       96(R9), Y13, Y13
+	MOVLQSX      8(BX), R8
+	CMPQ         R8, SI
+	JAE          outside106
+	IMUL3Q       $0x00000080, R8, R8
+	ADDQ         DX, R8
+	VBROADCASTSS 12(BX), Y14
+	VMOVUPS      (R8), Y15
+	VFNMADD231PS Y15, Y14, Y15
+	VFMADD231PS  128(R8), Y14, Y15
+	VADDPS       Y15, Y10, Y10
+	VMOVUPS      32(R8), Y15
+	VFNMADD231PS Y15, Y14, Y15
+	VFMADD231PS  160(R8), Y14, Y15
+	VADDPS       Y15, Y11, Y11
+	VMOVUPS      64(R8), Y15
+	VFNMADD231PS Y15, Y14, Y15
+	VFMADD231PS  192(R8), Y14, Y15
+	VADDPS       Y15, Y12, Y12
+	VMOVUPS      96(R8), Y15
+	VFNMADD231PS Y15, Y14, Y15
+	VFMADD231PS  224(R8), Y14, Y15
+	VADDPS       Y15, Y13, Y13
+	MOVLQSX      16(BX), R8
+	CMPQ         R8, SI
+	JAE          outside106
+	IMUL3Q       $0x00000080, R8, R8
+	ADDQ         DX, R8
+	VBROADCASTSS 20(BX), Y14
+	VMOVUPS      (R8), Y15
+	VFNMADD231PS Y15, Y14, Y15
+	VFMADD231PS  128(R8), Y14, Y15
+	VADDPS       Y15, Y10, Y10
+	VMOVUPS      32(R8), Y15
+	VFNMADD231PS Y15, Y14, Y15
+	VFMADD231PS  160(R8), Y14, Y15
+	VADDPS       Y15, Y11, Y11
+	VMOVUPS      64(R8), Y15
+	VFNMADD231PS Y15, Y14, Y15
+	VFMADD231PS  192(R8), Y14, Y15
+	VADDPS       Y15, Y12, Y12
+	VMOVUPS      96(R8), Y15
+	VFNMADD231PS Y15, Y14, Y15
+	VFMADD231PS  224(R8), Y14, Y15
+	VADDPS       Y15, Y13, Y13
+	VMINPS       Y10, Y0, Y14
+	VMAXPS       Y14, Y1, Y14
+	VMULPS       Y2, Y14, Y14
+	VCVTPS2DQ    Y14, Y16
+	VCVTDQ2PS    Y16, Y15
+	VSUBPS       Y15, Y14, Y15
+	VMOVAPS      Y9, Y14
+	VFMADD213PS  Y8, Y15, Y14
+	VFMADD213PS  Y7, Y15, Y14
+	VFMADD213PS  Y6, Y15, Y14
+	VFMADD213PS  Y5, Y15, Y14
+	VFMADD213PS  Y4, Y15, Y14
+	VFMADD213PS  Y3, Y15, Y14
+	VPSLLD       $0x17, Y16, Y16
+	VPADDD       Y16, Y14, Y14
+	VADDPS       Y3, Y14, Y14
+	VDIVPS       Y14, Y3, Y14
+	VMULPS       Y10, Y14, Y10
+	VSUBPS       Y14, Y3, Y15
+	VFMADD231PS  Y10, Y15, Y14
+	VMOVUPS      Y14, (CX)
+	VMOVUPS      Y10, (AX)
+	VMINPS       Y11, Y0, Y10
+	VMAXPS       Y10, Y1, Y10
+	VMULPS       Y2, Y10, Y10
+	VCVTPS2DQ    Y10, Y15
+	VCVTDQ2PS    Y15, Y14
+	VSUBPS       Y14, Y10, Y14
+	VMOVAPS      Y9, Y10
+	VFMADD213PS  Y8, Y14, Y10
+	VFMADD213PS  Y7, Y14, Y10
+	VFMADD213PS  Y6, Y14, Y10
+	VFMADD213PS  Y5, Y14, Y10
+	VFMADD213PS  Y4, Y14, Y10
+	VFMADD213PS  Y3, Y14, Y10
+	VPSLLD       $0x17, Y15, Y15
+	VPADDD       Y15, Y10, Y10
+	VADDPS       Y3, Y10, Y10
+	VDIVPS       Y10, Y3, Y10
+	VMULPS       Y11, Y10, Y11
+	VSUBPS       Y10, Y3, Y14
+	VFMADD231PS  Y11, Y14, Y10
+	VMOVUPS      Y10, 32(CX)
+	VMOVUPS      Y11, 32(AX)
+	VMINPS       Y12, Y0, Y10
+	VMAXPS       Y10, Y1, Y10
+	VMULPS       Y2, Y10, Y10
+	VCVTPS2DQ    Y10, Y14
+	VCVTDQ2PS    Y14, Y11
+	VSUBPS       Y11, Y10, Y11
+	VMOVAPS      Y9, Y10
+	VFMADD213PS  Y8, Y11, Y10
+	VFMADD213PS  Y7, Y11, Y10
+	VFMADD213PS  Y6, Y11, Y10
+	VFMADD213PS  Y5, Y11, Y10
+	VFMADD213PS  Y4, Y11, Y10
+	VFMADD213PS  Y3, Y11, Y10
+	VPSLLD       $0x17, Y14, Y14
+	VPADDD       Y14, Y10, Y10
+	VADDPS       Y3, Y10, Y10
+	VDIVPS       Y10, Y3, Y10
+	VMULPS       Y12, Y10, Y12
+	VSUBPS       Y10, Y3, Y11
+	VFMADD231PS  Y12, Y11, Y10
+	VMOVUPS      Y10, 64(CX)
+	VMOVUPS      Y12, 64(AX)
+	VMINPS       Y13, Y0, Y10
+	VMAXPS       Y10, Y1, Y10
+	VMULPS       Y2, Y10, Y10
+	VCVTPS2DQ    Y10, Y12
+	VCVTDQ2PS    Y12, Y11
+	VSUBPS       Y11, Y10, Y11
+	VMOVAPS      Y9, Y10
+	VFMADD213PS  Y8, Y11, Y10
+	VFMADD213PS  Y7, Y11, Y10
+	VFMADD213PS  Y6, Y11, Y10
+	VFMADD213PS  Y5, Y11, Y10
+	VFMADD213PS  Y4, Y11, Y10
+	VFMADD213PS  Y3, Y11, Y10
+	VPSLLD       $0x17, Y12, Y12
+	VPADDD       Y12, Y10, Y10
+	VADDPS       Y3, Y10, Y10
+	VDIVPS       Y10, Y3, Y10
+	VMULPS       Y13, Y10, Y13
+	VSUBPS       Y10, Y3, Y11
+	VFMADD231PS  Y13, Y11, Y10
+	VMOVUPS      Y10, 96(CX)
+	VMOVUPS      Y13, 96(AX)
+	ADDQ         $0x18, BX
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x01, DI
+	JG           loop107
+	MOVB         $0x01, AL
+	MOVB         AL, ret+56(FP)
+	VZEROUPPER
+	RET
+
+outside106:
+	MOVB $0x00, AL
+	MOVB AL, ret+56(FP)
+	VZEROUPPER
+	RET
+
+DATA fbfb8aa3b<>+0(SB)/4, $0xbfb8aa3b
+GLOBL fbfb8aa3b<>(SB), RODATA|NOPTR, $4
+
+// func shareAVX2(scores *float32, shares *float32, mass *float32, vote *float32, open *float32, bias *float32, votes *float32, tokens *int32, stride int, openStride int, biasStride int, causes int, lags int, rows int, cols int, floor float32, limit float32) bool
+// Requires: AVX, AVX2, FMA3
+TEXT ·shareAVX2(SB), NOSPLIT, $0-129
 	MOVQ         scores+0(FP), AX
 	MOVQ         shares+8(FP), CX
 	MOVQ         open+32(FP), DX
 	MOVQ         bias+40(FP), BX
 	MOVQ         votes+48(FP), SI
-	VBROADCASTSS limit+108(FP), Y0
+	VBROADCASTSS limit+124(FP), Y0
 	VXORPS       Y1, Y1, Y1
 	VBROADCASTSS f3fb8aa3b<>+0(SB), Y2
 	VSUBPS       Y0, Y1, Y1
@@ -2107,71 +2298,120 @@ TEXT ·shareAVX2(SB), NOSPLIT, $0-112
 	VBROADCASTSS f3c1d955b<>+0(SB), Y7
 	VBROADCASTSS f3aaec3ff<>+0(SB), Y8
 	VBROADCASTSS f39218489<>+0(SB), Y9
+	MOVQ         cols+112(FP), R8
 	XORQ         DI, DI
-	MOVQ         cols+96(FP), R8
 
-loop106:
-	VBROADCASTSS floor+104(FP), Y10
+while109:
+	CMPQ         R8, $0x10
+	JL           done110
+	MOVQ         tokens+56(FP), R9
+	VBROADCASTSS floor+120(FP), Y10
 	VXORPS       Y11, Y11, Y11
-	MOVQ         terms+56(FP), R9
+	VBROADCASTSS floor+120(FP), Y12
+	VXORPS       Y13, Y13, Y13
 	MOVQ         DI, R10
-	MOVQ         rows+88(FP), R11
+	MOVQ         rows+104(FP), R11
 
-loop107:
+loop111:
 	MOVLQSX     (R9), R12
-	IMULQ       biasStride+80(FP), R12
-	ADDQ        DI, R12
-	VMOVUPS     (AX)(R10*1), Y12
-	VADDPS      (BX)(R12*1), Y12, Y12
-	MOVLQSX     8(R9), R13
-	IMULQ       biasStride+80(FP), R13
-	ADDQ        DI, R13
-	VADDPS      (BX)(R13*1), Y12, Y12
-	VMINPS      Y12, Y0, Y12
-	VMAXPS      Y12, Y1, Y12
-	VMULPS      Y2, Y12, Y12
-	VCVTPS2DQ   Y12, Y13
-	VCVTDQ2PS   Y13, Y14
-	VSUBPS      Y14, Y12, Y12
-	VMOVAPS     Y9, Y14
-	VFMADD213PS Y8, Y12, Y14
-	VFMADD213PS Y7, Y12, Y14
-	VFMADD213PS Y6, Y12, Y14
-	VFMADD213PS Y5, Y12, Y14
-	VFMADD213PS Y4, Y12, Y14
-	VFMADD213PS Y3, Y12, Y14
-	VPSLLD      $0x17, Y13, Y13
-	VPADDD      Y13, Y14, Y14
-	VMOVUPS     Y14, (AX)(R10*1)
-	MOVLQSX     (R9), R13
+	CMPQ        R12, causes+88(FP)
+	JAE         outside108
+	MOVQ        R12, R13
 	IMULQ       openStride+72(FP), R13
 	ADDQ        DI, R13
+	MOVLQSX     4(R9), R14
+	CMPQ        R14, lags+96(FP)
+	JAE         outside108
+	IMULQ       biasStride+80(FP), R14
+	ADDQ        DI, R14
+	IMULQ       biasStride+80(FP), R12
+	ADDQ        DI, R12
+	VMOVUPS     (AX)(R10*1), Y14
+	VADDPS      (BX)(R12*1), Y14, Y14
+	VADDPS      (BX)(R14*1), Y14, Y14
+	VMINPS      Y14, Y0, Y14
+	VMAXPS      Y14, Y1, Y14
+	VMULPS      Y2, Y14, Y14
+	VCVTPS2DQ   Y14, Y16
+	VCVTDQ2PS   Y16, Y15
+	VSUBPS      Y15, Y14, Y15
+	VMOVAPS     Y9, Y14
+	VFMADD213PS Y8, Y15, Y14
+	VFMADD213PS Y7, Y15, Y14
+	VFMADD213PS Y6, Y15, Y14
+	VFMADD213PS Y5, Y15, Y14
+	VFMADD213PS Y4, Y15, Y14
+	VFMADD213PS Y3, Y15, Y14
+	VPSLLD      $0x17, Y16, Y16
+	VPADDD      Y16, Y14, Y14
+	VMOVUPS     Y14, (AX)(R10*1)
 	VMULPS      (DX)(R13*1), Y14, Y14
 	VMOVUPS     Y14, (CX)(R10*1)
 	VADDPS      Y14, Y10, Y10
 	VFMADD231PS (SI)(R12*1), Y14, Y11
-	ADDQ        $0x10, R9
+	VMOVUPS     32(AX)(R10*1), Y14
+	VADDPS      32(BX)(R12*1), Y14, Y14
+	VADDPS      32(BX)(R14*1), Y14, Y14
+	VMINPS      Y14, Y0, Y14
+	VMAXPS      Y14, Y1, Y14
+	VMULPS      Y2, Y14, Y14
+	VCVTPS2DQ   Y14, Y16
+	VCVTDQ2PS   Y16, Y15
+	VSUBPS      Y15, Y14, Y15
+	VMOVAPS     Y9, Y14
+	VFMADD213PS Y8, Y15, Y14
+	VFMADD213PS Y7, Y15, Y14
+	VFMADD213PS Y6, Y15, Y14
+	VFMADD213PS Y5, Y15, Y14
+	VFMADD213PS Y4, Y15, Y14
+	VFMADD213PS Y3, Y15, Y14
+	VPSLLD      $0x17, Y16, Y16
+	VPADDD      Y16, Y14, Y14
+	VMOVUPS     Y14, 32(AX)(R10*1)
+	VMULPS      32(DX)(R13*1), Y14, Y14
+	VMOVUPS     Y14, 32(CX)(R10*1)
+	VADDPS      Y14, Y12, Y12
+	VFMADD231PS 32(SI)(R12*1), Y14, Y13
+	ADDQ        $0x18, R9
 	ADDQ        stride+64(FP), R10
 	SUBQ        $0x01, R11
-	JG          loop107
+	JG          loop111
 	MOVQ        mass+16(FP), R9
 	VMOVUPS     Y10, (R9)(DI*1)
 	VDIVPS      Y10, Y3, Y10
 	VMULPS      Y10, Y11, Y11
 	MOVQ        vote+24(FP), R9
 	VMOVUPS     Y11, (R9)(DI*1)
+	MOVQ        mass+16(FP), R9
+	VMOVUPS     Y12, 32(R9)(DI*1)
+	VDIVPS      Y12, Y3, Y12
+	VMULPS      Y12, Y13, Y13
+	MOVQ        vote+24(FP), R9
+	VMOVUPS     Y13, 32(R9)(DI*1)
 	MOVQ        DI, R9
-	MOVQ        rows+88(FP), R10
+	MOVQ        rows+104(FP), R10
 
-loop108:
+loop112:
 	VMULPS  (CX)(R9*1), Y10, Y11
 	VMOVUPS Y11, (CX)(R9*1)
+	VMULPS  32(CX)(R9*1), Y12, Y11
+	VMOVUPS Y11, 32(CX)(R9*1)
 	ADDQ    stride+64(FP), R9
 	SUBQ    $0x01, R10
-	JG      loop108
-	ADDQ    $0x20, DI
-	SUBQ    $0x08, R8
-	JG      loop106
+	JG      loop112
+	ADDQ    $0x00000040, DI
+	SUBQ    $0x10, R8
+	JMP     while109
+
+done110:
+	MOVB $0x01, AL
+	MOVB AL, ret+128(FP)
+	VZEROUPPER
+	RET
+
+outside108:
+	MOVB $0x00, AL
+	MOVB AL, ret+128(FP)
 	VZEROUPPER
 	RET
 
@@ -2195,37 +2435,35 @@ TEXT ·siluAVX2(SB), NOSPLIT, $0-36
 	XORQ         BX, BX
 	MOVQ         n+24(FP), SI
 
-loop109:
-	VMINPS      (DX)(BX*1), Y0, Y10
-	VMAXPS      Y10, Y1, Y10
-	VMULPS      Y2, Y10, Y10
-	VCVTPS2DQ   Y10, Y11
-	VCVTDQ2PS   Y11, Y12
-	VSUBPS      Y12, Y10, Y10
-	VMOVAPS     Y9, Y12
-	VFMADD213PS Y8, Y10, Y12
-	VFMADD213PS Y7, Y10, Y12
-	VFMADD213PS Y6, Y10, Y12
-	VFMADD213PS Y5, Y10, Y12
-	VFMADD213PS Y4, Y10, Y12
-	VFMADD213PS Y3, Y10, Y12
-	VPSLLD      $0x17, Y11, Y11
-	VPADDD      Y11, Y12, Y12
-	VADDPS      Y3, Y12, Y12
-	VDIVPS      Y12, Y3, Y12
-	VMULPS      (DX)(BX*1), Y12, Y10
-	VSUBPS      Y12, Y3, Y11
-	VFMADD231PS Y10, Y11, Y12
-	VMOVUPS     Y12, (CX)(BX*1)
+loop113:
+	VMOVUPS     (DX)(BX*1), Y10
+	VMINPS      Y10, Y0, Y11
+	VMAXPS      Y11, Y1, Y11
+	VMULPS      Y2, Y11, Y11
+	VCVTPS2DQ   Y11, Y13
+	VCVTDQ2PS   Y13, Y12
+	VSUBPS      Y12, Y11, Y12
+	VMOVAPS     Y9, Y11
+	VFMADD213PS Y8, Y12, Y11
+	VFMADD213PS Y7, Y12, Y11
+	VFMADD213PS Y6, Y12, Y11
+	VFMADD213PS Y5, Y12, Y11
+	VFMADD213PS Y4, Y12, Y11
+	VFMADD213PS Y3, Y12, Y11
+	VPSLLD      $0x17, Y13, Y13
+	VPADDD      Y13, Y11, Y11
+	VADDPS      Y3, Y11, Y11
+	VDIVPS      Y11, Y3, Y11
+	VMULPS      Y10, Y11, Y10
+	VSUBPS      Y11, Y3, Y12
+	VFMADD231PS Y10, Y12, Y11
+	VMOVUPS     Y11, (CX)(BX*1)
 	VMOVUPS     Y10, (AX)(BX*1)
 	ADDQ        $0x20, BX
 	SUBQ        $0x08, SI
-	JG          loop109
+	JG          loop113
 	VZEROUPPER
 	RET
-
-DATA fbfb8aa3b<>+0(SB)/4, $0xbfb8aa3b
-GLOBL fbfb8aa3b<>(SB), RODATA|NOPTR, $4
 
 // func logAVX2(dst *float32, x *float32, n int)
 // Requires: AVX, AVX2, FMA3
@@ -2242,7 +2480,7 @@ TEXT ·logAVX2(SB), NOSPLIT, $0-24
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop110:
+loop114:
 	VMOVUPS     (CX)(DX*1), Y7
 	VPSUBD      Y0, Y7, Y8
 	VPSRAD      $0x17, Y8, Y8
@@ -2262,7 +2500,7 @@ loop110:
 	VMOVUPS     Y10, (AX)(DX*1)
 	ADDQ        $0x20, DX
 	SUBQ        $0x08, BX
-	JG          loop110
+	JG          loop114
 	VZEROUPPER
 	RET
 
@@ -2298,7 +2536,7 @@ TEXT ·sinAVX2(SB), NOSPLIT, $0-24
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop111:
+loop115:
 	VMOVUPS     (CX)(DX*1), Y9
 	VCVTPS2DQ   Y9, Y10
 	VCVTDQ2PS   Y10, Y10
@@ -2317,7 +2555,7 @@ loop111:
 	VMOVUPS     Y11, (AX)(DX*1)
 	ADDQ        $0x20, DX
 	SUBQ        $0x08, BX
-	JG          loop111
+	JG          loop115
 	VZEROUPPER
 	RET
 
@@ -2357,13 +2595,13 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-28
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop112:
+loop116:
 	VMOVUPS     (AX)(DX*1), Y1
 	VFMADD231PS (CX)(DX*1), Y0, Y1
 	VMOVUPS     Y1, (AX)(DX*1)
 	ADDQ        $0x20, DX
 	SUBQ        $0x08, BX
-	JG          loop112
+	JG          loop116
 	VZEROUPPER
 	RET
 
@@ -2382,7 +2620,7 @@ TEXT ·adamAVX2(SB), NOSPLIT, $0-60
 	XORQ         SI, SI
 	MOVQ         n+32(FP), DI
 
-loop113:
+loop117:
 	VADDPS       (BX)(SI*1), Y4, Y5
 	VMULPS       Y5, Y5, Y6
 	VSUBPS       (CX)(SI*1), Y5, Y5
@@ -2399,7 +2637,7 @@ loop113:
 	VMOVUPS      Y6, (AX)(SI*1)
 	ADDQ         $0x20, SI
 	SUBQ         $0x08, DI
-	JG           loop113
+	JG           loop117
 	VZEROUPPER
 	RET
 
@@ -2421,7 +2659,7 @@ TEXT ·peakAVX2(SB), NOSPLIT, $0-8
 	VXORPS Y12, Y12, Y12
 	MOVQ   rounds+0(FP), AX
 
-loop114:
+loop118:
 	VFMADD231PS Y0, Y0, Y1
 	VFMADD231PS Y0, Y0, Y2
 	VFMADD231PS Y0, Y0, Y3
@@ -2435,7 +2673,7 @@ loop114:
 	VFMADD231PS Y0, Y0, Y11
 	VFMADD231PS Y0, Y0, Y12
 	SUBQ        $0x01, AX
-	JG          loop114
+	JG          loop118
 	VZEROUPPER
 	RET
 
@@ -2447,35 +2685,38 @@ TEXT ·gather16AVX2(SB), NOSPLIT, $0-65
 	MOVQ terms+16(FP), DX
 	MOVQ tableStride+32(FP), BX
 	MOVQ tableRows+40(FP), SI
-	MOVB $0x00, DI
-	MOVQ rows+48(FP), R8
+	MOVQ rows+48(FP), DI
 
-loop116:
+loop120:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
-	MOVQ   perRow+56(FP), R9
+	MOVQ   perRow+56(FP), R8
 
-loop117:
-	MOVLQSX      (DX), R10
-	CMPQ         R10, SI
-	JAE          done115
-	IMULQ        BX, R10
-	ADDQ         CX, R10
+loop121:
+	MOVLQSX      (DX), R9
+	CMPQ         R9, SI
+	JAE          outside119
+	IMULQ        BX, R9
+	ADDQ         CX, R9
 	VBROADCASTSS 4(DX), Y2
-	VFMADD231PS  (R10), Y2, Y0
-	VFMADD231PS  32(R10), Y2, Y1
+	VFMADD231PS  (R9), Y2, Y0
+	VFMADD231PS  32(R9), Y2, Y1
 	ADDQ         $0x08, DX
-	SUBQ         $0x01, R9
-	JG           loop117
+	SUBQ         $0x01, R8
+	JG           loop121
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         denseStride+24(FP), AX
-	SUBQ         $0x01, R8
-	JG           loop116
-	MOVB         $0x01, DI
+	SUBQ         $0x01, DI
+	JG           loop120
+	MOVB         $0x01, AL
+	MOVB         AL, ret+64(FP)
+	VZEROUPPER
+	RET
 
-done115:
-	MOVB DI, ret+64(FP)
+outside119:
+	MOVB $0x00, AL
+	MOVB AL, ret+64(FP)
 	VZEROUPPER
 	RET
 
@@ -2487,37 +2728,40 @@ TEXT ·scatter16AVX2(SB), NOSPLIT, $0-65
 	MOVQ terms+16(FP), DX
 	MOVQ tableStride+32(FP), BX
 	MOVQ tableRows+40(FP), SI
-	MOVB $0x00, DI
-	MOVQ rows+48(FP), R8
+	MOVQ rows+48(FP), DI
 
-loop119:
+loop123:
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
-	MOVQ    perRow+56(FP), R9
+	MOVQ    perRow+56(FP), R8
 
-loop120:
-	MOVLQSX      (DX), R10
-	CMPQ         R10, SI
-	JAE          done118
-	IMULQ        BX, R10
-	ADDQ         CX, R10
+loop124:
+	MOVLQSX      (DX), R9
+	CMPQ         R9, SI
+	JAE          outside122
+	IMULQ        BX, R9
+	ADDQ         CX, R9
 	VBROADCASTSS 4(DX), Y2
-	VMOVUPS      (R10), Y3
+	VMOVUPS      (R9), Y3
 	VFMADD231PS  Y0, Y2, Y3
-	VMOVUPS      Y3, (R10)
-	VMOVUPS      32(R10), Y3
+	VMOVUPS      Y3, (R9)
+	VMOVUPS      32(R9), Y3
 	VFMADD231PS  Y1, Y2, Y3
-	VMOVUPS      Y3, 32(R10)
+	VMOVUPS      Y3, 32(R9)
 	ADDQ         $0x08, DX
-	SUBQ         $0x01, R9
-	JG           loop120
-	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop119
-	MOVB         $0x01, DI
+	JG           loop124
+	ADDQ         denseStride+24(FP), AX
+	SUBQ         $0x01, DI
+	JG           loop123
+	MOVB         $0x01, AL
+	MOVB         AL, ret+64(FP)
+	VZEROUPPER
+	RET
 
-done118:
-	MOVB DI, ret+64(FP)
+outside122:
+	MOVB $0x00, AL
+	MOVB AL, ret+64(FP)
 	VZEROUPPER
 	RET
 
@@ -2529,41 +2773,44 @@ TEXT ·gather32AVX2(SB), NOSPLIT, $0-65
 	MOVQ terms+16(FP), DX
 	MOVQ tableStride+32(FP), BX
 	MOVQ tableRows+40(FP), SI
-	MOVB $0x00, DI
-	MOVQ rows+48(FP), R8
+	MOVQ rows+48(FP), DI
 
-loop122:
+loop126:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
-	MOVQ   perRow+56(FP), R9
+	MOVQ   perRow+56(FP), R8
 
-loop123:
-	MOVLQSX      (DX), R10
-	CMPQ         R10, SI
-	JAE          done121
-	IMULQ        BX, R10
-	ADDQ         CX, R10
+loop127:
+	MOVLQSX      (DX), R9
+	CMPQ         R9, SI
+	JAE          outside125
+	IMULQ        BX, R9
+	ADDQ         CX, R9
 	VBROADCASTSS 4(DX), Y4
-	VFMADD231PS  (R10), Y4, Y0
-	VFMADD231PS  32(R10), Y4, Y1
-	VFMADD231PS  64(R10), Y4, Y2
-	VFMADD231PS  96(R10), Y4, Y3
+	VFMADD231PS  (R9), Y4, Y0
+	VFMADD231PS  32(R9), Y4, Y1
+	VFMADD231PS  64(R9), Y4, Y2
+	VFMADD231PS  96(R9), Y4, Y3
 	ADDQ         $0x08, DX
-	SUBQ         $0x01, R9
-	JG           loop123
+	SUBQ         $0x01, R8
+	JG           loop127
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	VMOVUPS      Y2, 64(AX)
 	VMOVUPS      Y3, 96(AX)
 	ADDQ         denseStride+24(FP), AX
-	SUBQ         $0x01, R8
-	JG           loop122
-	MOVB         $0x01, DI
+	SUBQ         $0x01, DI
+	JG           loop126
+	MOVB         $0x01, AL
+	MOVB         AL, ret+64(FP)
+	VZEROUPPER
+	RET
 
-done121:
-	MOVB DI, ret+64(FP)
+outside125:
+	MOVB $0x00, AL
+	MOVB AL, ret+64(FP)
 	VZEROUPPER
 	RET
 
@@ -2575,45 +2822,48 @@ TEXT ·scatter32AVX2(SB), NOSPLIT, $0-65
 	MOVQ terms+16(FP), DX
 	MOVQ tableStride+32(FP), BX
 	MOVQ tableRows+40(FP), SI
-	MOVB $0x00, DI
-	MOVQ rows+48(FP), R8
+	MOVQ rows+48(FP), DI
 
-loop125:
+loop129:
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 64(AX), Y2
 	VMOVUPS 96(AX), Y3
-	MOVQ    perRow+56(FP), R9
+	MOVQ    perRow+56(FP), R8
 
-loop126:
-	MOVLQSX      (DX), R10
-	CMPQ         R10, SI
-	JAE          done124
-	IMULQ        BX, R10
-	ADDQ         CX, R10
+loop130:
+	MOVLQSX      (DX), R9
+	CMPQ         R9, SI
+	JAE          outside128
+	IMULQ        BX, R9
+	ADDQ         CX, R9
 	VBROADCASTSS 4(DX), Y4
-	VMOVUPS      (R10), Y5
+	VMOVUPS      (R9), Y5
 	VFMADD231PS  Y0, Y4, Y5
-	VMOVUPS      Y5, (R10)
-	VMOVUPS      32(R10), Y5
+	VMOVUPS      Y5, (R9)
+	VMOVUPS      32(R9), Y5
 	VFMADD231PS  Y1, Y4, Y5
-	VMOVUPS      Y5, 32(R10)
-	VMOVUPS      64(R10), Y5
+	VMOVUPS      Y5, 32(R9)
+	VMOVUPS      64(R9), Y5
 	VFMADD231PS  Y2, Y4, Y5
-	VMOVUPS      Y5, 64(R10)
-	VMOVUPS      96(R10), Y5
+	VMOVUPS      Y5, 64(R9)
+	VMOVUPS      96(R9), Y5
 	VFMADD231PS  Y3, Y4, Y5
-	VMOVUPS      Y5, 96(R10)
+	VMOVUPS      Y5, 96(R9)
 	ADDQ         $0x08, DX
-	SUBQ         $0x01, R9
-	JG           loop126
-	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop125
-	MOVB         $0x01, DI
+	JG           loop130
+	ADDQ         denseStride+24(FP), AX
+	SUBQ         $0x01, DI
+	JG           loop129
+	MOVB         $0x01, AL
+	MOVB         AL, ret+64(FP)
+	VZEROUPPER
+	RET
 
-done124:
-	MOVB DI, ret+64(FP)
+outside128:
+	MOVB $0x00, AL
+	MOVB AL, ret+64(FP)
 	VZEROUPPER
 	RET
 
@@ -2625,22 +2875,22 @@ TEXT ·addAVX512(SB), NOSPLIT, $0-64
 	MOVQ b+16(FP), DX
 	MOVQ rows+48(FP), BX
 
-loop127:
+loop131:
 	XORQ SI, SI
 	MOVQ cols+56(FP), DI
 
-loop128:
+loop132:
 	VMOVUPS (DX)(SI*1), Z0
 	VADDPS  (CX)(SI*1), Z0, Z0
 	VMOVUPS Z0, (AX)(SI*1)
 	ADDQ    $0x40, SI
 	SUBQ    $0x10, DI
-	JG      loop128
+	JG      loop132
 	ADDQ    dstStride+24(FP), AX
 	ADDQ    aStride+32(FP), CX
 	ADDQ    bStride+40(FP), DX
 	SUBQ    $0x01, BX
-	JG      loop127
+	JG      loop131
 	VZEROUPPER
 	RET
 
@@ -2652,22 +2902,22 @@ TEXT ·mulAVX512(SB), NOSPLIT, $0-64
 	MOVQ b+16(FP), DX
 	MOVQ rows+48(FP), BX
 
-loop129:
+loop133:
 	XORQ SI, SI
 	MOVQ cols+56(FP), DI
 
-loop130:
+loop134:
 	VMOVUPS (DX)(SI*1), Z0
 	VMULPS  (CX)(SI*1), Z0, Z0
 	VMOVUPS Z0, (AX)(SI*1)
 	ADDQ    $0x40, SI
 	SUBQ    $0x10, DI
-	JG      loop130
+	JG      loop134
 	ADDQ    dstStride+24(FP), AX
 	ADDQ    aStride+32(FP), CX
 	ADDQ    bStride+40(FP), DX
 	SUBQ    $0x01, BX
-	JG      loop129
+	JG      loop133
 	VZEROUPPER
 	RET
 
@@ -2679,23 +2929,23 @@ TEXT ·mulAddAVX512(SB), NOSPLIT, $0-64
 	MOVQ b+16(FP), DX
 	MOVQ rows+48(FP), BX
 
-loop131:
+loop135:
 	XORQ SI, SI
 	MOVQ cols+56(FP), DI
 
-loop132:
+loop136:
 	VMOVUPS     (DX)(SI*1), Z0
 	VMOVUPS     (CX)(SI*1), Z1
 	VFMADD213PS (AX)(SI*1), Z1, Z0
 	VMOVUPS     Z0, (AX)(SI*1)
 	ADDQ        $0x40, SI
 	SUBQ        $0x10, DI
-	JG          loop132
+	JG          loop136
 	ADDQ        dstStride+24(FP), AX
 	ADDQ        aStride+32(FP), CX
 	ADDQ        bStride+40(FP), DX
 	SUBQ        $0x01, BX
-	JG          loop131
+	JG          loop135
 	VZEROUPPER
 	RET
 
@@ -2707,17 +2957,17 @@ TEXT ·dotsAVX512(SB), NOSPLIT, $0-56
 	MOVQ b+16(FP), DX
 	MOVQ rows+40(FP), BX
 
-loop133:
+loop137:
 	VXORPS Z0, Z0, Z0
 	XORQ   SI, SI
 	MOVQ   cols+48(FP), DI
 
-loop134:
+loop138:
 	VMOVUPS       (DX)(SI*1), Z1
 	VFMADD231PS   (CX)(SI*1), Z1, Z0
 	ADDQ          $0x40, SI
 	SUBQ          $0x10, DI
-	JG            loop134
+	JG            loop138
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPS        Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
@@ -2731,7 +2981,7 @@ loop134:
 	ADDQ          aStride+24(FP), CX
 	ADDQ          bStride+32(FP), DX
 	SUBQ          $0x01, BX
-	JG            loop133
+	JG            loop137
 	VZEROUPPER
 	RET
 
@@ -2745,118 +2995,353 @@ TEXT ·expAVX512(SB), NOSPLIT, $0-28
 	VBROADCASTSS f3fb8aa3b<>+0(SB), Z2
 	VSUBPS       Z0, Z1, Z1
 	VBROADCASTSS f3f800000<>+0(SB), Z3
-	VBROADCASTSS f3f317218<>+0(SB), Z4
-	VBROADCASTSS f3e75fdf0<>+0(SB), Z5
-	VBROADCASTSS f3d635847<>+0(SB), Z6
-	VBROADCASTSS f3c1d955b<>+0(SB), Z7
-	VBROADCASTSS f3aaec3ff<>+0(SB), Z8
-	VBROADCASTSS f39218489<>+0(SB), Z9
+	VBROADCASTSS f3f31725d<>+0(SB), Z4
+	VBROADCASTSS f3e75edab<>+0(SB), Z5
+	VBROADCASTSS f3d648e73<>+0(SB), Z6
+	VBROADCASTSS f3c13bc2a<>+0(SB), Z7
+	VBROADCASTSS f3af4ba7e<>+0(SB), Z8
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop135:
-	VMINPS      (CX)(DX*1), Z0, Z10
-	VMAXPS      Z10, Z1, Z10
-	VMULPS      Z2, Z10, Z10
-	VRNDSCALEPS $0x08, Z10, Z11
-	VREDUCEPS   $0x08, Z10, Z10
-	VMOVAPS     Z9, Z12
-	VFMADD213PS Z8, Z10, Z12
-	VFMADD213PS Z7, Z10, Z12
-	VFMADD213PS Z6, Z10, Z12
-	VFMADD213PS Z5, Z10, Z12
-	VFMADD213PS Z4, Z10, Z12
-	VFMADD213PS Z3, Z10, Z12
-	VSCALEFPS   Z11, Z12, Z12
-	VMOVUPS     Z12, (AX)(DX*1)
+loop139:
+	VMINPS      (CX)(DX*1), Z0, Z9
+	VMAXPS      Z9, Z1, Z9
+	VMULPS      Z2, Z9, Z9
+	VREDUCEPS   $0x09, Z9, Z10
+	VMOVAPS     Z8, Z11
+	VFMADD213PS Z7, Z10, Z11
+	VFMADD213PS Z6, Z10, Z11
+	VFMADD213PS Z5, Z10, Z11
+	VFMADD213PS Z4, Z10, Z11
+	VFMADD213PS Z3, Z10, Z11
+	VSCALEFPS   Z9, Z11, Z11
+	VMOVUPS     Z11, (AX)(DX*1)
 	ADDQ        $0x40, DX
 	SUBQ        $0x10, BX
-	JG          loop135
+	JG          loop139
 	VZEROUPPER
 	RET
 
-// func shareAVX512(scores *float32, shares *float32, mass *float32, vote *float32, open *float32, bias *float32, votes *float32, terms *int32, stride int, openStride int, biasStride int, rows int, cols int, floor float32, limit float32)
+DATA f3f31725d<>+0(SB)/4, $0x3f31725d
+GLOBL f3f31725d<>(SB), RODATA|NOPTR, $4
+
+DATA f3e75edab<>+0(SB)/4, $0x3e75edab
+GLOBL f3e75edab<>(SB), RODATA|NOPTR, $4
+
+DATA f3d648e73<>+0(SB)/4, $0x3d648e73
+GLOBL f3d648e73<>(SB), RODATA|NOPTR, $4
+
+DATA f3c13bc2a<>+0(SB)/4, $0x3c13bc2a
+GLOBL f3c13bc2a<>(SB), RODATA|NOPTR, $4
+
+DATA f3af4ba7e<>+0(SB)/4, $0x3af4ba7e
+GLOBL f3af4ba7e<>(SB), RODATA|NOPTR, $4
+
+// func embedAVX512(dst *float32, slope *float32, table *float32, tokens *int32, tableRows int, rows int, limit float32) bool
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·shareAVX512(SB), NOSPLIT, $0-112
+TEXT ·embedAVX512(SB), NOSPLIT, $0-57
+	MOVQ         dst+0(FP), AX
+	MOVQ         slope+8(FP), CX
+	MOVQ         table+16(FP), DX
+	MOVQ         tokens+24(FP), BX
+	MOVQ         tableRows+32(FP), SI
+	VBROADCASTSS limit+48(FP), Z0
+	VXORPS       Z1, Z1, Z1
+	VBROADCASTSS fbfb8aa3b<>+0(SB), Z2
+	VSUBPS       Z0, Z1, Z1
+	VBROADCASTSS f3f800000<>+0(SB), Z3
+	VBROADCASTSS f3f31725d<>+0(SB), Z4
+	VBROADCASTSS f3e75edab<>+0(SB), Z5
+	VBROADCASTSS f3d648e73<>+0(SB), Z6
+	VBROADCASTSS f3c13bc2a<>+0(SB), Z7
+	VBROADCASTSS f3af4ba7e<>+0(SB), Z8
+	MOVQ         rows+40(FP), DI
+
+loop141:
+	MOVLQSX      (BX), R8
+	CMPQ         R8, SI
+	JAE          outside140
+	IMUL3Q       $0x00000080, R8, R8
+	ADDQ         DX, R8
+	MOVLQSX      4(BX), R9
+	CMPQ         R9, SI
+	JAE          outside140
+	IMUL3Q       $0x00000080, R9, R9
+	ADDQ         DX, R9
+	VMOVUPS      (R8), Z9
+	VADDPS       (R9), Z9, Z9
+	VMOVUPS      64(R8), Z10
+	VADDPS       64(R9), Z10, Z10
+	MOVLQSX      8(BX), R8
+	CMPQ         R8, SI
+	JAE          outside140
+	IMUL3Q       $0x00000080, R8, R8
+	ADDQ         DX, R8
+	VBROADCASTSS 12(BX), Z11
+	VMOVUPS      (R8), Z12
+	VFNMADD231PS Z12, Z11, Z12
+	VFMADD231PS  128(R8), Z11, Z12
+	VADDPS       Z12, Z9, Z9
+	VMOVUPS      64(R8), Z12
+	VFNMADD231PS Z12, Z11, Z12
+	VFMADD231PS  192(R8), Z11, Z12
+	VADDPS       Z12, Z10, Z10
+	MOVLQSX      16(BX), R8
+	CMPQ         R8, SI
+	JAE          outside140
+	IMUL3Q       $0x00000080, R8, R8
+	ADDQ         DX, R8
+	VBROADCASTSS 20(BX), Z11
+	VMOVUPS      (R8), Z12
+	VFNMADD231PS Z12, Z11, Z12
+	VFMADD231PS  128(R8), Z11, Z12
+	VADDPS       Z12, Z9, Z9
+	VMOVUPS      64(R8), Z12
+	VFNMADD231PS Z12, Z11, Z12
+	VFMADD231PS  192(R8), Z11, Z12
+	VADDPS       Z12, Z10, Z10
+	VMINPS       Z9, Z0, Z11
+	VMAXPS       Z11, Z1, Z11
+	VMULPS       Z2, Z11, Z11
+	VREDUCEPS    $0x09, Z11, Z12
+	VMOVAPS      Z8, Z13
+	VFMADD213PS  Z7, Z12, Z13
+	VFMADD213PS  Z6, Z12, Z13
+	VFMADD213PS  Z5, Z12, Z13
+	VFMADD213PS  Z4, Z12, Z13
+	VFMADD213PS  Z3, Z12, Z13
+	VSCALEFPS    Z11, Z13, Z13
+	VADDPS       Z3, Z13, Z13
+	VDIVPS       Z13, Z3, Z13
+	VMULPS       Z9, Z13, Z9
+	VSUBPS       Z13, Z3, Z11
+	VFMADD231PS  Z9, Z11, Z13
+	VMOVUPS      Z13, (CX)
+	VMOVUPS      Z9, (AX)
+	VMINPS       Z10, Z0, Z9
+	VMAXPS       Z9, Z1, Z9
+	VMULPS       Z2, Z9, Z9
+	VREDUCEPS    $0x09, Z9, Z11
+	VMOVAPS      Z8, Z12
+	VFMADD213PS  Z7, Z11, Z12
+	VFMADD213PS  Z6, Z11, Z12
+	VFMADD213PS  Z5, Z11, Z12
+	VFMADD213PS  Z4, Z11, Z12
+	VFMADD213PS  Z3, Z11, Z12
+	VSCALEFPS    Z9, Z12, Z12
+	VADDPS       Z3, Z12, Z12
+	VDIVPS       Z12, Z3, Z12
+	VMULPS       Z10, Z12, Z10
+	VSUBPS       Z12, Z3, Z9
+	VFMADD231PS  Z10, Z9, Z12
+	VMOVUPS      Z12, 64(CX)
+	VMOVUPS      Z10, 64(AX)
+	ADDQ         $0x18, BX
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x01, DI
+	JG           loop141
+	MOVB         $0x01, AL
+	MOVB         AL, ret+56(FP)
+	VZEROUPPER
+	RET
+
+outside140:
+	MOVB $0x00, AL
+	MOVB AL, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func shareAVX512(scores *float32, shares *float32, mass *float32, vote *float32, open *float32, bias *float32, votes *float32, tokens *int32, stride int, openStride int, biasStride int, causes int, lags int, rows int, cols int, floor float32, limit float32) bool
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·shareAVX512(SB), NOSPLIT, $0-129
 	MOVQ         scores+0(FP), AX
 	MOVQ         shares+8(FP), CX
 	MOVQ         open+32(FP), DX
 	MOVQ         bias+40(FP), BX
 	MOVQ         votes+48(FP), SI
-	VBROADCASTSS limit+108(FP), Z0
+	VBROADCASTSS limit+124(FP), Z0
 	VXORPS       Z1, Z1, Z1
 	VBROADCASTSS f3fb8aa3b<>+0(SB), Z2
 	VSUBPS       Z0, Z1, Z1
 	VBROADCASTSS f3f800000<>+0(SB), Z3
-	VBROADCASTSS f3f317218<>+0(SB), Z4
-	VBROADCASTSS f3e75fdf0<>+0(SB), Z5
-	VBROADCASTSS f3d635847<>+0(SB), Z6
-	VBROADCASTSS f3c1d955b<>+0(SB), Z7
-	VBROADCASTSS f3aaec3ff<>+0(SB), Z8
-	VBROADCASTSS f39218489<>+0(SB), Z9
+	VBROADCASTSS f3f31725d<>+0(SB), Z4
+	VBROADCASTSS f3e75edab<>+0(SB), Z5
+	VBROADCASTSS f3d648e73<>+0(SB), Z6
+	VBROADCASTSS f3c13bc2a<>+0(SB), Z7
+	VBROADCASTSS f3af4ba7e<>+0(SB), Z8
+	MOVQ         cols+112(FP), R8
 	XORQ         DI, DI
-	MOVQ         cols+96(FP), R8
 
-loop136:
-	VBROADCASTSS floor+104(FP), Z10
-	VXORPS       Z11, Z11, Z11
-	MOVQ         terms+56(FP), R9
+while143:
+	CMPQ         R8, $0x20
+	JL           done144
+	MOVQ         tokens+56(FP), R9
+	VBROADCASTSS floor+120(FP), Z9
+	VXORPS       Z10, Z10, Z10
+	VBROADCASTSS floor+120(FP), Z11
+	VXORPS       Z12, Z12, Z12
 	MOVQ         DI, R10
-	MOVQ         rows+88(FP), R11
+	MOVQ         rows+104(FP), R11
 
-loop137:
+loop145:
 	MOVLQSX     (R9), R12
-	IMULQ       biasStride+80(FP), R12
-	ADDQ        DI, R12
-	VMOVUPS     (AX)(R10*1), Z12
-	VADDPS      (BX)(R12*1), Z12, Z12
-	MOVLQSX     8(R9), R13
-	IMULQ       biasStride+80(FP), R13
-	ADDQ        DI, R13
-	VADDPS      (BX)(R13*1), Z12, Z12
-	VMINPS      Z12, Z0, Z12
-	VMAXPS      Z12, Z1, Z12
-	VMULPS      Z2, Z12, Z12
-	VRNDSCALEPS $0x08, Z12, Z13
-	VREDUCEPS   $0x08, Z12, Z12
-	VMOVAPS     Z9, Z14
-	VFMADD213PS Z8, Z12, Z14
-	VFMADD213PS Z7, Z12, Z14
-	VFMADD213PS Z6, Z12, Z14
-	VFMADD213PS Z5, Z12, Z14
-	VFMADD213PS Z4, Z12, Z14
-	VFMADD213PS Z3, Z12, Z14
-	VSCALEFPS   Z13, Z14, Z14
-	VMOVUPS     Z14, (AX)(R10*1)
-	MOVLQSX     (R9), R13
+	CMPQ        R12, causes+88(FP)
+	JAE         outside142
+	MOVQ        R12, R13
 	IMULQ       openStride+72(FP), R13
 	ADDQ        DI, R13
-	VMULPS      (DX)(R13*1), Z14, Z14
-	VMOVUPS     Z14, (CX)(R10*1)
-	VADDPS      Z14, Z10, Z10
-	VFMADD231PS (SI)(R12*1), Z14, Z11
-	ADDQ        $0x10, R9
+	MOVLQSX     4(R9), R14
+	CMPQ        R14, lags+96(FP)
+	JAE         outside142
+	IMULQ       biasStride+80(FP), R14
+	ADDQ        DI, R14
+	IMULQ       biasStride+80(FP), R12
+	ADDQ        DI, R12
+	VMOVUPS     (AX)(R10*1), Z13
+	VADDPS      (BX)(R12*1), Z13, Z13
+	VADDPS      (BX)(R14*1), Z13, Z13
+	VMINPS      Z13, Z0, Z13
+	VMAXPS      Z13, Z1, Z13
+	VMULPS      Z2, Z13, Z13
+	VREDUCEPS   $0x09, Z13, Z14
+	VMOVAPS     Z8, Z15
+	VFMADD213PS Z7, Z14, Z15
+	VFMADD213PS Z6, Z14, Z15
+	VFMADD213PS Z5, Z14, Z15
+	VFMADD213PS Z4, Z14, Z15
+	VFMADD213PS Z3, Z14, Z15
+	VSCALEFPS   Z13, Z15, Z15
+	VMOVUPS     Z15, (AX)(R10*1)
+	VMULPS      (DX)(R13*1), Z15, Z15
+	VMOVUPS     Z15, (CX)(R10*1)
+	VADDPS      Z15, Z9, Z9
+	VFMADD231PS (SI)(R12*1), Z15, Z10
+	VMOVUPS     64(AX)(R10*1), Z13
+	VADDPS      64(BX)(R12*1), Z13, Z13
+	VADDPS      64(BX)(R14*1), Z13, Z13
+	VMINPS      Z13, Z0, Z13
+	VMAXPS      Z13, Z1, Z13
+	VMULPS      Z2, Z13, Z13
+	VREDUCEPS   $0x09, Z13, Z14
+	VMOVAPS     Z8, Z15
+	VFMADD213PS Z7, Z14, Z15
+	VFMADD213PS Z6, Z14, Z15
+	VFMADD213PS Z5, Z14, Z15
+	VFMADD213PS Z4, Z14, Z15
+	VFMADD213PS Z3, Z14, Z15
+	VSCALEFPS   Z13, Z15, Z15
+	VMOVUPS     Z15, 64(AX)(R10*1)
+	VMULPS      64(DX)(R13*1), Z15, Z15
+	VMOVUPS     Z15, 64(CX)(R10*1)
+	VADDPS      Z15, Z11, Z11
+	VFMADD231PS 64(SI)(R12*1), Z15, Z12
+	ADDQ        $0x18, R9
 	ADDQ        stride+64(FP), R10
 	SUBQ        $0x01, R11
-	JG          loop137
+	JG          loop145
 	MOVQ        mass+16(FP), R9
-	VMOVUPS     Z10, (R9)(DI*1)
-	VDIVPS      Z10, Z3, Z10
-	VMULPS      Z10, Z11, Z11
+	VMOVUPS     Z9, (R9)(DI*1)
+	VDIVPS      Z9, Z3, Z9
+	VMULPS      Z9, Z10, Z10
 	MOVQ        vote+24(FP), R9
-	VMOVUPS     Z11, (R9)(DI*1)
+	VMOVUPS     Z10, (R9)(DI*1)
+	MOVQ        mass+16(FP), R9
+	VMOVUPS     Z11, 64(R9)(DI*1)
+	VDIVPS      Z11, Z3, Z11
+	VMULPS      Z11, Z12, Z12
+	MOVQ        vote+24(FP), R9
+	VMOVUPS     Z12, 64(R9)(DI*1)
 	MOVQ        DI, R9
-	MOVQ        rows+88(FP), R10
+	MOVQ        rows+104(FP), R10
 
-loop138:
-	VMULPS  (CX)(R9*1), Z10, Z11
-	VMOVUPS Z11, (CX)(R9*1)
+loop146:
+	VMULPS  (CX)(R9*1), Z9, Z10
+	VMOVUPS Z10, (CX)(R9*1)
+	VMULPS  64(CX)(R9*1), Z11, Z10
+	VMOVUPS Z10, 64(CX)(R9*1)
 	ADDQ    stride+64(FP), R9
 	SUBQ    $0x01, R10
-	JG      loop138
-	ADDQ    $0x40, DI
+	JG      loop146
+	ADDQ    $0x00000080, DI
+	SUBQ    $0x20, R8
+	JMP     while143
+
+done144:
+while147:
+	CMPQ         R8, $0x10
+	JL           done148
+	MOVQ         tokens+56(FP), R9
+	VBROADCASTSS floor+120(FP), Z9
+	VXORPS       Z10, Z10, Z10
+	MOVQ         DI, R10
+	MOVQ         rows+104(FP), R11
+
+loop149:
+	MOVLQSX     (R9), R12
+	CMPQ        R12, causes+88(FP)
+	JAE         outside142
+	MOVQ        R12, R13
+	IMULQ       openStride+72(FP), R13
+	ADDQ        DI, R13
+	MOVLQSX     4(R9), R14
+	CMPQ        R14, lags+96(FP)
+	JAE         outside142
+	IMULQ       biasStride+80(FP), R14
+	ADDQ        DI, R14
+	IMULQ       biasStride+80(FP), R12
+	ADDQ        DI, R12
+	VMOVUPS     (AX)(R10*1), Z11
+	VADDPS      (BX)(R12*1), Z11, Z11
+	VADDPS      (BX)(R14*1), Z11, Z11
+	VMINPS      Z11, Z0, Z11
+	VMAXPS      Z11, Z1, Z11
+	VMULPS      Z2, Z11, Z11
+	VREDUCEPS   $0x09, Z11, Z12
+	VMOVAPS     Z8, Z13
+	VFMADD213PS Z7, Z12, Z13
+	VFMADD213PS Z6, Z12, Z13
+	VFMADD213PS Z5, Z12, Z13
+	VFMADD213PS Z4, Z12, Z13
+	VFMADD213PS Z3, Z12, Z13
+	VSCALEFPS   Z11, Z13, Z13
+	VMOVUPS     Z13, (AX)(R10*1)
+	VMULPS      (DX)(R13*1), Z13, Z13
+	VMOVUPS     Z13, (CX)(R10*1)
+	VADDPS      Z13, Z9, Z9
+	VFMADD231PS (SI)(R12*1), Z13, Z10
+	ADDQ        $0x18, R9
+	ADDQ        stride+64(FP), R10
+	SUBQ        $0x01, R11
+	JG          loop149
+	MOVQ        mass+16(FP), R9
+	VMOVUPS     Z9, (R9)(DI*1)
+	VDIVPS      Z9, Z3, Z9
+	VMULPS      Z9, Z10, Z10
+	MOVQ        vote+24(FP), R9
+	VMOVUPS     Z10, (R9)(DI*1)
+	MOVQ        DI, R9
+	MOVQ        rows+104(FP), R10
+
+loop150:
+	VMULPS  (CX)(R9*1), Z9, Z10
+	VMOVUPS Z10, (CX)(R9*1)
+	ADDQ    stride+64(FP), R9
+	SUBQ    $0x01, R10
+	JG      loop150
+	ADDQ    $0x00000040, DI
 	SUBQ    $0x10, R8
-	JG      loop136
+	JMP     while147
+
+done148:
+	MOVB $0x01, AL
+	MOVB AL, ret+128(FP)
+	VZEROUPPER
+	RET
+
+outside142:
+	MOVB $0x00, AL
+	MOVB AL, ret+128(FP)
 	VZEROUPPER
 	RET
 
@@ -2871,39 +3356,37 @@ TEXT ·siluAVX512(SB), NOSPLIT, $0-36
 	VBROADCASTSS fbfb8aa3b<>+0(SB), Z2
 	VSUBPS       Z0, Z1, Z1
 	VBROADCASTSS f3f800000<>+0(SB), Z3
-	VBROADCASTSS f3f317218<>+0(SB), Z4
-	VBROADCASTSS f3e75fdf0<>+0(SB), Z5
-	VBROADCASTSS f3d635847<>+0(SB), Z6
-	VBROADCASTSS f3c1d955b<>+0(SB), Z7
-	VBROADCASTSS f3aaec3ff<>+0(SB), Z8
-	VBROADCASTSS f39218489<>+0(SB), Z9
+	VBROADCASTSS f3f31725d<>+0(SB), Z4
+	VBROADCASTSS f3e75edab<>+0(SB), Z5
+	VBROADCASTSS f3d648e73<>+0(SB), Z6
+	VBROADCASTSS f3c13bc2a<>+0(SB), Z7
+	VBROADCASTSS f3af4ba7e<>+0(SB), Z8
 	XORQ         BX, BX
 	MOVQ         n+24(FP), SI
 
-loop139:
-	VMINPS      (DX)(BX*1), Z0, Z10
+loop151:
+	VMOVUPS     (DX)(BX*1), Z9
+	VMINPS      Z9, Z0, Z10
 	VMAXPS      Z10, Z1, Z10
 	VMULPS      Z2, Z10, Z10
-	VRNDSCALEPS $0x08, Z10, Z11
-	VREDUCEPS   $0x08, Z10, Z10
-	VMOVAPS     Z9, Z12
-	VFMADD213PS Z8, Z10, Z12
-	VFMADD213PS Z7, Z10, Z12
-	VFMADD213PS Z6, Z10, Z12
-	VFMADD213PS Z5, Z10, Z12
-	VFMADD213PS Z4, Z10, Z12
-	VFMADD213PS Z3, Z10, Z12
-	VSCALEFPS   Z11, Z12, Z12
+	VREDUCEPS   $0x09, Z10, Z11
+	VMOVAPS     Z8, Z12
+	VFMADD213PS Z7, Z11, Z12
+	VFMADD213PS Z6, Z11, Z12
+	VFMADD213PS Z5, Z11, Z12
+	VFMADD213PS Z4, Z11, Z12
+	VFMADD213PS Z3, Z11, Z12
+	VSCALEFPS   Z10, Z12, Z12
 	VADDPS      Z3, Z12, Z12
 	VDIVPS      Z12, Z3, Z12
-	VMULPS      (DX)(BX*1), Z12, Z10
-	VSUBPS      Z12, Z3, Z11
-	VFMADD231PS Z10, Z11, Z12
+	VMULPS      Z9, Z12, Z9
+	VSUBPS      Z12, Z3, Z10
+	VFMADD231PS Z9, Z10, Z12
 	VMOVUPS     Z12, (CX)(BX*1)
-	VMOVUPS     Z10, (AX)(BX*1)
+	VMOVUPS     Z9, (AX)(BX*1)
 	ADDQ        $0x40, BX
 	SUBQ        $0x10, SI
-	JG          loop139
+	JG          loop151
 	VZEROUPPER
 	RET
 
@@ -2922,7 +3405,7 @@ TEXT ·logAVX512(SB), NOSPLIT, $0-24
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop140:
+loop152:
 	VMOVUPS     (CX)(DX*1), Z7
 	VPSUBD      Z0, Z7, Z8
 	VPSRAD      $0x17, Z8, Z8
@@ -2942,7 +3425,7 @@ loop140:
 	VMOVUPS     Z10, (AX)(DX*1)
 	ADDQ        $0x40, DX
 	SUBQ        $0x10, BX
-	JG          loop140
+	JG          loop152
 	VZEROUPPER
 	RET
 
@@ -2963,7 +3446,7 @@ TEXT ·sinAVX512(SB), NOSPLIT, $0-24
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop141:
+loop153:
 	VMOVUPS     (CX)(DX*1), Z9
 	VCVTPS2DQ   Z9, Z10
 	VCVTDQ2PS   Z10, Z10
@@ -2982,7 +3465,7 @@ loop141:
 	VMOVUPS     Z11, (AX)(DX*1)
 	ADDQ        $0x40, DX
 	SUBQ        $0x10, BX
-	JG          loop141
+	JG          loop153
 	VZEROUPPER
 	RET
 
@@ -2995,13 +3478,13 @@ TEXT ·axpyAVX512(SB), NOSPLIT, $0-28
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop142:
+loop154:
 	VMOVUPS     (AX)(DX*1), Z1
 	VFMADD231PS (CX)(DX*1), Z0, Z1
 	VMOVUPS     Z1, (AX)(DX*1)
 	ADDQ        $0x40, DX
 	SUBQ        $0x10, BX
-	JG          loop142
+	JG          loop154
 	VZEROUPPER
 	RET
 
@@ -3020,7 +3503,7 @@ TEXT ·adamAVX512(SB), NOSPLIT, $0-60
 	XORQ         SI, SI
 	MOVQ         n+32(FP), DI
 
-loop143:
+loop155:
 	VADDPS       (BX)(SI*1), Z4, Z5
 	VMULPS       Z5, Z5, Z6
 	VSUBPS       (CX)(SI*1), Z5, Z5
@@ -3037,7 +3520,7 @@ loop143:
 	VMOVUPS      Z6, (AX)(SI*1)
 	ADDQ         $0x40, SI
 	SUBQ         $0x10, DI
-	JG           loop143
+	JG           loop155
 	VZEROUPPER
 	RET
 
@@ -3059,7 +3542,7 @@ TEXT ·peakAVX512(SB), NOSPLIT, $0-8
 	VXORPS Z12, Z12, Z12
 	MOVQ   rounds+0(FP), AX
 
-loop144:
+loop156:
 	VFMADD231PS Z0, Z0, Z1
 	VFMADD231PS Z0, Z0, Z2
 	VFMADD231PS Z0, Z0, Z3
@@ -3073,7 +3556,7 @@ loop144:
 	VFMADD231PS Z0, Z0, Z11
 	VFMADD231PS Z0, Z0, Z12
 	SUBQ        $0x01, AX
-	JG          loop144
+	JG          loop156
 	VZEROUPPER
 	RET
 
@@ -3085,32 +3568,35 @@ TEXT ·gather16AVX512(SB), NOSPLIT, $0-65
 	MOVQ terms+16(FP), DX
 	MOVQ tableStride+32(FP), BX
 	MOVQ tableRows+40(FP), SI
-	MOVB $0x00, DI
-	MOVQ rows+48(FP), R8
+	MOVQ rows+48(FP), DI
 
-loop146:
+loop158:
 	VXORPS Z0, Z0, Z0
-	MOVQ   perRow+56(FP), R9
+	MOVQ   perRow+56(FP), R8
 
-loop147:
-	MOVLQSX      (DX), R10
-	CMPQ         R10, SI
-	JAE          done145
-	IMULQ        BX, R10
-	ADDQ         CX, R10
+loop159:
+	MOVLQSX      (DX), R9
+	CMPQ         R9, SI
+	JAE          outside157
+	IMULQ        BX, R9
+	ADDQ         CX, R9
 	VBROADCASTSS 4(DX), Z1
-	VFMADD231PS  (R10), Z1, Z0
+	VFMADD231PS  (R9), Z1, Z0
 	ADDQ         $0x08, DX
-	SUBQ         $0x01, R9
-	JG           loop147
+	SUBQ         $0x01, R8
+	JG           loop159
 	VMOVUPS      Z0, (AX)
 	ADDQ         denseStride+24(FP), AX
-	SUBQ         $0x01, R8
-	JG           loop146
-	MOVB         $0x01, DI
+	SUBQ         $0x01, DI
+	JG           loop158
+	MOVB         $0x01, AL
+	MOVB         AL, ret+64(FP)
+	VZEROUPPER
+	RET
 
-done145:
-	MOVB DI, ret+64(FP)
+outside157:
+	MOVB $0x00, AL
+	MOVB AL, ret+64(FP)
 	VZEROUPPER
 	RET
 
@@ -3122,33 +3608,36 @@ TEXT ·scatter16AVX512(SB), NOSPLIT, $0-65
 	MOVQ terms+16(FP), DX
 	MOVQ tableStride+32(FP), BX
 	MOVQ tableRows+40(FP), SI
-	MOVB $0x00, DI
-	MOVQ rows+48(FP), R8
+	MOVQ rows+48(FP), DI
 
-loop149:
+loop161:
 	VMOVUPS (AX), Z0
-	MOVQ    perRow+56(FP), R9
+	MOVQ    perRow+56(FP), R8
 
-loop150:
-	MOVLQSX      (DX), R10
-	CMPQ         R10, SI
-	JAE          done148
-	IMULQ        BX, R10
-	ADDQ         CX, R10
+loop162:
+	MOVLQSX      (DX), R9
+	CMPQ         R9, SI
+	JAE          outside160
+	IMULQ        BX, R9
+	ADDQ         CX, R9
 	VBROADCASTSS 4(DX), Z1
-	VMOVUPS      (R10), Z2
+	VMOVUPS      (R9), Z2
 	VFMADD231PS  Z0, Z1, Z2
-	VMOVUPS      Z2, (R10)
+	VMOVUPS      Z2, (R9)
 	ADDQ         $0x08, DX
-	SUBQ         $0x01, R9
-	JG           loop150
-	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop149
-	MOVB         $0x01, DI
+	JG           loop162
+	ADDQ         denseStride+24(FP), AX
+	SUBQ         $0x01, DI
+	JG           loop161
+	MOVB         $0x01, AL
+	MOVB         AL, ret+64(FP)
+	VZEROUPPER
+	RET
 
-done148:
-	MOVB DI, ret+64(FP)
+outside160:
+	MOVB $0x00, AL
+	MOVB AL, ret+64(FP)
 	VZEROUPPER
 	RET
 
@@ -3160,35 +3649,38 @@ TEXT ·gather32AVX512(SB), NOSPLIT, $0-65
 	MOVQ terms+16(FP), DX
 	MOVQ tableStride+32(FP), BX
 	MOVQ tableRows+40(FP), SI
-	MOVB $0x00, DI
-	MOVQ rows+48(FP), R8
+	MOVQ rows+48(FP), DI
 
-loop152:
+loop164:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
-	MOVQ   perRow+56(FP), R9
+	MOVQ   perRow+56(FP), R8
 
-loop153:
-	MOVLQSX      (DX), R10
-	CMPQ         R10, SI
-	JAE          done151
-	IMULQ        BX, R10
-	ADDQ         CX, R10
+loop165:
+	MOVLQSX      (DX), R9
+	CMPQ         R9, SI
+	JAE          outside163
+	IMULQ        BX, R9
+	ADDQ         CX, R9
 	VBROADCASTSS 4(DX), Z2
-	VFMADD231PS  (R10), Z2, Z0
-	VFMADD231PS  64(R10), Z2, Z1
+	VFMADD231PS  (R9), Z2, Z0
+	VFMADD231PS  64(R9), Z2, Z1
 	ADDQ         $0x08, DX
-	SUBQ         $0x01, R9
-	JG           loop153
+	SUBQ         $0x01, R8
+	JG           loop165
 	VMOVUPS      Z0, (AX)
 	VMOVUPS      Z1, 64(AX)
 	ADDQ         denseStride+24(FP), AX
-	SUBQ         $0x01, R8
-	JG           loop152
-	MOVB         $0x01, DI
+	SUBQ         $0x01, DI
+	JG           loop164
+	MOVB         $0x01, AL
+	MOVB         AL, ret+64(FP)
+	VZEROUPPER
+	RET
 
-done151:
-	MOVB DI, ret+64(FP)
+outside163:
+	MOVB $0x00, AL
+	MOVB AL, ret+64(FP)
 	VZEROUPPER
 	RET
 
@@ -3200,36 +3692,39 @@ TEXT ·scatter32AVX512(SB), NOSPLIT, $0-65
 	MOVQ terms+16(FP), DX
 	MOVQ tableStride+32(FP), BX
 	MOVQ tableRows+40(FP), SI
-	MOVB $0x00, DI
-	MOVQ rows+48(FP), R8
+	MOVQ rows+48(FP), DI
 
-loop155:
+loop167:
 	VMOVUPS (AX), Z0
 	VMOVUPS 64(AX), Z1
-	MOVQ    perRow+56(FP), R9
+	MOVQ    perRow+56(FP), R8
 
-loop156:
-	MOVLQSX      (DX), R10
-	CMPQ         R10, SI
-	JAE          done154
-	IMULQ        BX, R10
-	ADDQ         CX, R10
+loop168:
+	MOVLQSX      (DX), R9
+	CMPQ         R9, SI
+	JAE          outside166
+	IMULQ        BX, R9
+	ADDQ         CX, R9
 	VBROADCASTSS 4(DX), Z2
-	VMOVUPS      (R10), Z3
+	VMOVUPS      (R9), Z3
 	VFMADD231PS  Z0, Z2, Z3
-	VMOVUPS      Z3, (R10)
-	VMOVUPS      64(R10), Z3
+	VMOVUPS      Z3, (R9)
+	VMOVUPS      64(R9), Z3
 	VFMADD231PS  Z1, Z2, Z3
-	VMOVUPS      Z3, 64(R10)
+	VMOVUPS      Z3, 64(R9)
 	ADDQ         $0x08, DX
-	SUBQ         $0x01, R9
-	JG           loop156
-	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, R8
-	JG           loop155
-	MOVB         $0x01, DI
+	JG           loop168
+	ADDQ         denseStride+24(FP), AX
+	SUBQ         $0x01, DI
+	JG           loop167
+	MOVB         $0x01, AL
+	MOVB         AL, ret+64(FP)
+	VZEROUPPER
+	RET
 
-done154:
-	MOVB DI, ret+64(FP)
+outside166:
+	MOVB $0x00, AL
+	MOVB AL, ret+64(FP)
 	VZEROUPPER
 	RET

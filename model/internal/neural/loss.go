@@ -31,7 +31,7 @@ type ending struct {
 func newLoss(frame *Frame, network Network, typeRows []int32, capacity int) *loss {
 	rows := frame.Domain.Vocabulary.Rows()
 	return &loss{
-		frame: frame, batch: network.NewBatch(capacity), rows: rows, typeRows: typeRows,
+		frame: frame, batch: network.NewBatch(capacity, true), rows: rows, typeRows: typeRows,
 		exposure: kernel.NewMatrix(capacity, Bins), hazards: kernel.Alloc(kernel.Pad(capacity * rows)), weighted: kernel.Alloc(Bins),
 	}
 }

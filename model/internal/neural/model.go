@@ -47,8 +47,9 @@ type Network interface {
 	Embeddings() fused.Block
 	// Start changes random weights so that they give each row about the given rate.
 	Start(weights []float32, rates model.Floats)
-	// NewBatch returns one goroutine's room for at most capacity histories.
-	NewBatch(capacity int) Batch
+	// NewBatch returns one goroutine's room for at most capacity histories. Only
+	// one for learning keeps what a backward pass needs.
+	NewBatch(capacity int, learning bool) Batch
 }
 
 // Batch is a network bound to a few histories.

@@ -22,7 +22,7 @@ type predictor struct {
 
 // NewPredictor implements model.Model.
 func (m *Model) NewPredictor(types *event.Types) model.Predictor {
-	p, batch := &m.parameters, m.network.NewBatch(1)
+	p, batch := &m.parameters, m.network.NewBatch(1, false)
 	chain := fused.NewChain(batch.Stages())
 	chain.Bind(p.Weights, p.Mask.Served())
 	return &predictor{

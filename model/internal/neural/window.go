@@ -27,11 +27,11 @@ func (w *Windows) Reset(noise uint64) { w.Noise, w.Sites, w.Causes = noise, w.Si
 // Open appends a history's tokens, and returns its site.
 func (w *Windows) Open(h *event.History, typeRows []int32, rows int) attend.Site {
 	site := attend.Site{Slot: len(w.Sites), First: len(w.Causes), Tokens: len(h.Entries), Queries: rows}
-	causes := w.Causes
-	for i := len(h.Entries) - 1; i >= 0; i-- {
-		causes = append(causes, kernel.Term{Row: typeRows[h.Entries[i].Type], Weight: 1})
+	w.Sites, w.Causes = append(w.Sites, site), w.Causes[:site.First+site.Tokens]
+	causes := w.CausesOf(site)
+	for i, e := range h.Entries {
+		causes[len(causes)-1-i] = kernel.Term{Row: typeRows[e.Type], Weight: 1}
 	}
-	w.Sites, w.Causes = append(w.Sites, site), causes
 	return site
 }
 

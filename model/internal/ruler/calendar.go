@@ -26,6 +26,6 @@ func Calendar(dst []kernel.Term, first int32, t event.Time) {
 }
 
 // CountHats is Hats for a count above 0, with a knot for each power of two.
-func CountHats(first int32, knots float32, count uint64) (fewer, more kernel.Term) {
-	return Hats(first, min(float32(math.Log2(float64(count))), knots-1.001))
+func CountHats(first int32, knots float64, count uint64) (fewer, more kernel.Term) {
+	return Hats(PlaceAt(min(math.Log2(float64(count)), knots-1.001)).Between(first))
 }

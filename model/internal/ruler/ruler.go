@@ -18,8 +18,29 @@ type Ruler struct {
 	Knots []float64 `json:"knots"`
 
 	perNanosecond float32
-	// table holds the position at the start of each cell, and its rise for each step of the bits that are left.
-	table *[cells]struct{ start, slope float32 }
+	// table holds the place at the start of each cell, and its rise over the cell.
+	table [cells]struct{ start, rise Place }
+}
+
+// Place is a position among knots, in fixed point: integers are quicker to split.
+type Place uint32
+
+const placeBits = 24
+
+// PlaceAt returns the place of a position under 256.
+func PlaceAt(position float64) Place { return Place(math.Round(position * (1 << placeBits))) }
+
+// Position returns the number of the knot below, plus the share of the way to the next.
+func (p Place) Position() float32 { return float32(p) / (1 << placeBits) }
+
+// Between returns the row of the knot below, with the weight of the next. The knots' rows start at first.
+func (p Place) Between(first int32) kernel.Term {
+	return kernel.Term{Row: first + int32(p>>placeBits), Weight: float32(p&(1<<placeBits-1)) * (1.0 / (1 << placeBits))}
+}
+
+// Hats spreads what Between returned over its two rows.
+func Hats(between kernel.Term) (below, above kernel.Term) {
+	return kernel.Term{Row: between.Row, Weight: 1 - between.Weight}, kernel.Term{Row: between.Row + 1, Weight: between.Weight}
 }
 
 const (
@@ -73,37 +94,21 @@ func (r *Ruler) Prepare(knots int) error {
 func (r *Ruler) tabulate() {
 	r.perNanosecond = float32(1e-9 / r.Unit)
 	last := len(r.Knots) - 1
-	at := func(cell int) float32 {
+	at := func(cell int) Place {
 		x := math.Log(float64(math.Float32frombits(uint32(firstCell+cell) << restBits)))
 		above, _ := slices.BinarySearch(r.Knots, x)
 		k := min(max(above, 1), last) - 1
 		// Just short of the last knot, so that the knot after a position always exists.
-		return float32(min(float64(k)+(x-r.Knots[k])/(r.Knots[k+1]-r.Knots[k]), float64(last)-1e-3))
+		return PlaceAt(min(float64(k)+(x-r.Knots[k])/(r.Knots[k+1]-r.Knots[k]), float64(last)-1e-3))
 	}
-	r.table = new([cells]struct{ start, slope float32 })
 	for cell := range r.table {
-		r.table[cell].start, r.table[cell].slope = at(cell), (at(cell+1)-at(cell))/(1<<restBits)
+		r.table[cell].start, r.table[cell].rise = at(cell), at(cell+1)-at(cell)
 	}
 }
 
-// Position returns the place of a duration, from 0 to just under the last knot's number.
-func (r *Ruler) Position(nanoseconds uint64) float32 {
+// Place returns the place of a duration, from 0 to just under the last knot.
+func (r *Ruler) Place(nanoseconds uint64) Place {
 	bits := math.Float32bits(1 + float32(int64(nanoseconds&math.MaxInt64))*r.perNanosecond)
 	cell := &r.table[(bits>>restBits-firstCell)%cells]
-	return cell.start + cell.slope*float32(int32(bits&(1<<restBits-1)))
-}
-
-// Hats spreads a position over its two neighbouring knots, whose table rows start at first.
-func Hats(first int32, position float32) (below, above kernel.Term) {
-	knot := int32(position)
-	part := position - float32(knot)
-	return kernel.Term{Row: first + knot, Weight: 1 - part}, kernel.Term{Row: first + knot + 1, Weight: part}
-}
-
-// Spread writes the Hats of each duration, stride terms apart.
-func (r *Ruler) Spread(dst []kernel.Term, stride int, first int32, nanoseconds []uint64) {
-	for i, duration := range nanoseconds {
-		pair := (*[2]kernel.Term)(dst[i*stride:])
-		pair[0], pair[1] = Hats(first, r.Position(duration))
-	}
+	return cell.start + Place(uint64(cell.rise)*uint64(bits&(1<<restBits-1))>>restBits)
 }

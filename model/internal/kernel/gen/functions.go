@@ -30,6 +30,13 @@ type exponential struct {
 func (s isa) newExponential(limit reg.VecVirtual, sign float64) exponential {
 	e := exponential{isa: s, low: s.zero(), high: limit, scale: s.constant(sign * math.Log2E)}
 	build.VSUBPS(limit, e.low, e.low)
+	if s.lanes == 16 {
+		// The minimax polynomial for 2^f, which is within 9e-8 for 0 ≤ f ≤ 1.
+		for _, c := range []float64{1, 0.693151312, 0.24016445, 0.0557999134, 0.00901702996, 0.00186713021} {
+			e.series = append(e.series, s.constant(c))
+		}
+		return e
+	}
 	// Taylor's series for 2^f, which is within 2e-7 for |f| ≤ ½.
 	for i, term := 0, 1.0; i <= 6; i++ {
 		e.series = append(e.series, s.constant(term))
@@ -40,21 +47,21 @@ func (s isa) newExponential(limit reg.VecVirtual, sign float64) exponential {
 
 // of splits the power of two into a whole part, added to the exponent bits, and a fraction.
 func (e exponential) of(x operand.Op) reg.VecVirtual {
-	fraction, whole, rounded := e.vec(), e.vec(), e.vec()
-	build.VMINPS(x, e.high, fraction) // in this order, NaN stays NaN
-	build.VMAXPS(fraction, e.low, fraction)
-	build.VMULPS(e.scale, fraction, fraction)
+	power, fraction := e.vec(), e.vec()
+	build.VMINPS(x, e.high, power) // in this order, NaN stays NaN
+	build.VMAXPS(power, e.low, power)
+	build.VMULPS(e.scale, power, power)
 	if e.lanes == 16 { // AVX-512 has an instruction for each half of that
-		const toNearest = operand.U8(8)
-		build.VRNDSCALEPS(toNearest, fraction, rounded)
-		build.VREDUCEPS(toNearest, fraction, fraction)
+		const downwards = operand.U8(9)
+		build.VREDUCEPS(downwards, power, fraction)
 		y := e.polynomial(fraction, e.series)
-		build.VSCALEFPS(rounded, y, y)
+		build.VSCALEFPS(power, y, y)
 		return y
 	}
-	build.VCVTPS2DQ(fraction, whole)
-	build.VCVTDQ2PS(whole, rounded)
-	build.VSUBPS(rounded, fraction, fraction)
+	whole := e.vec()
+	build.VCVTPS2DQ(power, whole)
+	build.VCVTDQ2PS(whole, fraction)
+	build.VSUBPS(fraction, power, fraction)
 	y := e.polynomial(fraction, e.series)
 	build.VPSLLD(mantissaBits, whole, whole)
 	build.VPADDD(whole, y, y)
@@ -68,20 +75,26 @@ func (s isa) exp() {
 	leave()
 }
 
-// silu writes y = x·σ(x) and its slope σ + y·(1 − σ).
+// silu writes y = x·σ(x) and, before it, its slope σ + y·(1 − σ). The exponential's sign is −1.
+func (e exponential) silu(dst, slope operand.Mem, x reg.VecVirtual) {
+	sigma, one := e.of(x), e.series[0]
+	build.VADDPS(one, sigma, sigma)
+	build.VDIVPS(sigma, one, sigma)
+	build.VMULPS(x, sigma, x)
+	rest := e.vec()
+	build.VSUBPS(sigma, one, rest)
+	build.VFMADD231PS(x, rest, sigma)
+	build.VMOVUPS(sigma, slope)
+	build.VMOVUPS(x, dst)
+}
+
 func (s isa) silu() {
 	s.function("silu", "func(dst, slope, x *float32, n int, limit float32)")
 	dst, slope, x, e := load("dst"), load("slope"), load("x"), s.newExponential(s.scalar("limit"), -1)
-	one := e.series[0]
 	s.eachVector("n", func(at func(reg.Register) operand.Mem) {
-		sigma, y, rest := e.of(at(x)), s.vec(), s.vec()
-		build.VADDPS(one, sigma, sigma)
-		build.VDIVPS(sigma, one, sigma)
-		build.VMULPS(at(x), sigma, y)
-		build.VSUBPS(sigma, one, rest)
-		build.VFMADD231PS(y, rest, sigma)
-		build.VMOVUPS(sigma, at(slope))
-		build.VMOVUPS(y, at(dst))
+		v := s.vec()
+		build.VMOVUPS(at(x), v)
+		e.silu(at(dst), at(slope), v)
 	})
 	leave()
 }

@@ -36,6 +36,7 @@ func main() {
 		})
 		set.dots()
 		set.exp()
+		set.embed()
 		set.share()
 		set.silu()
 		set.log()
@@ -126,6 +127,18 @@ func repeat(count reg.Register, step int, body func()) {
 	body()
 	build.SUBQ(operand.U8(step), count)
 	build.JG(operand.LabelRef(top))
+}
+
+// whileAtLeast runs body for each whole step that count holds, and leaves the rest in it.
+func whileAtLeast(count reg.Register, step int, body func()) {
+	top, done := newLabel("while"), newLabel("done")
+	build.Label(top)
+	build.CMPQ(count, operand.U8(step))
+	build.JL(operand.LabelRef(done))
+	body()
+	build.SUBQ(operand.U8(step), count)
+	build.JMP(operand.LabelRef(top))
+	build.Label(done)
 }
 
 func leave() {

@@ -109,15 +109,11 @@ func (s isa) sparse(name string, cols int, perRow func(dense reg.Register, eachT
 		"func(dense, table *float32, terms *int32, denseStride, tableStride, tableRows, rows, perRow int) bool")
 	dense, table, terms := load("dense"), load("table"), load("terms")
 	tableStride, tableRows := load("tableStride"), load("tableRows")
-	ok, done := build.GP8(), newLabel("done")
-	build.MOVB(operand.U8(0), ok)
+	g := newGuard()
 	repeat(load("rows"), 1, func() {
 		perRow(dense, func(body func(reg.Register, reg.VecVirtual)) {
 			repeat(load("perRow"), 1, func() {
-				row, weight := build.GP64(), s.vec()
-				build.MOVLQSX(operand.Mem{Base: terms}, row)
-				build.CMPQ(row, tableRows)
-				build.JAE(operand.LabelRef(done))
+				row, weight := g.row(operand.Mem{Base: terms}, tableRows), s.vec()
 				build.IMULQ(tableStride, row)
 				build.ADDQ(table, row)
 				build.VBROADCASTSS(operand.Mem{Base: terms, Disp: 4}, weight)
@@ -127,8 +123,5 @@ func (s isa) sparse(name string, cols int, perRow func(dense reg.Register, eachT
 		})
 		build.ADDQ(onStack("denseStride"), dense)
 	})
-	build.MOVB(operand.U8(1), ok)
-	build.Label(done)
-	build.Store(ok, build.ReturnIndex(0))
-	leave()
+	g.leave()
 }

@@ -50,19 +50,24 @@ func exp() {
 	f.transform(writes, f.exponential(1))
 }
 
-// silu writes y = x·σ(x) and its slope σ + y·(1 − σ).
-func silu() {
-	f := begin("silu", "(dst, slope, x *float32, n int, limit float32)")
+// silu returns a writer of y = x·σ(x) and its slope σ + y·(1 − σ). y may be x.
+func (f *function) silu() func(y, slope, x vec) {
 	decay, one := f.exponential(-1), f.constant(1)
-	f.eachVector("n", []row{{writes, f.load("slope")}, {writes, f.load("dst")}, {reads, f.load("x")}}, func(v []vec) {
-		sigma, y, x, rest := v[0], v[1], v[2], f.vec()
+	return func(y, sigma, x vec) {
+		rest := f.vec()
 		decay(sigma, x)
 		fadd.emit(sigma, sigma, one)
 		fdiv.emit(sigma, one, sigma)
 		fmul.emit(y, x, sigma)
 		fsub.emit(rest, one, sigma)
 		multiplyAdd(sigma, y, rest)
-	})
+	}
+}
+
+func silu() {
+	f := begin("silu", "(dst, slope, x *float32, n int, limit float32)")
+	write := f.silu()
+	f.eachVector("n", []row{{writes, f.load("slope")}, {writes, f.load("dst")}, {reads, f.load("x")}}, func(v []vec) { write(v[1], v[0], v[2]) })
 	line("RET")
 }
 

@@ -20,6 +20,7 @@ func main() {
 	pairwise("mulAdd", updates, multiplyAdd)
 	dots()
 	exp()
+	embed()
 	share()
 	silu()
 	logarithm()

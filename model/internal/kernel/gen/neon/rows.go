@@ -142,23 +142,16 @@ func sparse(name string, cols int, perRow func(f *function, dense reg, eachTerm 
 	f := begin(fmt.Sprintf("%s%d", name, cols),
 		"(dense, table *float32, terms *int32, denseStride, tableStride, tableRows, rows, perRow int) bool")
 	table, terms, tableStride, tableRows := f.load("table"), f.load("terms"), f.load("tableStride"), f.load("tableRows")
-	ok, done := f.reg(), f.newLabel("done")
-	line("MOVD $0, %s", ok)
+	g := f.guard()
 	f.eachRow([]string{"dense"}, func(dense []reg) {
 		perRow(f, dense[0], func(body func(reg, vec)) {
 			f.repeat("perRow", 1, func() {
-				entry, weight := f.reg(), f.vec()
-				line("MOVW.P 4(%s), %s", terms, entry)
-				line("CMP %s, %s", tableRows, entry)
-				line("BHS %s", done)
+				entry, weight := g.nextRow(terms, 4, tableRows), f.vec()
 				line("MADD %s, %s, %s, %[3]s", tableStride, table, entry)
 				line("VLD1R.P 4(%s), [%s]", terms, weight)
 				body(entry, weight)
 			})
 		})
 	})
-	line("MOVD $1, %s", ok)
-	label(done)
-	line("MOVB %s, %s", ok, onStack(f.signature.Results().At(0)))
-	line("RET")
+	g.leave()
 }
