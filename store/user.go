@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/redis/go-redis/v9"
 
@@ -107,8 +108,7 @@ func (u *User) PackAppended(dst, before []byte) []byte {
 		r.Uvarint()
 	}
 	for range u.Dropped - dropped + 1 { // those that are gone, and the first to stay, whose gap becomes 0
-		r.Uvarint()
-		if r.Uvarint(); flags&flagIDs != 0 {
+		if r.Pair(); flags&flagIDs != 0 {
 			r.Uint32()
 		}
 	}
@@ -209,17 +209,17 @@ func (u *User) unpackEntries(r *wire.Reader, flags byte, types int) bool {
 	if u.Dropped > 0 {
 		u.Before = at - event.Time(r.Uvarint())
 	}
-	for range count {
-		e := event.Entry{Time: at + event.Time(r.Uvarint()*unit)}
-		position := r.Uvarint()
+	u.Entries = slices.Grow(u.Entries, count)[:count]
+	for i, entries := 0, u.Entries; i < len(entries); i++ {
+		gap, position := r.Pair()
+		e := event.Entry{Time: at + event.Time(gap*unit), Type: event.Type(position)}
 		if e.Time < at || position >= uint64(types) {
 			return false
 		}
 		if flags&flagIDs != 0 {
 			e.ID = r.Uint32()
 		}
-		e.Type, at = event.Type(position), e.Time
-		u.Entries = append(u.Entries, e)
+		entries[i], at = e, e.Time
 	}
 	return true
 }

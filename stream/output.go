@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"math"
 	"strconv"
 
 	"github.com/segmentio/encoding/json"
@@ -97,41 +96,3 @@ func AppendTime(dst []byte, t event.Time, undated bool) []byte {
 }
 
 func appendString(dst []byte, s string) []byte { return json.AppendEscape(dst, s, 0) }
-
-// AppendNumber keeps six significant digits, about what a float32 model knows,
-// and every digit before the point. What is not finite is null.
-func AppendNumber(dst []byte, x float64) []byte {
-	switch {
-	case math.IsNaN(x) || math.IsInf(x, 0):
-		return append(dst, "null"...)
-	case math.Abs(x) < 1e15 && (x >= 1e5 || x == math.Trunc(x)):
-		return strconv.AppendInt(dst, int64(math.Round(x)), 10)
-	case x < 1e-20 || x >= 1e5:
-		return strconv.AppendFloat(dst, x, 'g', 6, 64)
-	}
-	// A record has some twenty numbers, and strconv takes longer over them than a small model does.
-	exponent := int(math.Float64bits(x)>>52-1023) * 1233 >> 12 // ⌊log₁₀ x⌋, or one less
-	digits := uint32(x*math.Pow10(5-exponent) + 0.5)
-	for digits >= 1e6 {
-		exponent++
-		digits = uint32(x*math.Pow10(5-exponent) + 0.5)
-	}
-	var text [6]byte
-	for i := range text {
-		text[5-i], digits = '0'+byte(digits%10), digits/10
-	}
-	significant, whole := len(text), max(1, exponent+1)
-	for text[significant-1] == '0' {
-		significant--
-	}
-	if exponent < 0 && exponent >= -4 {
-		return append(append(dst, "0.000"[:1-exponent]...), text[:significant]...)
-	}
-	if dst = append(dst, text[:whole]...); significant > whole {
-		dst = append(append(dst, '.'), text[whole:significant]...)
-	}
-	if exponent < 0 {
-		dst = append(dst, 'e', '-', '0'+byte(-exponent/10), '0'+byte(-exponent%10))
-	}
-	return dst
-}

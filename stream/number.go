@@ -1,0 +1,57 @@
+package stream
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"strconv"
+)
+
+// AppendNumber keeps six significant digits, about what a float32 model knows,
+// and every digit before the point. What is not finite is null.
+func AppendNumber(dst []byte, x float64) []byte {
+	switch {
+	case 1e-20 <= x && x < 1e5:
+		return appendUsual(dst, x)
+	case math.IsNaN(x) || math.IsInf(x, 0):
+		return append(dst, "null"...)
+	case math.Abs(x) < 1e15 && (x >= 1e5 || x == math.Trunc(x)):
+		return strconv.AppendInt(dst, int64(math.Round(x)), 10)
+	}
+	return strconv.AppendFloat(dst, x, 'g', 6, 64)
+}
+
+// appendUsual writes as strconv would. A record has some twenty numbers, and
+// strconv takes longer over them than a small model does. Text is built in words, first byte lowest.
+func appendUsual(dst []byte, x float64) []byte {
+	const zeros, zeroPoint = 0x303030303030, 0x3030302e30      // "000000" and "0.000"
+	exponent := int(math.Float64bits(x)>>52-1023) * 1233 >> 12 // ⌊log₁₀ x⌋, or one less
+	exponent -= (999_999 - int(x*math.Pow10(5-exponent)+0.5)) >> 63
+	digits := sixDigits(uint64(int(x*math.Pow10(5-exponent) + 0.5)))
+	text, size := digits|zeros, (bits.Len64(digits)+7)/8
+	if -4 <= exponent && exponent < 0 {
+		return appendWord(appendWord(dst, zeroPoint, 1-exponent), text, size)
+	}
+	whole := max(1, exponent+1)
+	if size > whole {
+		size++
+	}
+	before := text & (1<<(8*uint(whole)) - 1)
+	dst = appendWord(dst, before|'.'<<(8*uint(whole))|(text-before)<<8, max(whole, size))
+	if exponent < 0 {
+		dst = append(dst, 'e', '-', '0'+byte(-exponent/10), '0'+byte(-exponent%10))
+	}
+	return dst
+}
+
+// sixDigits returns a byte for each digit of a number under a million.
+func sixDigits(n uint64) uint64 {
+	pairs := n/10_000 | n/100%100<<16 | n%100<<32
+	tens := pairs * 103 >> 10 & 0x000f_000f_000f
+	return tens | (pairs-10*tens)<<8
+}
+
+// appendWord appends a word's first bytes. It may overwrite dst's spare capacity.
+func appendWord(dst []byte, word uint64, size int) []byte {
+	return binary.LittleEndian.AppendUint64(dst, word)[:len(dst)+size]
+}
