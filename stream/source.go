@@ -59,9 +59,7 @@ type source struct {
 	name  string
 	home  int
 	limit int // of a chunk's items
-	// linger is the least time between two fetches at the end of the log. Each costs as much as dozens of events.
-	linger time.Duration
-	out    chan<- *chunk
+	out   chan<- *chunk
 	// decoder is nil for the internal log.
 	decoder  *ingest.Decoder
 	recent   recentTimes
@@ -74,9 +72,6 @@ type source struct {
 func (s *source) follow(ctx context.Context) {
 	var asked time.Time
 	for sent, backlog := s.cursor, true; ; {
-		if linger := s.linger - time.Since(asked); linger > 0 && !backlog {
-			time.Sleep(linger)
-		}
 		if s.health.insist(ctx, s.name, func() error {
 			asked = time.Now()
 			return s.fetch(ctx, fetchWait)

@@ -21,8 +21,8 @@ func (s *session) firstSources(ctx context.Context) ([]*source, error) {
 
 func (s *session) newSources(ctx context.Context, logs []kafka.Log, stored map[string]store.Cursor, fromNewest bool) (sources []*source, err error) {
 	for _, log := range logs {
-		src := &source{name: log.String(), home: s.partition, limit: s.batchSize(), out: s.chunks, linger: s.linger()}
-		src.reader = reader{Processor: s.Processor, log: log, committed: s.claimed.cursors[logKey(src.name)]}
+		src := &source{name: log.String(), home: s.partition, limit: s.batchSize(), out: s.chunks}
+		src.reader = reader{Processor: s.Processor, log: log, committed: s.claimed.cursors[logKey(src.name)], page: kafka.Page{Linger: s.linger()}}
 		// Records may be compressed tenfold and more.
 		src.fetchSize = min(512<<10, max(32<<10, s.share(4<<20)/len(logs)))
 		if log.Topic != s.layout.Internal {

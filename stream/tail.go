@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -27,7 +28,7 @@ func Tail(ctx context.Context, client *kafka.Client, topic string, fromStart boo
 	group, ctx := errgroup.WithContext(ctx)
 	for log, span := range spans {
 		group.Go(func() error {
-			page := kafka.Page{Next: span.End}
+			page := kafka.Page{Next: span.End, Linger: time.Millisecond}
 			if fromStart {
 				page.Next = span.Start
 			}

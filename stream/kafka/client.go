@@ -15,6 +15,8 @@ import (
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
+	"github.com/segmentio/kafka-go/protocol/fetch"
+	"github.com/segmentio/kafka-go/protocol/produce"
 )
 
 const (
@@ -43,6 +45,8 @@ type Client struct {
 	transport   *kafkago.Transport
 	dialer      *kafkago.Dialer // groups connect on their own
 	compression kafkago.Compression
+	fetches     shuttle[fetchAsk, fetch.ResponsePartition]
+	writes      shuttle[produce.RequestPartition, produce.ResponsePartition]
 }
 
 // Log is one partition of a topic.
@@ -67,6 +71,7 @@ func Open(ctx context.Context, options Options) (*Client, error) {
 		},
 		dialer: &kafkago.Dialer{ClientID: clientID, TLS: options.TLS, SASLMechanism: mechanism, Timeout: 5 * time.Second},
 	}
+	c.fetches.client, c.fetches.carry, c.writes.client, c.writes.carry = c, c.fetchAll, c, c.produceAll
 	if err := c.compression.UnmarshalText([]byte(cmp.Or(options.Compression, "none"))); err != nil {
 		return nil, fmt.Errorf("kafka.compression: %w", err)
 	}

@@ -47,32 +47,61 @@ type Page struct {
 	Records []Record
 	// Next is the offset to fetch from next. End is that of the first record not yet committed.
 	Next, End int64
-	bytes     []byte
+	// Linger is how long a fetch from the end of the log may be held back, to share a request with others.
+	Linger time.Duration
+
+	bytes []byte
+	atEnd bool
+}
+
+type fetchAsk struct {
+	fetch.RequestPartition
+	wait time.Duration
 }
 
 // Fetch overwrites page with about size bytes of records from offset on, waiting
 // a while if there are none. It never reads into an open transaction.
 func (c *Client) Fetch(ctx context.Context, log Log, offset int64, size int, wait time.Duration, page *Page) error {
-	response, err := roundTrip[*fetch.Response](ctx, c, &fetch.Request{
-		ReplicaID: -1, SessionEpoch: -1, IsolationLevel: readCommitted,
-		// Only the partition is limited: the embedded broker leaves out its list of aborts when the request's limit cuts it short.
-		MaxWaitTime: int32(wait.Milliseconds()), MinBytes: 1, MaxBytes: math.MaxInt32,
-		Topics: []fetch.RequestTopic{{Topic: log.Topic, Partitions: []fetch.RequestPartition{{
-			Partition: int32(log.Partition), CurrentLeaderEpoch: -1, FetchOffset: offset, LogStartOffset: -1, PartitionMaxBytes: int32(size),
-		}}}},
-	})
-	if err == nil {
-		err = page.fill(response, offset)
+	// A log that is behind asks alone, since only a request's first partition may exceed
+	// its size. So does one that failed, since that fails all. The rest meet on the clock's beat.
+	var delay time.Duration
+	if page.atEnd && page.Linger > 0 {
+		delay = page.Linger - time.Duration(time.Now().UnixNano())%page.Linger
 	}
+	partition, err := c.fetches.ride(ctx, log, fetchAsk{wait: wait, RequestPartition: fetch.RequestPartition{
+		Partition: int32(log.Partition), CurrentLeaderEpoch: -1, FetchOffset: offset, LogStartOffset: -1, PartitionMaxBytes: int32(size),
+	}}, 0, delay)
+	if err == nil {
+		err = page.fill(partition, offset)
+	}
+	page.atEnd = err == nil && page.Next >= page.End
 	return explain(err, "Read", "topic "+log.Topic)
 }
 
-func (p *Page) fill(response *fetch.Response, offset int64) error {
-	p.Records, p.bytes, p.Next = p.Records[:0], p.bytes[:0], offset
-	if response.ErrorCode != 0 || len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
-		return cmp.Or(codeError(response.ErrorCode), errors.New("the broker's answer names no partition"))
+func (c *Client) fetchAll(ctx context.Context, topic string, asks []fetchAsk) (map[int]*fetch.ResponsePartition, error) {
+	wanted, wait := fetch.RequestTopic{Topic: topic}, asks[0].wait
+	for _, ask := range asks {
+		wanted.Partitions, wait = append(wanted.Partitions, ask.RequestPartition), min(wait, ask.wait)
 	}
-	partition := &response.Topics[0].Partitions[0]
+	response, err := roundTrip[*fetch.Response](ctx, c, &fetch.Request{
+		ReplicaID: -1, SessionEpoch: -1, IsolationLevel: readCommitted,
+		// Only the partitions are limited: the embedded broker leaves out its list of aborts when the request's limit cuts it short.
+		MaxWaitTime: int32(wait.Milliseconds()), MinBytes: 1, MaxBytes: math.MaxInt32, Topics: []fetch.RequestTopic{wanted},
+	})
+	if err != nil {
+		return nil, err
+	}
+	answers := make(map[int]*fetch.ResponsePartition, len(asks))
+	for _, t := range response.Topics {
+		for i, p := range t.Partitions {
+			answers[int(p.Partition)] = &t.Partitions[i]
+		}
+	}
+	return answers, codeError(response.ErrorCode)
+}
+
+func (p *Page) fill(partition *fetch.ResponsePartition, offset int64) error {
+	p.Records, p.bytes, p.Next = p.Records[:0], p.bytes[:0], offset
 	if partition.ErrorCode != 0 {
 		return codeError(partition.ErrorCode)
 	}

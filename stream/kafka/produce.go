@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"sync"
 	"time"
 
@@ -93,24 +92,27 @@ func (m *Message) destination(p Partitioner) int {
 	return p.Of(m.Key)
 }
 
+func (m *Message) size() int {
+	const framing = 16
+	return len(m.Key) + len(m.Value) + framing
+}
+
+func sizeOf(messages []Message) (size int) {
+	for i := range messages {
+		size += messages[i].size()
+	}
+	return size
+}
+
 // drain keeps one request unacknowledged at a time, so that no message lands before an earlier one has.
 func drain(queue []Message, send func([]Message) error) ([]Message, error) {
-	const framing = 16
 	for limit := MaxMessageBytes; len(queue) > 0; {
-		size := 0
-		count := slices.IndexFunc(queue, func(m Message) bool {
-			size += len(m.Key) + len(m.Value) + framing
-			return size > limit
-		})
-		if count < 0 {
-			count = len(queue)
-		}
-		count = max(1, count)
+		count := fitting(queue, limit, (*Message).size)
 		switch err := send(queue[:count]); {
 		case err == nil:
 			queue = queue[count:]
 		case count > 1 && tooLarge(err):
-			limit = min(limit, size) / 2
+			limit = sizeOf(queue[:count]) / 2
 		default:
 			return queue, err
 		}
@@ -124,29 +126,42 @@ func tooLarge(err error) bool {
 
 const acksAll, writeTimeout = int16(kafkago.RequireAll), int32(requestTimeout / time.Millisecond)
 
+// A write of under smallWrite bytes lingers, to share a request with others.
+const smallWrite, writeLinger = 64 << 10, 500 * time.Microsecond
+
 func (c *Client) send(ctx context.Context, log Log, messages []Message) error {
-	return c.write(ctx, &produce.Request{
-		Acks: acksAll, Timeout: writeTimeout,
-		Topics: []produce.RequestTopic{{Topic: log.Topic, Partitions: []produce.RequestPartition{{
-			Partition: int32(log.Partition), RecordSet: c.recordSet(messages),
-		}}}},
-	})
+	size, delay := sizeOf(messages), time.Duration(0)
+	if size < smallWrite {
+		delay = writeLinger
+	}
+	answer, err := c.writes.ride(ctx, log, produce.RequestPartition{Partition: int32(log.Partition), RecordSet: c.recordSet(messages)}, size, delay)
+	if err != nil {
+		return err
+	}
+	return codeError(answer.ErrorCode)
+}
+
+func (c *Client) produceAll(ctx context.Context, topic string, asks []produce.RequestPartition) (map[int]*produce.ResponsePartition, error) {
+	return c.write(ctx, &produce.Request{Acks: acksAll, Timeout: writeTimeout, Topics: []produce.RequestTopic{{Topic: topic, Partitions: asks}}})
 }
 
 func (c *Client) recordSet(messages []Message) protocol.RecordSet {
 	return protocol.RecordSet{Attributes: protocol.Attributes(c.compression), Records: &messageReader{rest: messages, now: time.Now()}}
 }
 
-// write sends a request to produce to one partition.
-func (c *Client) write(ctx context.Context, request protocol.Message) error {
+// write sends a request to produce to one topic, and returns the answer for each partition.
+func (c *Client) write(ctx context.Context, request protocol.Message) (map[int]*produce.ResponsePartition, error) {
 	response, err := roundTrip[*produce.Response](ctx, c, request)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1 {
-		return errors.New("the broker's answer names no partition")
+	answers := map[int]*produce.ResponsePartition{}
+	for _, t := range response.Topics {
+		for i, p := range t.Partitions {
+			answers[int(p.Partition)] = &t.Partitions[i]
+		}
 	}
-	return codeError(response.Topics[0].Partitions[0].ErrorCode)
+	return answers, nil
 }
 
 // messageReader hands messages to the library's encoder without allocating for each.

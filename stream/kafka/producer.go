@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -71,12 +72,7 @@ func (s *sequence) send(ctx context.Context, c *Client, log Log, messages []Mess
 	if err != nil {
 		return err
 	}
-	switch err = c.write(ctx, &rawproduce.Request{
-		Acks: acksAll, Timeout: writeTimeout,
-		Topics: []rawproduce.RequestTopic{{Topic: log.Topic, Partitions: []rawproduce.RequestPartition{{
-			Partition: int32(log.Partition), RecordSet: protocol.RawRecordSet{Reader: bytes.NewReader(batch)},
-		}}}},
-	}); {
+	switch err = c.writeRaw(ctx, log, batch); {
 	case err == nil, errors.Is(err, kafkago.DuplicateSequenceNumber):
 		s.next, s.unsure = (s.next+int32(len(messages)))&math.MaxInt32, 0
 		return nil
@@ -88,6 +84,19 @@ func (s *sequence) send(ctx context.Context, c *Client, log Log, messages []Mess
 		s.unsure = len(messages)
 	}
 	return err
+}
+
+func (c *Client) writeRaw(ctx context.Context, log Log, batch []byte) error {
+	answers, err := c.write(ctx, &rawproduce.Request{
+		Acks: acksAll, Timeout: writeTimeout,
+		Topics: []rawproduce.RequestTopic{{Topic: log.Topic, Partitions: []rawproduce.RequestPartition{{
+			Partition: int32(log.Partition), RecordSet: protocol.RawRecordSet{Reader: bytes.NewReader(batch)},
+		}}}},
+	})
+	if answers[log.Partition] == nil {
+		return cmp.Or(err, errNoAnswer)
+	}
+	return codeError(answers[log.Partition].ErrorCode)
 }
 
 // encode returns a batch with the producer's id and sequence, which the library leaves out.
