@@ -15,11 +15,12 @@ func TestFilesOfFormat1KeepTheirPredictions(t *testing.T) {
 	types, start := event.NewTypes("t0", "t1", "t2"), event.FromTime(time.Date(2026, 1, 5, 0, 0, 0, 0, time.UTC))
 	history := event.History{Entries: []event.Entry{{Time: start, Type: 0}, {Time: start + 3e9, Type: 2}, {Time: start + 4e9, Type: 1}}}
 	for family, want := range map[string]struct{ intensity, chance, median float64 }{
-		"attention": {0.284931, 0.503939, 3.422},
-		"sahp":      {0.377272, 0.513345, 3.202},
-		"lowrank":   {0.424688, 0.451526, 3.071},
-		"markov":    {0.347511, 0.498383, 2.583},
-		"poisson":   {0.143594, 0.449804, 4.827},
+		"attention":       {0.284931, 0.503939, 3.422},
+		"sahp":            {0.377272, 0.513345, 3.202},
+		"lowrank":         {0.424688, 0.451526, 3.071},
+		"lowrank-bounded": {0.382497, 0.465637, 3.184},
+		"markov":          {0.347511, 0.498383, 2.583},
+		"poisson":         {0.143594, 0.449804, 4.827},
 	} {
 		file, err := os.ReadFile("testdata/v1/" + family + ".model")
 		if err != nil {
