@@ -73,59 +73,29 @@ func (t *tape) sourcesOf(dst []source, c chain, at int) []source {
 	return dst
 }
 
-// alongEdges does the work of forward and backward under an adjacency. Each
-// outcome then has a state of its own, which is summed from its few sources.
-func (p *pass) alongEdges(c chain) {
-	for at := range c.marks {
-		m := &c.marks[at]
-		if m.outcome < 0 {
-			continue
-		}
-		p.sources = p.sourcesOf(p.sources, c, at)
-		clear(p.z)
-		for _, s := range p.sources {
-			for k, left := range s.left[:p.Decays] {
-				addScaled(p.z, left, rowOf(p.q, int(s.row)*p.Decays+k, p.rank))
-			}
-		}
-		var left perDecay
-		o := &p.outcomes[m.outcome]
-		p.remaining(&left, o.gap)
-		slope, groups := p.explain(m, p.baseTerms(new(perTerm), c, at), &left), rowOf(p.w.p, o.row, p.rank)
-		if !p.deriving {
-			continue
-		}
-		for _, s := range p.sources {
-			for k, left := range s.left[:p.Decays] {
-				addScaled(rowOf(p.back, int(s.row)*p.Decays+k, p.rank), slope*left, groups)
-			}
-		}
-	}
-}
-
 // integrateEdges finishes integrate under an adjacency, given the baseline's
-// integral in each group. It uses l.back as scratch.
-func (l *likelihood) integrateEdges(cost, w *weights, base []float64) {
-	for u := range l.types() {
-		copy(rowOf(cost.p, u, l.rank), base)
+// integral in each group. It uses d.back as scratch.
+func (d *direct) integrateEdges(cost, w *weights, base []float64) {
+	for u := range d.types() {
+		copy(rowOf(cost.p, u, d.rank), base)
 	}
-	l.back = zeroed(l.back, len(l.q))
+	d.back = zeroed(d.back, len(d.q))
 	// For one cause: the sum of its effects' rows of P, and what it brings each of them.
-	reach, brought := make([]float64, l.rank), make([]float64, l.rank)
-	for cause, effects := range l.allowed {
+	reach, brought := make([]float64, d.rank), make([]float64, d.rank)
+	for cause, effects := range d.allowed {
 		clear(reach)
 		clear(brought)
-		exposures := rowOf(l.exposure, cause, l.Decays)
+		exposures := rowOf(d.exposure, cause, d.Decays)
 		for k, exposure := range exposures {
-			addScaled(brought, exposure, rowOf(l.q, cause*l.Decays+k, l.rank))
+			addScaled(brought, exposure, rowOf(d.q, cause*d.Decays+k, d.rank))
 		}
 		for _, effect := range effects {
-			addScaled(reach, 1, rowOf(w.p, effect, l.rank))
-			addScaled(rowOf(cost.p, effect, l.rank), 1, brought)
+			addScaled(reach, 1, rowOf(w.p, effect, d.rank))
+			addScaled(rowOf(cost.p, effect, d.rank), 1, brought)
 		}
 		for k, exposure := range exposures {
-			addScaled(rowOf(l.back, cause*l.Decays+k, l.rank), exposure, reach)
+			addScaled(rowOf(d.back, cause*d.Decays+k, d.rank), exposure, reach)
 		}
 	}
-	l.pullBack(cost, w, l.back)
+	d.pullBack(cost, w)
 }

@@ -108,6 +108,8 @@ func (s *search) chooseScale(settled shape) *candidate {
 		parallel.For(s.job.Workers, len(tapes), func(_, i int) { *tapes[i] = newTape(data[i], &scaled) })
 		trial.lower.smooth()
 		trial.shuffle()
+		trial.lower.layTiles(s.job.Workers)
+		trial.upper.layTiles(s.job.Workers)
 		if fitted := trial.climb(trial.random(1), best.score, 0.08); best.w == nil || fitted.score > best.score {
 			best, *s = fitted, trial
 		}
@@ -126,18 +128,25 @@ func (s *search) chooseRank(pilot *candidate, wanted int) *candidate {
 		}
 	}
 	limit := cmp.Or(wanted, min(maxSearchedRank, s.lower.types(), maxTable/(s.lower.types()*s.lower.Decays)))
-	for last := best; last.w.rank < limit && (last == best || last.w.rank < cheapRank); {
-		rank := min(limit, 2*last.w.rank)
-		rival := best.score + leastRankGain*max(1, float64(rank)/cheapRank)
+	for last := best; last.w.rank < limit; {
+		rank, before := min(limit, 2*last.w.rank), best.score
+		rival := best.score + gainWanted(rank)
 		if wanted > 0 {
 			rival = math.Inf(-1)
 		}
 		if last = s.climb(s.split(last, rank), rival, float64(rank)/float64(2*limit-rank)*0.95); wanted > 0 || last.score > rival {
 			best = last
 		}
+		// Gains shrink from one doubling to the next.
+		if wanted == 0 && rank >= cheapRank && best.score-before < gainWanted(min(limit, 2*rank)) {
+			break
+		}
 	}
 	return best
 }
+
+// gainWanted returns the held-out nats per event that a rank must gain over the smaller ones.
+func gainWanted(rank int) float64 { return leastRankGain * max(1, float64(rank)/cheapRank) }
 
 // climb sweeps until held-out data stops gaining, or leaves no hope of beating a
 // rival's score, and returns the best weights on it. It is reported as the given

@@ -1,12 +1,10 @@
 package lowrank
 
 import (
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/nextwhen/nextwhen/model/internal/parallel"
 )
@@ -18,14 +16,22 @@ import (
 // by Q are pulled back to P and α at the end.
 type likelihood struct {
 	*tape
-	rank   int
-	shards [][]chain
-	// q is Q, by type, decay and group.
-	q []float64
-	// passes holds each worker's sums.
-	passes []*pass
-	// back is the derivative of Σ ln λ by Q.
-	back []float64
+	rank, workers int
+	// shards numbers the tape's shards.
+	shards []int
+	sums   summer
+	// direct is sums, if the tape has no tiles.
+	direct *direct
+}
+
+// summer works out Σ ln λ or, if derive is set, its derivative alone.
+type summer interface {
+	begin(w *weights, derive bool)
+	// sum returns one shard's Σ ln λ, or keeps its derivative for collect. Workers may call it at once.
+	sum(worker, shard int, w *weights, derive bool) float64
+	collect(worker int, gain *weights)
+	// finish completes the gain, and what each group explains.
+	finish(e *evaluation, w *weights)
 }
 
 // evaluation is a log-likelihood and its derivative, which is gain − cost: gain
@@ -38,15 +44,18 @@ type evaluation struct {
 }
 
 func newLikelihood(t *tape, rank, workers int) *likelihood {
-	l := &likelihood{tape: t, rank: rank, shards: t.shards(), q: make([]float64, t.types()*t.Decays*rank)}
-	for range min(max(1, workers), len(l.shards)) {
-		l.passes = append(l.passes, &pass{likelihood: l, z: private(rank), state: private(t.Decays * rank), first: private(t.Decays * rank)})
+	l := &likelihood{tape: t, rank: rank}
+	for shard := range t.shards() {
+		l.shards = append(l.shards, shard)
+	}
+	if l.workers = max(1, min(workers, len(l.shards))); t.tiles != nil {
+		l.sums = newLanes(t, rank, l.workers)
+	} else {
+		l.direct = newDirect(t, rank, l.workers)
+		l.sums = l.direct
 	}
 	return l
 }
-
-// private returns zeros that share no cache line with another worker's.
-func private(length int) []float64 { return make([]float64, length, max(16, length)) }
 
 func (l *likelihood) newEvaluation() *evaluation {
 	return &evaluation{gain: newWeights(l.shape, l.rank), cost: newWeights(l.shape, l.rank), explained: make([]float64, l.rank)}
@@ -66,52 +75,27 @@ func (l *likelihood) evaluate(e *evaluation, w *weights) {
 }
 
 // derive sets e's gain from some shards, and its cost from the whole tape.
-func (l *likelihood) derive(e *evaluation, w *weights, shards [][]chain) {
-	l.logs(shards, w, e.gain)
+func (l *likelihood) derive(e *evaluation, w *weights, shards []int) {
+	clear(e.gain.all)
 	clear(e.explained)
-	for u := range l.types() {
-		addProducts(e.explained, rowOf(w.p, u, l.rank), rowOf(e.gain.p, u, l.rank))
-	}
-	for at, sum := range l.back {
-		l.back[at] = max(0, sum) // subtracting old events can leave a rounding error
-	}
-	l.pullBack(e.gain, w, l.back)
+	l.logs(shards, w, e.gain)
+	l.sums.finish(e, w)
 	l.integrate(e.cost, w)
 }
 
-// logs returns Σ ln λ if gain is nil. Otherwise it finds the derivative alone: it
-// sets l.back and gain, all but what comes through Q.
-func (l *likelihood) logs(shards [][]chain, w, gain *weights) float64 {
-	width := l.Decays * l.rank
-	blas64.Gemm(blas.NoTrans, blas.NoTrans, 1, matrix(w.p, l.rank), matrix(w.alpha, width), 0, matrix(l.q, width))
-	if gain != nil {
-		clear(gain.all)
-		l.back = zeroed(l.back, len(l.q))
-	}
-	logs := l.logSpeed
-	for wave := range slices.Chunk(shards, len(l.passes)) {
-		parallel.For(len(wave), len(wave), func(_, i int) { l.passes[i].run(wave[i], w, gain != nil) })
-		for _, p := range l.passes[:len(wave)] {
-			logs += p.logs
-			if gain != nil {
-				floats.Add(gain.all, p.gain.all)
-				floats.Add(l.back, p.back)
+// logs returns Σ ln λ if gain is nil. Otherwise it collects the derivative, in the order of the shards.
+func (l *likelihood) logs(shards []int, w, gain *weights) float64 {
+	l.sums.begin(w, gain != nil)
+	logs, parts := l.logSpeed, make([]float64, l.workers)
+	for wave := range slices.Chunk(shards, l.workers) {
+		parallel.For(len(wave), len(wave), func(_, i int) { parts[i] = l.sums.sum(i, wave[i], w, gain != nil) })
+		for i := range wave {
+			if logs += parts[i]; gain != nil {
+				l.sums.collect(i, gain)
 			}
 		}
 	}
 	return logs
-}
-
-// zeroed returns length zeros, in the given room if it is large enough.
-func zeroed(room []float64, length int) []float64 {
-	return append(room[:0], make([]float64, length)...)
-}
-
-// pullBack adds to dst what a derivative by Q means for P and α.
-func (l *likelihood) pullBack(dst, w *weights, byQ []float64) {
-	width := l.Decays * l.rank
-	blas64.Gemm(blas.Trans, blas.NoTrans, 1, matrix(w.p, l.rank), matrix(byQ, width), 1, matrix(dst.alpha, width))
-	blas64.Gemm(blas.NoTrans, blas.Trans, 1, matrix(byQ, width), matrix(w.alpha, width), 1, matrix(dst.p, l.rank))
 }
 
 // integrate sets cost to the derivative of ∫λ. That is linear in θ, so the
@@ -128,7 +112,7 @@ func (l *likelihood) integrate(cost, w *weights) {
 		copy(cost.repeat, l.repeatExposure)
 	}
 	if l.allowed != nil {
-		l.integrateEdges(cost, w, z)
+		l.direct.integrateEdges(cost, w, z)
 		return
 	}
 	// By source group and decay: the exposure, and the intensity that a unit of it brings.
@@ -143,69 +127,4 @@ func (l *likelihood) integrate(cost, w *weights) {
 		copy(rowOf(cost.p, u, l.rank), z)
 	}
 	blas64.Gemm(blas.NoTrans, blas.Trans, 1, matrix(l.exposure, l.Decays), matrix(yield, l.Decays), 1, matrix(cost.p, l.rank))
-}
-
-// pass sums over one shard.
-type pass struct {
-	*likelihood
-	w    *weights
-	logs float64
-	// gain and back are as in likelihood, and only kept if deriving is set.
-	deriving bool
-	gain     *weights
-	back     []float64
-	// z holds each group's intensity, and state its parts by decay.
-	z, state []float64
-	// first stands in for the row of a chain's first mark, in Q or its derivative.
-	first   []float64
-	steps   []step
-	sources []source
-}
-
-func (p *pass) run(chains []chain, w *weights, derive bool) {
-	p.w, p.logs, p.deriving = w, 0, derive
-	if derive {
-		if p.gain == nil {
-			p.gain = newWeights(p.shape, p.rank)
-		}
-		clear(p.gain.all)
-		p.back = zeroed(p.back, len(p.q))
-	}
-	for _, c := range chains {
-		if p.allowed != nil {
-			p.alongEdges(c)
-			continue
-		}
-		if p.forward(c); derive {
-			p.backward(c)
-		}
-	}
-}
-
-// explain scores the outcome of a mark, given what past events add to z, the
-// baseline's terms, and what remains of the mark. When deriving, it returns the
-// derivative by the outcome's intensity.
-func (p *pass) explain(m *mark, terms []float64, left *perDecay) float64 {
-	o := &p.outcomes[m.outcome]
-	for term, value := range terms {
-		addScaled(p.z, value, rowOf(p.w.beta, term, p.rank))
-	}
-	groups, repeats := rowOf(p.w.p, o.row, p.rank), rowOf(p.repeats, m.outcome, p.Decays)
-	var newest []float64
-	if o.row == m.row {
-		newest = left[:p.Decays]
-	}
-	intensity := dot(groups, p.z) + dot(repeats, p.w.repeat) + dot(newest, p.w.repeat[p.Decays:])
-	if !p.deriving {
-		p.logs += float64(o.weight) * math.Log(intensity)
-		return 0
-	}
-	slope := float64(o.weight) / intensity
-	addScaled(rowOf(p.gain.p, o.row, p.rank), slope, p.z)
-	addScaled(p.gain.repeat[:p.Decays], slope, repeats)
-	addScaled(p.gain.repeat[p.Decays:][:len(newest)], slope, newest)
-	for term, value := range terms {
-		addScaled(rowOf(p.gain.beta, term, p.rank), slope*value, groups)
-	}
-	return slope
 }

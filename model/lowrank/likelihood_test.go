@@ -166,6 +166,31 @@ func TestGradientMatchesDifferences(t *testing.T) {
 	})
 }
 
+// nearDirect fails a test unless tiles give the direct sums' likelihood and derivative, to the precision of a float32.
+func (p problem) nearDirect(t rapid.TB) {
+	want := newAscent(p.tape, p.w, 1).at
+	p.tape.layTiles(2)
+	got := newAscent(p.tape, p.w, 2).at
+	Near(t, "L", got.logLikelihood, want.logLikelihood, 1e-6*p.tape.events)
+	for i, gain := range want.gain.all {
+		Near(t, "the events of a weight", p.w.all[i]*got.gain.all[i], p.w.all[i]*gain, 1e-5*p.w.all[i]*gain+1e-8)
+	}
+	for i, events := range want.explained {
+		Near(t, "the events of a group", got.explained[i], events, 1e-5*events)
+	}
+}
+
+func TestTilesGiveTheDirectSums(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		p := drawProblem(t)
+		s := p.tape.shape
+		s.allowed, s.Decays = nil, rapid.IntRange(1, maxDecays).Draw(t, "decays")
+		p.tape = newTape(p.data, s)
+		p.w = initialWeights(p.tape, rapid.IntRange(1, 20).Draw(t, "groups"), rand.New(rand.NewPCG(1, 1)))
+		p.nearDirect(t)
+	})
+}
+
 // The paper multiplies each entry of P by the root of the events that it accounts for, over its integral.
 func TestProjectionStepIsThePapers(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
@@ -214,6 +239,7 @@ func TestNoStepLowersTheObjective(t *testing.T) {
 func TestSweepsReachTheOptimumOfWholeSteps(t *testing.T) {
 	data := sim.Data(sim.Planted(5, 1), sim.Options{Users: 400, Events: 40})
 	tape := newTape(data, &shape{domain: new(data.Domain(5)), scale: &scale{Slowest: 0.05, Decays: 2}})
+	tape.layTiles(1)
 	em := newStepwise(tape, initialWeights(tape, 1, rand.New(rand.NewPCG(1, 1))), 1)
 	if len(em.batches) < 4 {
 		t.Fatalf("%d batches", len(em.batches))
@@ -293,4 +319,5 @@ func TestLongSequencesLoseNothingAtTheCuts(t *testing.T) {
 	}
 	want, _, _ := p.directly()
 	Near(t, "L", newLikelihood(p.tape, 2, 2).value(p.w), want, 1e-12*math.Abs(want))
+	p.nearDirect(t)
 }

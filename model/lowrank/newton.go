@@ -76,11 +76,7 @@ func (a *ascent) newBarrier(exposed []int) *barrier {
 			for term, value := range a.baseTerms(&room, c, at) {
 				addScaled(rowOf(x.beta, term, a.rank), value, groups)
 			}
-			copy(x.repeat, rowOf(a.repeats, m.outcome, a.Decays))
-			if o.row == m.row {
-				a.remaining(room.decaying(), o.gap)
-				copy(x.repeat[a.Decays:], room[1:])
-			}
+			copy(x.repeat, a.repeatTerms(new([2 * maxDecays]float64), &m))
 			row := b.x.RawRowView(int(m.outcome))
 			for column, i := range exposed {
 				row[column] = x.theta[i] / a.at.cost.theta[i]

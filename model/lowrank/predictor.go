@@ -35,6 +35,9 @@ type predictor struct {
 	groups []float32
 	total  perTerm
 
+	// last is where Gap last looked.
+	last probe
+
 	// silence and weights are from the last call to Next.
 	silence float64
 	weights perTerm
@@ -51,7 +54,7 @@ func (f *predictor) Forecast(h *event.History) model.Forecast {
 	if f.p.Adjacency == nil {
 		f.exciteGroups()
 	}
-	f.total = perTerm{}
+	f.total, f.last = perTerm{}, probe{}
 	for term := range 1 + f.Decays {
 		share := float32(1)
 		if term > 0 {
@@ -175,16 +178,41 @@ func (f *predictor) integrate(coefficients *perTerm, age float64) (integral floa
 	return integral, left
 }
 
-// Gap uses Newton's method from 0. The hazard is concave, so it never overshoots.
+// probe is the hazard at an age, its rate, and how fast that falls in proportion.
+type probe struct{ age, hazard, rate, fall float64 }
+
+func (f *predictor) probe(age float64) probe {
+	p, faded := probe{age: age, hazard: f.total[0] * age, rate: f.total[0]}, f.faded(age)
+	for k, decay, lifetime := 0, f.Slowest, 1/f.Slowest; k < f.Decays; k, decay, lifetime = k+1, decay*decayRatio, lifetime/decayRatio {
+		rate := f.total[1+k] * (1 - faded)
+		p.hazard, p.rate, p.fall = p.hazard+f.total[1+k]*lifetime*faded, p.rate+rate, p.fall+decay*rate
+		faded = quadruple(faded)
+	}
+	p.fall /= p.rate
+	return p
+}
+
+// Gap uses Halley's method. Quantiles are mostly asked for in rising order, so it goes on from the last.
+// The hazard is concave, so Newton's step ends below the answer from either side, and is the fallback.
 func (f *predictor) Gap(hazard float64) float64 {
-	const maxSteps, precision = 100, 1e-8 // the error after a step is about its square
-	age := 0.0
+	const maxSteps, precision = 100, 1e-5 // the error after a step is about its cube
+	if !(hazard > 0) {
+		return f.unwarp(f.start, 0)
+	}
+	if f.last.rate == 0 || hazard < f.last.hazard {
+		f.last = f.probe(0)
+	}
+	age, least := 0.0, 0.0
 	for range maxSteps {
-		reached, left := f.integrate(&f.total, age)
-		step := max(0, hazard-reached) / dot(left[:], f.total[:])
-		if age += step; !(step > precision*age) {
+		step := (hazard - f.last.hazard) / f.last.rate
+		least = max(least, f.last.age+step)
+		if bend := step * f.last.fall; math.Abs(bend) < 1 {
+			step /= 1 - bend/2
+		}
+		if age = max(least, f.last.age+step); !(math.Abs(age-f.last.age) > precision*age) {
 			break
 		}
+		f.last = f.probe(age)
 	}
 	return f.unwarp(f.start, age)
 }

@@ -21,9 +21,15 @@ type recorder struct {
 	newest *event.Entry
 	// spent[j] is the weighted integral of each decay over the interval after mark j.
 	spent []perDecay
+	// fades[j] is how much fades before mark j.
+	fades []fade
 	// presence holds what each type has in the window.
 	presence []presence
 }
+
+// fade is how much fades under the slowest decay: since the mark before, and since
+// the mark that is pushed out of the window. It is 1 if there is none.
+type fade struct{ sinceLast, sinceDropped float64 }
 
 // presence sums exp(−δ_k·age) over some marks of one type, as of the newest of them.
 type presence struct {
@@ -91,7 +97,7 @@ func (r *recorder) cut() {
 	}
 	r.open.marks = slices.Clone(marks)
 	r.chains = append(r.chains, r.open)
-	r.open, r.spent = chain{marks: marks[:0]}, r.spent[:0]
+	r.open, r.spent, r.fades = chain{marks: marks[:0]}, r.spent[:0], r.fades[:0]
 }
 
 // expose adds the open chain's marks to the exposure of their types. A mark is
@@ -101,7 +107,7 @@ func (r *recorder) expose() {
 	marks := r.open.marks
 	var exposed perDecay
 	for j, m := range slices.Backward(marks) {
-		for k, faded := 0, m.sinceLast; k < r.Decays; k, faded = k+1, quadruple(faded) {
+		for k, faded := 0, r.fades[j].sinceLast; k < r.Decays; k, faded = k+1, quadruple(faded) {
 			exposed[k] += r.spent[j][k]
 			r.exposure[int(m.row)*r.Decays+k] += exposed[k]
 			if j == 0 && r.open.fromStart {
@@ -110,7 +116,7 @@ func (r *recorder) expose() {
 			exposed[k] *= 1 - faded
 		}
 		if out := j - 1 + r.window; out < len(marks) {
-			for k, faded := 0, marks[out].sinceDropped; k < r.Decays; k, faded = k+1, quadruple(faded) {
+			for k, faded := 0, r.fades[out].sinceDropped; k < r.Decays; k, faded = k+1, quadruple(faded) {
 				exposed[k] = max(0, exposed[k]-(1-faded)*r.spent[out][k])
 			}
 		}
@@ -120,17 +126,17 @@ func (r *recorder) expose() {
 // extend adds an event to the open chain.
 func (r *recorder) extend(row int32, gap float64) {
 	marks := r.open.marks
-	m := mark{row: row, outcome: -1, sinceLast: 1, sinceDropped: 1, untilOutcome: 1}
+	m, f := mark{row: row, outcome: -1}, fade{1, 1}
 	if len(marks) > 0 {
-		m.at, m.sinceLast = marks[len(marks)-1].at+gap, r.faded(gap)
+		m.at, f.sinceLast = marks[len(marks)-1].at+gap, r.faded(gap)
 	}
 	if len(marks) >= r.window {
 		dropped := &marks[len(marks)-r.window]
-		m.sinceDropped = r.faded(m.at - dropped.at)
+		f.sinceDropped = r.faded(m.at - dropped.at)
 		r.leave(&r.presence[dropped.row], dropped.at)
 	}
 	r.enter(&r.presence[row], m.at)
-	r.open.marks, r.spent = append(r.open.marks, m), append(r.spent, perDecay{})
+	r.open.marks, r.spent, r.fades = append(r.open.marks, m), append(r.spent, perDecay{}), append(r.fades, f)
 }
 
 // sumAt returns a presence's sum, some time after its newest mark.
@@ -172,7 +178,7 @@ func (r *recorder) record(sample *model.Sample) {
 		return
 	}
 	last, own := &r.open.marks[end], &r.presence[next]
-	last.outcome, last.untilOutcome = int32(len(r.outcomes)), r.faded(gap)
+	last.outcome = int32(len(r.outcomes))
 	repeats := r.sumAt(own, last.at-own.at+gap)
 	r.outcomes, r.repeats = append(r.outcomes, outcome{gap: gap, weight: sample.Weight, row: next}), append(r.repeats, repeats[:r.Decays]...)
 	r.open.events += weight

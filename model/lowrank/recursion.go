@@ -1,98 +1,151 @@
 package lowrank
 
-// step is what the forward recursion did at one mark, for the backward one to undo:
-//
-//	state = kept·state + Q[the mark's type] − dropped·Q[the type that left the window]
-//	z     = Σ_k read[k]·state[k]
-type step struct {
-	kept, dropped, read perDecay
-	// slope is the derivative by the outcome's intensity.
-	slope float64
+import (
+	"math"
+
+	"github.com/nextwhen/nextwhen/model/internal/kernel"
+)
+
+// tilePass sums over one shard's tiles.
+type tilePass struct {
+	*lanes
+	*tile
+	// back and byRepeat are the derivatives by the table and by the coefficients of repeats.
+	back     table
+	byRepeat []float32
+
+	// room holds sheets, of a vector for each slot.
+	room []float32
+	// left holds what remains of each decay over each span, and z each vector of groups' intensities.
+	left          [spansPerSlot]kernel.Matrix
+	z             []kernel.Matrix
+	scratch, sums kernel.Matrix
+	// slopes is effects, weighted by the derivative by the intensity.
+	slopes []kernel.Term
 }
 
-// constant is the baseline's terms, when those that fade are in the state.
-var constant = []float64{1}
+var ones = kernel.Repeat(kernel.Fill(kernel.Alloc(kernel.Lanes), 1))
 
-// forward scores a chain's outcomes. The fading terms of the baseline decay
-// like the user's first event and leave the window with it, so they ride on its Q.
-func (p *pass) forward(c chain) {
-	if len(p.steps) < len(c.marks) {
-		p.steps = make([]step, 2*len(c.marks))
-	}
-	copy(p.first, rowOf(p.q, c.marks[0].row, len(p.first)))
-	if c.fromStart {
-		addScaled(p.first, 1, p.w.beta[p.rank:])
-	}
-	clear(p.state)
-	for at := range c.marks {
-		s, m := &p.steps[at], &c.marks[at]
-		// The three run side by side, since each is one long dependency.
-		for k, kept, dropped, read := 0, m.sinceLast, m.sinceDropped, m.untilOutcome; k < p.Decays; k++ {
-			s.kept[k], s.dropped[k], s.read[k] = 1-kept, 1-dropped, 1-read
-			kept, dropped, read = quadruple(kept), quadruple(dropped), quadruple(read)
+func (p *tilePass) run(tiles []tile, derive bool) (logs float64) {
+	if derive {
+		if p.back.data == nil {
+			p.back = p.newTable()
 		}
-		clear(p.z)
-		advance(p.state, p.z, p.rowAt(p.q, c, at), p.rowAt(p.q, c, at-p.window), s)
-		if s.slope = 0; m.outcome >= 0 {
-			s.slope = p.explain(m, constant, &s.read)
+		clear(p.back.data)
+		clear(p.byRepeat)
+	}
+	for i := range tiles {
+		p.open(&tiles[i])
+		for vector, z := range p.z {
+			p.forward(z, vector*kernel.Lanes)
+		}
+		logs += p.explain(derive)
+		for vector := 0; derive && vector < len(p.z); vector++ {
+			p.backward(p.z[vector], vector*kernel.Lanes)
 		}
 	}
+	return logs
 }
 
-// rowAt returns the row, in Q or its derivative, of the mark at a position. Before
-// the chain's start, any row will do, since it is multiplied by 0.
-func (p *pass) rowAt(table []float64, c chain, at int) []float64 {
-	if at <= 0 {
-		return p.first
+// open makes room for a tile, and works out what remains over its spans.
+func (p *tilePass) open(t *tile) {
+	const faded = 40 // exp(−40) stands for 0
+	slots, vectors := len(t.causes), p.width/kernel.Lanes
+	size := slots * kernel.Lanes
+	if need := (spansPerSlot + 2 + vectors) * size; len(p.room) < need {
+		p.room = kernel.Alloc(need)
 	}
-	return rowOf(table, c.marks[at].row, len(p.first))
+	sheet := func(i int) kernel.Matrix { return kernel.Matrix{Data: rowOf(p.room, i, size), Stride: kernel.Lanes} }
+	for span := range p.left {
+		left := sheet(span)
+		kernel.Product(left, kernel.Zero, kernel.Matrix{Data: t.ages[span*slots:], Stride: 1}, kernel.Repeat(p.decays), slots, kernel.Lanes, 1)
+		kernel.Exp(left.Data, left.Data, faded)
+		p.left[span] = left
+	}
+	p.tile, p.scratch, p.sums, p.z = t, sheet(spansPerSlot), sheet(spansPerSlot+1), p.z[:0]
+	for vector := range vectors {
+		p.z = append(p.z, sheet(spansPerSlot+2+vector))
+	}
+	clear(p.sums.Data)
 }
 
-func advance(state, z, added, removed []float64, s *step) {
-	for k := 0; len(state) > 0; k++ {
-		kept, dropped, read := s.kept[k], s.dropped[k], s.read[k]
-		x, in, out := state[:len(z)], added[:len(z)], removed[:len(z)]
-		for i := range z {
-			value := kept*x[i] + in[i] - dropped*out[i]
-			x[i] = value
-			z[i] += read * value
-		}
-		state, added, removed = state[len(z):], added[len(z):], removed[len(z):]
+// forward sets z to what the past adds to one vector of groups, under each decay, and adds
+// their part in each outcome to p.sums. The fading terms of the baseline decay like the
+// user's first event and leave the window with it, so they ride on its Q.
+func (p *tilePass) forward(z kernel.Matrix, column int) {
+	slots, step, ends := len(p.causes), p.blocks, p.scratch
+	kernel.Gather(z, p.table.at(column), p.causes, 1, kernel.Lanes)
+	for _, slot := range p.firsts {
+		kernel.AddScaled(z.Row(int(slot), kernel.Lanes), 1, p.table.baseline(column))
 	}
-	for i, value := range z {
-		if value < 0 { // subtracting old events can leave a rounding error
-			z[i] = 0
-		}
+	// ends sums from a slot to the end of its block, and z from the start of the block to the slot.
+	kernel.Mul(ends, z, p.left[untilEnd], slots, kernel.Lanes)
+	for at := step; at < slots; at += step {
+		kernel.MulAdd(z.At(at, 0), z.At(at-step, 0), p.left[sinceLast].At(at, 0), step, kernel.Lanes)
+		earlier := ends.At(slots-step-at, 0)
+		kernel.Add(earlier, earlier, ends.At(slots-at, 0), step, kernel.Lanes)
 	}
+	kernel.Mul(z, z, p.left[untilOutcome], slots, kernel.Lanes)
+	if slots > step { // a window starts one position on, in the block before
+		kernel.MulAdd(z, ends.At(step-1, 0), p.left[sinceEarlier], slots-step, kernel.Lanes)
+	}
+	kernel.Gather(p.scratch, p.table.at(p.width+column), p.effects, 1, kernel.Lanes)
+	kernel.MulAdd(p.sums, p.scratch, z, slots, kernel.Lanes)
 }
 
-// backward runs forward's recursion in reverse, and adds the derivative by Q to p.back.
-func (p *pass) backward(c chain) {
-	clear(p.state)
-	clear(p.first)
-	for at := len(c.marks) - 1; at >= 0; at-- {
-		groups := p.z
-		if outcome := c.marks[at].outcome; outcome >= 0 { // otherwise the slope is 0
-			groups = rowOf(p.w.p, p.outcomes[outcome].row, p.rank)
+// explain returns Σ ln λ over the tile's outcomes or, if derive is set, finds their slopes.
+func (p *tilePass) explain(derive bool) (logs float64) {
+	slots, repeats := len(p.effects), kernel.Matrix{Data: p.tile.repeats, Stride: 2 * p.Decays}
+	for column := 0; column < len(p.repeat) && !p.pure; column += kernel.Lanes {
+		kernel.MulAdd(p.sums, repeats.At(0, column), kernel.Repeat(p.repeat[column:]), slots, kernel.Lanes)
+	}
+	values, constants := p.scratch.Data[:slots], p.table.at(2*p.width).Data
+	kernel.Dots(values, p.sums, ones, kernel.Lanes)
+	for slot, effect := range p.effects {
+		values[slot] += constants[effect.Row*kernel.Lanes]
+	}
+	if !derive {
+		for slot, weight := range p.weights {
+			if weight > 0 {
+				logs += float64(weight) * math.Log(float64(values[slot])*(p.rate/lift))
+			}
 		}
-		retreat(p.state, groups, p.rowAt(p.back, c, at), p.rowAt(p.back, c, at-p.window), &p.steps[at])
+		return logs
 	}
-	addScaled(rowOf(p.back, c.marks[0].row, len(p.first)), 1, p.first)
-	for i := 0; i < len(p.first) && c.fromStart; i++ {
-		p.gain.beta[p.rank+i] += max(0, p.first[i])
+	p.slopes, constants = append(p.slopes[:0], p.effects...), p.back.at(2*p.width).Data
+	for slot, weight := range p.weights {
+		if weight > 0 {
+			weight *= lift / values[slot]
+		}
+		values[slot], p.slopes[slot].Weight = weight, weight
+		constants[p.slopes[slot].Row*kernel.Lanes] += weight
 	}
+	if !p.pure {
+		sum := kernel.Repeat(p.byRepeat)
+		kernel.Product(sum, sum, kernel.Repeat(values), repeats, 1, len(p.byRepeat), slots)
+	}
+	return 0
 }
 
-func retreat(state, groups, added, removed []float64, s *step) {
-	for k := 0; len(state) > 0; k++ {
-		kept, dropped, read := s.kept[k], s.dropped[k], s.slope*s.read[k]
-		x, in, out := state[:len(groups)], added[:len(groups)], removed[:len(groups)]
-		for i, group := range groups {
-			value := x[i] + read*group
-			in[i] += value
-			out[i] -= dropped * value
-			x[i] = kept * value
-		}
-		state, added, removed = state[len(groups):], added[len(groups):], removed[len(groups):]
+// backward runs forward in reverse, and adds the derivative by one vector of groups to p.back. It overwrites z.
+func (p *tilePass) backward(z kernel.Matrix, column int) {
+	slots, step, ends := len(p.causes), p.blocks, p.scratch
+	kernel.Scatter(p.back.at(p.width+column), z, p.slopes, 1, kernel.Lanes)
+	kernel.Gather(z, p.table.at(p.width+column), p.slopes, 1, kernel.Lanes)
+	clear(ends.Data[:step*kernel.Lanes])
+	clear(ends.Row(slots-1, kernel.Lanes))
+	if slots > step {
+		kernel.Mul(ends.At(step-1, 0), z, p.left[sinceEarlier], slots-step, kernel.Lanes)
+	}
+	kernel.Mul(z, z, p.left[untilOutcome], slots, kernel.Lanes)
+	for at := step; at < slots; at += step {
+		kernel.MulAdd(z.At(slots-step-at, 0), z.At(slots-at, 0), p.left[sinceLast].At(slots-at, 0), step, kernel.Lanes)
+		later := ends.At(at, 0)
+		kernel.Add(later, later, ends.At(at-step, 0), step, kernel.Lanes)
+	}
+	kernel.MulAdd(z, ends, p.left[untilEnd], slots, kernel.Lanes)
+	kernel.Scatter(p.back.at(column), z, p.causes, 1, kernel.Lanes)
+	for _, slot := range p.firsts {
+		kernel.AddScaled(p.back.baseline(column), 1, z.Row(int(slot), kernel.Lanes))
 	}
 }

@@ -1,5 +1,7 @@
 package lowrank
 
+import "slices"
+
 const (
 	// A batch holds at least batchEvents events for each weight, so that it says
 	// something of each, and pays for the step. Large data gets maxBatches, with work for many cores.
@@ -17,13 +19,15 @@ const (
 // weight times its gain, and the number that it leads one to expect, times its cost.
 type stepwise struct {
 	*likelihood
-	batches [][][]chain
+	// batches holds the shards of each, and shares its share of the events.
+	batches [][]int
+	shares  []float64
 	// w moves with every batch. settled is from the counts of the last whole sweep,
 	// which are free of the batches' noise, and before from the sweep before that.
 	w, settled, before *weights
 	// explained holds the number of events that each group accounted for in that sweep.
 	explained []float64
-	// streak is the number of sweeps that momentum has built up over.
+	// streak is the number of sweeps that momentum has built up over. The start counts as one.
 	streak float64
 
 	at                   *evaluation
@@ -33,14 +37,19 @@ type stepwise struct {
 func newStepwise(t *tape, w *weights, workers int) *stepwise {
 	l, room := newLikelihood(t, w.rank, workers), func() *weights { return newWeights(t.shape, w.rank) }
 	s := &stepwise{
-		likelihood: l, w: w, settled: room(), before: room(), explained: make([]float64, w.rank),
+		likelihood: l, w: w, settled: w.clone(t.shape), streak: 1, before: room(), explained: make([]float64, w.rank),
 		at: l.newEvaluation(), counts: room(), totals: room(), cost: room(),
 	}
 	// Shards go in pairs, to keep two workers busy.
-	pairs := (len(l.shards) + 1) / 2
+	shards, pairs := t.shards(), (len(l.shards)+1)/2
 	count := max(1, min(maxBatches, pairs, len(t.outcomes)/(batchEvents*len(w.all))))
 	for b := range count {
-		s.batches = append(s.batches, l.shards[2*(b*pairs/count):min(len(l.shards), 2*((b+1)*pairs/count))])
+		from, until := 2*(b*pairs/count), min(len(l.shards), 2*((b+1)*pairs/count))
+		events := 0.0
+		for _, c := range slices.Concat(shards[from:until]...) {
+			events += c.events
+		}
+		s.batches, s.shares = append(s.batches, l.shards[from:until]), append(s.shares, events/t.events)
 	}
 	return s
 }
@@ -58,7 +67,7 @@ func (s *stepwise) sweep() {
 		addProducts(s.totals.all, s.w.all, s.at.gain.all)
 		addScaled(s.explained, 1, s.at.explained)
 		if b < len(s.batches)-1 {
-			s.step(s.shareOf(batch))
+			s.step(s.shares[b])
 		}
 	}
 	s.settled, s.before = s.before, s.settled
@@ -80,16 +89,6 @@ func (s *stepwise) extrapolate() {
 		}
 	}
 	s.w.scaleColumns()
-}
-
-func (s *stepwise) shareOf(batch [][]chain) float64 {
-	events := 0.0
-	for _, shard := range batch {
-		for _, c := range shard {
-			events += c.events
-		}
-	}
-	return events / s.events
 }
 
 // step moves w by what was found in a batch that holds a share of the events. A

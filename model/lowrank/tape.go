@@ -10,6 +10,8 @@ type tape struct {
 	// window is the length of a full history.
 	window int
 	chains []chain
+	// tiles, if not nil, holds the chains again, by shard.
+	tiles [][]tile
 	// outcomes are what marks refer to.
 	outcomes []outcome
 	// repeats[m·K+k] sums exp(−δ_k·age) over the past events of outcome m's own type.
@@ -32,11 +34,8 @@ type chain struct {
 // mark is an event on a chain.
 type mark struct {
 	// at is the time since the chain's first event, on the scale.
-	at float64
-	// How much fades, under the slowest decay: since the mark before, since the mark
-	// that this one pushes out of the window, and until the outcome. 1 if there is none.
-	sinceLast, sinceDropped, untilOutcome float64
-	row                                   int32
+	at  float64
+	row int32
 	// outcome is the event that ended the interval after this one, or −1.
 	outcome int32
 }
@@ -57,6 +56,16 @@ func (t *tape) baseTerms(room *perTerm, c chain, at int) []float64 {
 		return room[:1+t.Decays]
 	}
 	return room[:1]
+}
+
+// repeatTerms returns what the coefficients of repeats multiply, at a mark's outcome.
+func (t *tape) repeatTerms(room *[2 * maxDecays]float64, m *mark) []float64 {
+	clear(room[:])
+	copy(room[:], rowOf(t.repeats, m.outcome, t.Decays))
+	if o := &t.outcomes[m.outcome]; o.row == m.row {
+		t.remaining((*perDecay)(room[t.Decays:]), o.gap)
+	}
+	return room[:2*t.Decays]
 }
 
 // shards groups chains into tasks. Each task sums into tables with a row per
@@ -80,9 +89,11 @@ func (t *tape) shards() [][]chain {
 
 // smooth moves a share of each type's exposure to the mean of all types. Without
 // it, a type that is seen twice, in one busy user, is credited with dozens of
-// offspring, which misleads about every other user of it.
+// offspring, which misleads about every other user of it. The share is that
+// of a few events for each type, since on ample data it would only bias the fit.
 func (t *tape) smooth() {
-	const share = 0.2
+	const eventsPerType, maxShare = 20, 0.15
+	share := min(maxShare, eventsPerType*float64(t.types())/t.events)
 	for at, exposure := range t.exposure {
 		t.exposure[at] += share * (t.repeatExposure[at%t.Decays]/float64(t.types()) - exposure)
 	}

@@ -5,10 +5,10 @@ import "gonum.org/v1/gonum/blas/blas64"
 // The vectors here are as long as the rank, so loops that inline beat calls to BLAS.
 
 // addScaled adds scale·x to dst.
-func addScaled(dst []float64, scale float64, x []float64) {
+func addScaled[X float32 | float64](dst []float64, scale float64, x []X) {
 	x = x[:len(dst)]
 	for i := range dst {
-		dst[i] += scale * x[i]
+		dst[i] += scale * float64(x[i])
 	}
 }
 
@@ -36,4 +36,11 @@ func rowOf[T any, I int | int32](table []T, row I, width int) []T {
 
 func matrix(table []float64, width int) blas64.General {
 	return blas64.General{Rows: len(table) / width, Cols: width, Stride: width, Data: table}
+}
+
+// round sets dst to scale·x.
+func round(dst []float32, x []float64, scale float64) {
+	for i, value := range x {
+		dst[i] = float32(scale * value)
+	}
 }

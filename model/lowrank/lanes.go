@@ -1,0 +1,146 @@
+package lowrank
+
+import (
+	"github.com/nextwhen/nextwhen/model/internal/kernel"
+)
+
+// lift is the mean intensity in the vector loops' unit of time. It is large, so that
+// what has all but faded stays clear of the subnormal numbers, which are slow.
+const lift = 1e18
+
+// lanes sums over tiles, in float32. A vector holds every decay of as many groups as fit
+// in it, so one vector of what remains under each decay serves all groups.
+//
+// All that a type brings to the sums is its row of table = P·spread, which holds
+// its Q, then its P under each decay, and then its constant intensity.
+type lanes struct {
+	*tape
+	rank int
+	// width is the length of each of the two first parts of a row.
+	width int
+	// rate is the mean intensity.
+	rate float64
+	// column holds the place of each decay and group in such a part, and decays −δ/δ_0 by lane.
+	column []int
+	decays []float32
+
+	p, spread kernel.Matrix
+	table     table
+	repeat    []float32
+	passes    []*tilePass
+	// back is the derivative by table. The rest is scratch for pulling it back.
+	back                    table
+	unspread, byP, bySpread kernel.Matrix
+}
+
+func newLanes(t *tape, rank, workers int) *lanes {
+	groups := kernel.Lanes / t.Decays
+	l := &lanes{
+		tape: t, rank: rank, width: (rank + groups - 1) / groups * kernel.Lanes,
+		rate: t.events / t.baseExposure[0], decays: kernel.Alloc(kernel.Lanes), repeat: kernel.Alloc(kernel.Pad(2 * t.Decays)),
+	}
+	for k := range t.Decays {
+		for i := range rank {
+			l.column = append(l.column, i/groups*kernel.Lanes+i%groups*t.Decays+k)
+			l.decays[i%groups*t.Decays+k] = float32(-t.decay(k) / t.Slowest)
+		}
+	}
+	l.p, l.spread, l.table = kernel.NewMatrix(t.types(), rank), kernel.NewMatrix(rank, l.columns()), l.newTable()
+	for at, column := range l.column {
+		l.spread.Row(at%rank, l.columns())[l.width+column] = 1
+	}
+	for range workers {
+		l.passes = append(l.passes, &tilePass{lanes: l, byRepeat: kernel.Alloc(len(l.repeat))})
+	}
+	return l
+}
+
+func (l *lanes) columns() int { return 2*l.width + kernel.Lanes }
+
+// table has a row for each type, and a last one for the fading terms of the baseline. Each
+// vector of columns is stored whole, since the loops work through one at a time.
+type table struct {
+	data []float32
+	rows int
+}
+
+func (l *lanes) newTable() table {
+	return table{data: kernel.Alloc((l.types() + 1) * l.columns()), rows: l.types() + 1}
+}
+
+// at returns the vector of columns that starts at a given one.
+func (t table) at(column int) kernel.Matrix {
+	return kernel.Matrix{Data: t.data[column*t.rows:][:kernel.Lanes*t.rows], Stride: kernel.Lanes}
+}
+
+// baseline returns the last row of such a vector.
+func (t table) baseline(column int) []float32 { return t.at(column).Row(t.rows-1, kernel.Lanes) }
+
+func (l *lanes) begin(w *weights, derive bool) {
+	round(l.p.Data, w.p, 1)
+	round(l.repeat, w.repeat, lift/l.rate)
+	place := func(row []float32, values []float64) {
+		for at, column := range l.column {
+			row[column] = float32(values[at] * (lift / l.rate))
+		}
+	}
+	for j := range l.rank {
+		row := l.spread.Row(j, l.columns())
+		place(row, rowOf(w.alpha, j, len(l.column)))
+		row[2*l.width] = float32(w.beta[j] * (lift / l.rate))
+	}
+	fading := make([]float32, l.columns())
+	place(fading, w.beta[l.rank:])
+	for column := 0; column < l.columns(); column += kernel.Lanes {
+		kernel.Product(l.table.at(column), kernel.Zero, l.p, l.spread.At(0, column), l.types(), kernel.Lanes, l.rank)
+		copy(l.table.baseline(column), fading[column:])
+	}
+	if derive && l.back.data == nil {
+		l.back, l.bySpread = l.newTable(), kernel.NewMatrix(l.rank, l.columns())
+		l.unspread, l.byP = kernel.NewMatrix(l.columns(), kernel.Pad(l.rank)), kernel.NewMatrix(l.types(), kernel.Pad(l.rank))
+	}
+	clear(l.back.data)
+}
+
+func (l *lanes) sum(worker, shard int, _ *weights, derive bool) float64 {
+	return l.passes[worker].run(l.tiles[shard], derive)
+}
+
+func (l *lanes) collect(worker int, gain *weights) {
+	p := l.passes[worker]
+	kernel.AddScaled(l.back.data, 1, p.back.data)
+	addScaled(gain.repeat, 1/l.rate, p.byRepeat)
+}
+
+func (l *lanes) finish(e *evaluation, w *weights) {
+	kernel.Transpose(l.unspread, l.spread, l.rank, l.columns())
+	clear(l.byP.Data)
+	fading := make([]float32, l.columns())
+	for column := 0; column < l.columns(); column += kernel.Lanes {
+		back := l.back.at(column)
+		kernel.Product(l.byP, l.byP, back, l.unspread.At(column, 0), l.types(), l.byP.Stride, kernel.Lanes)
+		kernel.ProductT(l.bySpread.At(0, column), kernel.Zero, l.p, back, l.rank, kernel.Lanes, l.types())
+		copy(fading[column:], l.back.baseline(column))
+	}
+	for u := range l.types() {
+		for i, sum := range l.byP.Row(u, l.rank) {
+			e.gain.p[u*l.rank+i] = float64(sum) * (1 / lift)
+		}
+	}
+	span := 1 / l.rate
+	take := func(values []float64, row []float32) {
+		for at, column := range l.column {
+			values[at] = float64(row[column]) * span
+		}
+	}
+	take(e.gain.beta[l.rank:], fading)
+	for j := range l.rank {
+		row := l.bySpread.Row(j, l.columns())
+		take(rowOf(e.gain.alpha, j, len(l.column)), row)
+		e.gain.beta[j] = float64(row[2*l.width]) * span
+		e.explained[j] = w.beta[j] * e.gain.beta[j]
+		for k := range l.Decays {
+			e.explained[j] += float64(row[l.width+l.column[k*l.rank+j]]) / lift
+		}
+	}
+}
