@@ -34,6 +34,9 @@ const (
 	// it, a rank must gain more in proportion, as it costs more to fit and to serve.
 	cheapRank = 8
 
+	// Large data chooses its scale on about pilotSamples, so that it needs only one tape.
+	pilotSamples = 100_000
+
 	maxSweeps       = 200
 	maxNewtonRounds = 5
 	// A fit ends once it gains less than leastGain nats per held-out event in
@@ -94,12 +97,32 @@ func (c *candidate) model() (*Model, error) {
 	})
 }
 
-// chooseScale fits one group in seconds and one on the clock. It keeps the tapes of the better, and returns it.
+// chooseScale returns one group, fitted in seconds or on the clock, whichever is better.
 func (s *search) chooseScale(settled shape) *candidate {
 	clocks := []*clock.Clock{nil}
 	if !settled.pure {
 		clocks = append(clocks, clock.Choose(*s.job, 1))
 	}
+	if stride := len(s.job.Lower.Samples) / pilotSamples; len(clocks) > 1 && stride > 2 {
+		job := s.job.Part(0, 0)
+		job.Lower, job.Upper = thinned(job.Lower, stride), thinned(job.Upper, 1+len(job.Upper.Samples)/pilotSamples)
+		clocks = []*clock.Clock{(&search{ctx: s.ctx, job: &job}).tryScales(settled, clocks).Clock}
+	}
+	return s.tryScales(settled, clocks)
+}
+
+// thinned keeps one in every stride runs of samples. Within a run, histories still overlap.
+func thinned(data *model.Data, stride int) *model.Data {
+	const run = 500
+	samples := make([]model.Sample, 0, len(data.Samples)/stride+run)
+	for at := 0; at < len(data.Samples); at += stride * run {
+		samples = append(samples, data.Samples[at:min(at+run, len(data.Samples))]...)
+	}
+	return data.With(samples)
+}
+
+// tryScales fits one group on each clock. It keeps the tapes of the best, and returns it.
+func (s *search) tryScales(settled shape, clocks []*clock.Clock) *candidate {
 	best := &candidate{score: math.Inf(-1)}
 	for _, c := range clocks {
 		scaled, trial := settled, *s

@@ -4,7 +4,7 @@ import (
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
 )
 
-// lift is the mean intensity in the vector loops' unit of time. It is large, so that
+// lift is a typical intensity in the vector loops' unit of time. It is large, so that
 // what has all but faded stays clear of the subnormal numbers, which are slow.
 const lift = 1e18
 
@@ -12,42 +12,53 @@ const lift = 1e18
 // in it, so one vector of what remains under each decay serves all groups.
 //
 // All that a type brings to the sums is its row of table = P·spread, which holds
-// its Q, then its P under each decay, and then its constant intensity.
+// its Q, then its P under each decay, and then its constant intensity. So spread holds
+// α, ones, and the constant term of β.
 type lanes struct {
 	*tape
 	rank int
 	// width is the length of each of the two first parts of a row.
 	width int
-	// rate is the mean intensity.
+	// rate is the mean intensity, or more if the fastest decay would otherwise overflow.
 	rate float64
-	// column holds the place of each decay and group in such a part, and decays −δ/δ_0 by lane.
-	column []int
+	// cells lists the decays and groups that such a part holds, and decays is −δ/δ_0 by lane.
+	cells  []cell
 	decays []float32
 
 	p, spread kernel.Matrix
 	table     table
-	repeat    []float32
-	passes    []*tilePass
+	// repeat holds the coefficients of repeats.
+	repeat []float32
+	passes []*tilePass
 	// back is the derivative by table. The rest is scratch for pulling it back.
 	back                    table
 	unspread, byP, bySpread kernel.Matrix
 }
 
-func newLanes(t *tape, rank, workers int) *lanes {
-	groups := kernel.Lanes / t.Decays
+// cell is the place of a decay and group, in a row of α and in a part of the table.
+type cell struct{ at, column int }
+
+// vectorsFor returns the number of vectors that hold some groups, under some decays.
+func vectorsFor(rank, decays int) int { return 1 + (rank-1)/(kernel.Lanes/decays) }
+
+// newLanes takes α and β to be 0 under all but the live decays.
+func newLanes(t *tape, rank, workers int, live []int) *lanes {
+	groups := kernel.Lanes / len(live)
 	l := &lanes{
-		tape: t, rank: rank, width: (rank + groups - 1) / groups * kernel.Lanes,
-		rate: t.events / t.baseExposure[0], decays: kernel.Alloc(kernel.Lanes), repeat: kernel.Alloc(kernel.Pad(2 * t.Decays)),
+		tape: t, rank: rank, width: vectorsFor(rank, len(live)) * kernel.Lanes,
+		rate:   max(t.events/t.baseExposure[0], 1e-6*t.decay(t.Decays-1)),
+		decays: kernel.Alloc(kernel.Lanes), repeat: kernel.Alloc(kernel.Pad(2 * t.Decays)),
 	}
-	for k := range t.Decays {
+	for n, k := range live {
 		for i := range rank {
-			l.column = append(l.column, i/groups*kernel.Lanes+i%groups*t.Decays+k)
-			l.decays[i%groups*t.Decays+k] = float32(-t.decay(k) / t.Slowest)
+			lane := i%groups*len(live) + n
+			l.cells = append(l.cells, cell{at: k*rank + i, column: i/groups*kernel.Lanes + lane})
+			l.decays[lane] = float32(-t.decay(k) / t.Slowest)
 		}
 	}
 	l.p, l.spread, l.table = kernel.NewMatrix(t.types(), rank), kernel.NewMatrix(rank, l.columns()), l.newTable()
-	for at, column := range l.column {
-		l.spread.Row(at%rank, l.columns())[l.width+column] = 1
+	for _, c := range l.cells {
+		l.spread.Row(c.at%rank, l.columns())[l.width+c.column] = 1
 	}
 	for range workers {
 		l.passes = append(l.passes, &tilePass{lanes: l, byRepeat: kernel.Alloc(len(l.repeat))})
@@ -80,13 +91,13 @@ func (l *lanes) begin(w *weights, derive bool) {
 	round(l.p.Data, w.p, 1)
 	round(l.repeat, w.repeat, lift/l.rate)
 	place := func(row []float32, values []float64) {
-		for at, column := range l.column {
-			row[column] = float32(values[at] * (lift / l.rate))
+		for _, c := range l.cells {
+			row[c.column] = float32(values[c.at] * (lift / l.rate))
 		}
 	}
 	for j := range l.rank {
 		row := l.spread.Row(j, l.columns())
-		place(row, rowOf(w.alpha, j, len(l.column)))
+		place(row, rowOf(w.alpha, j, l.Decays*l.rank))
 		row[2*l.width] = float32(w.beta[j] * (lift / l.rate))
 	}
 	fading := make([]float32, l.columns())
@@ -129,18 +140,18 @@ func (l *lanes) finish(e *evaluation, w *weights) {
 	}
 	span := 1 / l.rate
 	take := func(values []float64, row []float32) {
-		for at, column := range l.column {
-			values[at] = float64(row[column]) * span
+		for _, c := range l.cells {
+			values[c.at] = float64(row[c.column]) * span
 		}
 	}
 	take(e.gain.beta[l.rank:], fading)
 	for j := range l.rank {
 		row := l.bySpread.Row(j, l.columns())
-		take(rowOf(e.gain.alpha, j, len(l.column)), row)
+		take(rowOf(e.gain.alpha, j, l.Decays*l.rank), row)
 		e.gain.beta[j] = float64(row[2*l.width]) * span
 		e.explained[j] = w.beta[j] * e.gain.beta[j]
-		for k := range l.Decays {
-			e.explained[j] += float64(row[l.width+l.column[k*l.rank+j]]) / lift
-		}
+	}
+	for _, c := range l.cells {
+		e.explained[c.at%l.rank] += float64(l.bySpread.Row(c.at%l.rank, l.columns())[l.width+c.column]) / lift
 	}
 }

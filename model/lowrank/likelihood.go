@@ -9,7 +9,7 @@ import (
 	"github.com/nextwhen/nextwhen/model/internal/parallel"
 )
 
-// likelihood evaluates weights of one rank on a tape, in O(events·K·r + types·K·r²).
+// likelihood evaluates weights of one rank on a tape; on its tiles, in O(events·K·r + types·K·r²).
 //
 // The r² products are made once a type and not once an event: Q = P·α says what
 // an event of each type adds to each group under each decay, and the derivatives
@@ -44,12 +44,9 @@ type evaluation struct {
 }
 
 func newLikelihood(t *tape, rank, workers int) *likelihood {
-	l := &likelihood{tape: t, rank: rank}
-	for shard := range t.shards() {
-		l.shards = append(l.shards, shard)
-	}
+	l := &likelihood{tape: t, rank: rank, shards: upTo(len(t.shards()))}
 	if l.workers = max(1, min(workers, len(l.shards))); t.tiles != nil {
-		l.sums = newLanes(t, rank, l.workers)
+		l.sums = newLanes(t, rank, l.workers, upTo(t.Decays))
 	} else {
 		l.direct = newDirect(t, rank, l.workers)
 		l.sums = l.direct

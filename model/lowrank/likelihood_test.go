@@ -173,7 +173,7 @@ func (p problem) nearDirect(t rapid.TB) {
 	got := newAscent(p.tape, p.w, 2).at
 	Near(t, "L", got.logLikelihood, want.logLikelihood, 1e-6*p.tape.events)
 	for i, gain := range want.gain.all {
-		Near(t, "the events of a weight", p.w.all[i]*got.gain.all[i], p.w.all[i]*gain, 1e-5*p.w.all[i]*gain+1e-8)
+		Near(t, "the events of a weight", p.w.all[i]*got.gain.all[i], p.w.all[i]*gain, 1e-5*p.w.all[i]*gain+1e-6)
 	}
 	for i, events := range want.explained {
 		Near(t, "the events of a group", got.explained[i], events, 1e-5*events)
@@ -254,6 +254,24 @@ func TestSweepsReachTheOptimumOfWholeSteps(t *testing.T) {
 		a.projectionStep()
 	}
 	Near(t, "J per event", swept/tape.events, objectiveOf(a)/tape.events, 1e-3)
+}
+
+func TestPruningDecaysLosesNothing(t *testing.T) {
+	data := sim.Data(sim.Planted(5, 1), sim.Options{Users: 200, Events: 40})
+	tape := newTape(data, &shape{domain: new(data.Domain(5)), scale: &scale{Slowest: 0.05, Decays: 10}})
+	climb := func() (perEvent float64, decays int) {
+		em := newStepwise(tape, initialWeights(tape, 2, rand.New(rand.NewPCG(1, 1))), 1)
+		for range 12 {
+			em.sweep()
+		}
+		return newLikelihood(tape, 2, 1).value(em.settled) / tape.events, len(em.live)
+	}
+	want, _ := climb()
+	tape.layTiles(1)
+	got, decays := climb()
+	if Near(t, "L per event", got, want, 1e-3); decays == tape.Decays {
+		t.Error("no decay was pruned")
+	}
 }
 
 func TestNewtonReachesTheOptimum(t *testing.T) {

@@ -246,11 +246,15 @@ func cycling(tick float64, gaps ...time.Duration) model.Job {
 	return model.Job{Lower: data.With(data.Samples[:15*29]), Upper: data.With(data.Samples[15*29:]), Workers: 1}
 }
 
+// Only the clock can express a period. Large data must find that out from a part of itself.
 func TestHeartbeatPredictsItsPeriod(t *testing.T) {
-	job := cycling(1, time.Minute)
-	oracle := model.NewOracle(fit(t, job, lowrank.Options{}), job.Upper.Types, model.DefaultQuery())
-	if wait := oracle.Predict(&job.Upper.Samples[9].History, 0).Wait; wait.P10 != 60 || wait.P50 != 60 {
-		t.Errorf("wait %+v, want 60 s", wait)
+	for _, copies := range []int{1, 700} {
+		job := cycling(1, time.Minute)
+		job.Lower.Samples = slices.Repeat(job.Lower.Samples, copies)
+		oracle := model.NewOracle(fit(t, job, lowrank.Options{}), job.Upper.Types, model.DefaultQuery())
+		if wait := oracle.Predict(&job.Upper.Samples[9].History, 0).Wait; wait.P10 != 60 || wait.P50 != 60 {
+			t.Errorf("%d copies: wait %+v, want 60 s", copies, wait)
+		}
 	}
 }
 
@@ -261,6 +265,16 @@ func TestExtremeGapsGiveOrderedAnswers(t *testing.T) {
 		for i := range job.Upper.Samples {
 			checkSane(t, oracle.Predict(&job.Upper.Samples[i].History, float64(i%2)*1e9))
 		}
+	}
+}
+
+// Rates of a billion a second and of one a year must both fit in the loops' float32.
+func TestBurstsBetweenLongSilencesAreLearned(t *testing.T) {
+	job := cycling(1e-9, append([]time.Duration{40 * 365 * 24 * time.Hour}, slices.Repeat([]time.Duration{time.Nanosecond}, 60)...)...)
+	m := fit(t, job, lowrank.Options{Rank: 2, Pure: true})
+	// Types alternate at gaps of about 1.5 ns, so an exponential wait scores −ln(1.5e-9) − 1 = 19.3.
+	if got := eval.Score(m, job.Upper, 1).LogLikelihood; !(got > 18) {
+		t.Errorf("log-likelihood %.2f", got)
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/nextwhen/nextwhen/model"
 )
 
-// chainMarks is the length at which a chain is cut, which bounds scratch memory
+// chainMarks is the length at which a chain is cut, which bounds the size of a shard
 // and the rounding error of subtracting old events.
 const chainMarks = 2048
 

@@ -49,7 +49,7 @@ func (p *tilePass) run(tiles []tile, derive bool) (logs float64) {
 
 // open makes room for a tile, and works out what remains over its spans.
 func (p *tilePass) open(t *tile) {
-	const faded = 40 // exp(−40) stands for 0
+	const faded = 50 // exp(−50) stands for 0
 	slots, vectors := len(t.causes), p.width/kernel.Lanes
 	size := slots * kernel.Lanes
 	if need := (spansPerSlot + 2 + vectors) * size; len(p.room) < need {

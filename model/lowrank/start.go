@@ -25,10 +25,7 @@ func (s *search) shuffle() {
 // groups are cut in two, and each half excites mostly itself.
 func (s *search) split(from *candidate, rank int) *weights {
 	old, w, sides, decays := from.w, newWeights(from.shape, rank), s.lower.sides(from, s.rand(rank)), from.Decays
-	parents := make([]int, old.rank)
-	for i := range parents {
-		parents[i] = i
-	}
+	parents := upTo(old.rank)
 	busiest := slices.SortedStableFunc(slices.Values(parents), func(i, j int) int { return cmp.Compare(from.explained[j], from.explained[i]) })
 	parents = append(parents, busiest[:rank-old.rank]...)
 	for u := range from.types() {

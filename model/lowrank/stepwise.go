@@ -8,6 +8,8 @@ const (
 	batchEvents, maxBatches = 2, 32
 	// rareEvents is the count in a batch at which a weight moves half way to what the batch says.
 	rareEvents = 0.3
+	// A decay is dying if it accounts for less than dyingShare of the events, and for fewer than a sweep ago.
+	dyingShare = 1e-3
 	// Momentum takes a weight to have risen by a factor of maxRise at most.
 	maxMomentum, maxRise = 0.9, 2
 )
@@ -29,6 +31,9 @@ type stepwise struct {
 	explained []float64
 	// streak is the number of sweeps that momentum has built up over. The start counts as one.
 	streak float64
+	// live lists the decays that sweeps still sum over, and byDecay holds the events that each accounted for.
+	live    []int
+	byDecay perDecay
 
 	at                   *evaluation
 	counts, totals, cost *weights
@@ -37,7 +42,7 @@ type stepwise struct {
 func newStepwise(t *tape, w *weights, workers int) *stepwise {
 	l, room := newLikelihood(t, w.rank, workers), func() *weights { return newWeights(t.shape, w.rank) }
 	s := &stepwise{
-		likelihood: l, w: w, settled: w.clone(t.shape), streak: 1, before: room(), explained: make([]float64, w.rank),
+		likelihood: l, w: w, settled: w.clone(t.shape), streak: 1, live: upTo(t.Decays), before: room(), explained: make([]float64, w.rank),
 		at: l.newEvaluation(), counts: room(), totals: room(), cost: room(),
 	}
 	// Shards go in pairs, to keep two workers busy.
@@ -74,6 +79,22 @@ func (s *stepwise) sweep() {
 	s.maximise(s.settled, s.totals)
 	s.w.set(s.settled)
 	s.streak++
+	s.prune()
+}
+
+// prune leaves out the dying decays, if that spares the vector loops some work. The next rank tries them again.
+func (s *stepwise) prune() {
+	var counts perDecay
+	for at, count := range s.totals.alpha {
+		counts[at/s.rank%s.Decays] += count
+	}
+	for at, count := range s.totals.beta[s.rank:] {
+		counts[at/s.rank] += count
+	}
+	live := slices.DeleteFunc(slices.Clone(s.live), func(k int) bool { return counts[k] < min(s.byDecay[k], dyingShare*s.events) })
+	if s.byDecay = counts; s.tiles != nil && len(live) > 0 && vectorsFor(s.rank, len(live)) < vectorsFor(s.rank, len(s.live)) {
+		s.live, s.sums = live, newLanes(s.tape, s.rank, s.workers, live)
+	}
 }
 
 // extrapolate carries w on in the direction of the last sweep, ever further while

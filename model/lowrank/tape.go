@@ -2,7 +2,7 @@ package lowrank
 
 import "math"
 
-// tape is samples laid out for the recursions. Histories that slide along one
+// tape is samples laid out for summing. Histories that slide along one
 // user's events overlap, so they share a chain in which each event stands once.
 // What does not depend on the weights is worked out once, when it is recorded.
 type tape struct {

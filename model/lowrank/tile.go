@@ -34,7 +34,7 @@ const (
 
 const (
 	// tileSlots is about the size of a tile, whose sums should stay in a core's cache.
-	tileSlots = 2560
+	tileSlots = 1280
 	// never is the age that parts two chains.
 	never = 1e3
 )

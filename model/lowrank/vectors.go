@@ -44,3 +44,12 @@ func round(dst []float32, x []float64, scale float64) {
 		dst[i] = float32(scale * value)
 	}
 }
+
+// upTo returns 0, 1, … n−1.
+func upTo(n int) []int {
+	numbers := make([]int, n)
+	for i := range numbers {
+		numbers[i] = i
+	}
+	return numbers
+}
