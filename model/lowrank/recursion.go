@@ -95,7 +95,7 @@ func (p *tilePass) forward(z kernel.Matrix, column int) {
 
 // explain returns Σ ln λ over the tile's outcomes or, if derive is set, finds their slopes.
 func (p *tilePass) explain(derive bool) (logs float64) {
-	slots, repeats := len(p.effects), kernel.Matrix{Data: p.tile.repeats, Stride: 2 * p.Decays}
+	slots, repeats := len(p.effects), kernel.Matrix{Data: p.repeats, Stride: 2 * p.Decays}
 	for column := 0; column < len(p.repeat) && !p.pure; column += kernel.Lanes {
 		kernel.MulAdd(p.sums, repeats.At(0, column), kernel.Repeat(p.repeat[column:]), slots, kernel.Lanes)
 	}
