@@ -91,14 +91,19 @@ func Likeliest(dst []Candidate, chances []float32, top int) []Candidate {
 	}
 	// Until the end, P holds a key of a chance and its row. Keys sink into place with no
 	// branch, as one would be unpredictable until most chances fall short of the last.
+	bar := float32(-1)
 	for row, chance := range chances {
-		key := uint64(math.Float32bits(chance)&math.MaxInt32)<<32 | uint64(^uint32(row))
-		if row > 6*len(dst) && key < math.Float64bits(dst[len(dst)-1].P) {
+		if chance <= bar {
 			continue
 		}
+		key, last := uint64(math.Float32bits(chance)&math.MaxInt32)<<32|uint64(^uint32(row)), uint64(0)
 		for i := range dst {
 			held := math.Float64bits(dst[i].P)
-			dst[i].P, key = math.Float64frombits(max(held, key)), min(held, key)
+			last, key = max(held, key), min(held, key)
+			dst[i].P = math.Float64frombits(last)
+		}
+		if row > 6*len(dst) {
+			bar = math.Float32frombits(uint32(last >> 32))
 		}
 	}
 	for i := range dst {
