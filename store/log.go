@@ -247,7 +247,8 @@ func (l *TrainingLog) encode(part logPart, rule LogRule) (chunks []any, entries 
 		}
 		if size := len(chunk.state.records); size >= chunkSize || size > 0 && i == part.end-1 {
 			chunks, entries = append(chunks, chunk.encode()), entries+chunk.state.entries
-			chunk = LogChunk{Undated: l.Undated}
+			chunk = chunk.Emptied()
+			chunk.Undated = l.Undated
 		}
 	}
 	return chunks, entries

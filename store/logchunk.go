@@ -28,10 +28,20 @@ type LogChunk struct {
 	// Undated marks times with no calendar.
 	Undated bool
 
+	// named lists the types in names. positions holds, by type, its place there counted from 1.
 	names     []byte
-	positions map[event.Type]uint64
+	named     []event.Type
+	positions []uint32
 	forgets   bool
 	state     LogMark
+}
+
+// Emptied returns an empty chunk that takes over c's memory.
+func (c *LogChunk) Emptied() LogChunk {
+	for _, t := range c.named {
+		c.positions[t] = 0
+	}
+	return LogChunk{names: c.names[:0], named: c.named[:0], positions: c.positions, state: LogMark{records: c.state.records[:0]}}
 }
 
 // LogMark is a state of a chunk, to return to.
@@ -91,15 +101,14 @@ func (c *LogChunk) instant(t event.Time) {
 }
 
 func (c *LogChunk) entry(e event.Entry, types *event.Types) {
-	position, named := c.positions[e.Type]
-	if !named {
-		if c.positions == nil {
-			c.positions = map[event.Type]uint64{}
-		}
-		position = uint64(len(c.positions))
-		c.positions[e.Type], c.names = position, wire.AppendString(c.names, types.Name(e.Type))
+	if lacking := int(e.Type) + 1 - len(c.positions); lacking > 0 {
+		c.positions = append(c.positions, make([]uint32, lacking)...)
 	}
-	c.number(position)
+	if c.positions[e.Type] == 0 {
+		c.named, c.names = append(c.named, e.Type), wire.AppendString(c.names, types.Name(e.Type))
+		c.positions[e.Type] = uint32(len(c.named))
+	}
+	c.number(uint64(c.positions[e.Type] - 1))
 	c.instant(e.Time)
 	c.state.entries++
 }
@@ -110,7 +119,7 @@ func (c *LogChunk) encode() []byte {
 		return []byte{}
 	}
 	chunk := make([]byte, 0, 2+binary.MaxVarintLen64+len(c.names)+len(c.state.records))
-	chunk = binary.AppendUvarint(append(chunk, logVersion, byte(bit(c.Undated))), uint64(len(c.positions)))
+	chunk = binary.AppendUvarint(append(chunk, logVersion, byte(bit(c.Undated))), uint64(len(c.named)))
 	return append(append(chunk, c.names...), c.state.records...)
 }
 

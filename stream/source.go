@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -111,6 +112,7 @@ func (s *source) follow(ctx context.Context) {
 // fill decodes records until the chunk is full, and returns how many it took.
 func (s *source) fill(ctx context.Context, c *chunk, records []kafka.Record) (used int, err error) {
 	now := time.Now()
+	c.items = slices.Grow(c.items, min(len(records), s.limit))
 	for ; used < len(records) && len(c.items)+len(c.rejects) < s.limit; used++ {
 		record, before := &records[used], len(c.items)
 		if used > 0 && s.arrivals.passes(s.mark(record)) {

@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -17,6 +18,9 @@ const beat = time.Second
 
 // applyEvery is the least time between two changes in Redis, unless they are large. Predictions do not wait for it.
 const applyEvery = 20 * time.Millisecond
+
+// usualRecordBytes bounds the room that is set aside for a prediction.
+const usualRecordBytes = 2 << 10
 
 // stepper is the stage of a session that turns chunks into batches.
 type stepper struct {
@@ -33,6 +37,8 @@ type stepper struct {
 	// beaten is the time of the last beat, and predicted counts the predictions since.
 	beaten    time.Time
 	predicted int
+	// recordBytes is the room that a prediction is expected to need.
+	recordBytes int
 }
 
 func newStepper(s *session, sources []*source) *stepper {
@@ -145,7 +151,7 @@ func (b *batch) release() {
 	clear(b.predictions)
 	clear(b.changed)
 	clear(b.change.Users)
-	*b = batch{predictions: b.predictions[:0], text: b.text[:0], changed: b.changed[:0], change: store.Batch{Users: b.change.Users[:0]}}
+	*b = batch{predictions: b.predictions[:0], text: b.text[:0], changed: b.changed[:0], change: store.Batch{Users: b.change.Users[:0], Log: b.change.Log.Emptied()}}
 	batches.Put(b)
 }
 
@@ -157,6 +163,8 @@ func (t *stepper) build(ctx context.Context, taken []*chunk) (*batch, error) {
 	t.batches++
 	b, now, users := t.next, time.Now(), t.users
 	b.number, b.change.Forgotten = t.batches, append(b.change.Forgotten, t.forgotten.sweep(now)...)
+	// Growing by steps would copy the text many times, and each prediction would keep its copy alive.
+	b.text, b.predictions = slices.Grow(b.text, len(users)*t.recordBytes), slices.Grow(b.predictions, len(users))
 	for _, c := range taken {
 		if err := t.take(c, users, b, now); err != nil {
 			return nil, err
@@ -165,6 +173,9 @@ func (t *stepper) build(ctx context.Context, taken []*chunk) (*batch, error) {
 		c.release()
 	}
 	t.predicted += len(b.predictions)
+	if len(b.predictions) > 0 {
+		t.recordBytes = min(usualRecordBytes, len(b.text)/len(b.predictions)*9/8)
+	}
 	t.state.Counts.Add(t.counts)
 	b.counts, t.counts = t.counts, store.Counts{}
 	if t.next = batches.Get().(*batch); len(taken) == 0 || len(b.changed) >= t.batchSize()/2 || now.Sub(t.sealedAt) >= applyEvery {
