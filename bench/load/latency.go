@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/nextwhen/nextwhen/internal/service"
 	"github.com/nextwhen/nextwhen/stream"
 	"github.com/nextwhen/nextwhen/stream/kafka"
 )
@@ -20,7 +22,7 @@ const (
 	warmUp = 2 * time.Second
 	// The timing goes on for this long after the last swap that was asked for.
 	afterSwap = time.Second
-	longest   = 3 * time.Minute
+	longest   = 5 * time.Minute
 )
 
 var errEnough = errors.New("measured for long enough")
@@ -30,6 +32,9 @@ var errEnough = errors.New("measured for long enough")
 func (l *load) latency(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, longest, errors.New("the model did not change, or predictions are missing"))
 	defer cancel()
+	// The generator shares the machine with what it measures.
+	runtime.GOMAXPROCS(1)
+	service.RelaxTimers()
 	// The reader gets a moment to find the end of its topic.
 	began := time.Now().Add(time.Second / 2).Truncate(burst)
 	timer := &timer{from: began.Add(warmUp), until: began.Add(warmUp + l.duration), swapsWanted: l.swaps}

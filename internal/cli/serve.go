@@ -25,6 +25,7 @@ data_dir; the other commands then use those. SIGTERM or Ctrl-C stops it cleanly.
   nextwhen serve --config nextwhen.yaml --role predict`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			service.RelaxTimers()
 			s, err := service.Start(cmd.Context(), a.config, a.log)
 			if err != nil {
 				return err
