@@ -80,7 +80,11 @@ func (s *schedule) train(ctx context.Context, attempt Attempt, run *Run, running
 			return err
 		})
 	})
-	attempt.Progress = func(done float64) { s.locked(func() { running.Done = done }) }
+	attempt.Progress = func(done float64) {
+		if s.locked(func() { running.Done = done }); s.config.Yield != nil {
+			s.config.Yield()
+		}
+	}
 	outcome = attempt.Run(ctx)
 	stop()
 	listening.Wait()

@@ -11,6 +11,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -37,6 +38,7 @@ type Service struct {
 	listener  net.Listener
 	web       web.Options
 	processor *stream.Processor
+	strain    strain
 	parts     *errgroup.Group
 	closers   []func() error
 }
@@ -167,5 +169,6 @@ func (s *Service) learner() *online.Learner {
 	return online.NewLearner(s.Store, online.Config{
 		Settings: c.Learn.Settings, Limits: c.History, Tick: c.Input.Tick.Seconds(),
 		Options: c.Model.Options, Seed: c.Model.Seed, Workers: workers, Logger: s.log, OnRun: s.web.Metrics.Run,
+		Yield: func() { time.Sleep(s.strain.pause(time.Now())) },
 	})
 }

@@ -60,6 +60,9 @@ func (s *Service) serveHTTP(ctx context.Context) error {
 func (s *Service) observeBatch(b *stream.BatchReport) {
 	s.web.Metrics.Batch(b)
 	s.web.Feed.Batch(b)
+	if b.Took > 0 {
+		s.strain.observe(b.Took, time.Now())
+	}
 }
 
 // Problems returns what keeps this process from working now. It is ready when there is none.
