@@ -17,6 +17,11 @@ const (
 	trustFor = time.Second
 )
 
+// lingerOver lengthens the pause between fetches for each log in them, since the broker looks at each.
+func lingerOver(logs int, least time.Duration) time.Duration {
+	return min(10*time.Millisecond, least+time.Duration(logs)*250*time.Microsecond)
+}
+
 // reader follows one log through expiry, the loss of its end, and being deleted and made again.
 type reader struct {
 	*Processor

@@ -49,9 +49,15 @@ func (s *session) share(budget int) int { return budget / len(s.generation.Parti
 
 func (s *session) batchSize() int { return min(2048, max(128, s.share(8192))) }
 
-// linger spaces the fetches from a busy log, so that a process makes at most some thousands a second.
+// linger spaces the fetches from a busy log. A batch costs as much as dozens of events.
 func (s *session) linger() time.Duration {
-	return min(10*time.Millisecond, 4*time.Millisecond+time.Duration(len(s.generation.Partitions))*250*time.Microsecond)
+	return lingerOver(len(s.generation.Partitions), 4*time.Millisecond)
+}
+
+// applyEvery is the least time between two changes in Redis, unless they are large. Predictions do not wait for it.
+// It grows with the homes, so that a process makes some hundreds a second at most.
+func (s *session) applyEvery() time.Duration {
+	return min(100*time.Millisecond, max(20*time.Millisecond, time.Duration(len(s.generation.Partitions))*2*time.Millisecond))
 }
 
 // open makes the claim. Only a member of the current generation may: a process

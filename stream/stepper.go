@@ -16,9 +16,6 @@ import (
 // whether Redis has lost its state, and shows others that the home has an owner.
 const beat = time.Second
 
-// applyEvery is the least time between two changes in Redis, unless they are large. Predictions do not wait for it.
-const applyEvery = 20 * time.Millisecond
-
 // usualRecordBytes bounds the room that is set aside for a prediction.
 const usualRecordBytes = 2 << 10
 
@@ -94,7 +91,7 @@ func (t *stepper) await(ctx context.Context, beats <-chan time.Time, taken []*ch
 	for beaten := false; !beaten && len(taken) == 0 && err == nil; {
 		var alarm <-chan time.Time
 		if t.sweeper.busy || t.sealed < t.batches {
-			t.alarm.Reset(max(time.Millisecond, applyEvery-time.Since(t.sealedAt)))
+			t.alarm.Reset(max(time.Millisecond, t.applyEvery()-time.Since(t.sealedAt)))
 			alarm = t.alarm.C
 		}
 		select {
@@ -178,7 +175,7 @@ func (t *stepper) build(ctx context.Context, taken []*chunk) (*batch, error) {
 	}
 	t.state.Counts.Add(t.counts)
 	b.counts, t.counts = t.counts, store.Counts{}
-	if t.next = batches.Get().(*batch); len(taken) == 0 || len(b.changed) >= t.batchSize()/2 || now.Sub(t.sealedAt) >= applyEvery {
+	if t.next = batches.Get().(*batch); len(taken) == 0 || len(b.changed) >= t.batchSize()/2 || now.Sub(t.sealedAt) >= t.applyEvery() {
 		t.seal(b, now)
 	} else {
 		b.change, t.next.change, b.changed, t.next.changed = t.next.change, b.change, t.next.changed, b.changed

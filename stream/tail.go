@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -28,7 +27,7 @@ func Tail(ctx context.Context, client *kafka.Client, topic string, fromStart boo
 	group, ctx := errgroup.WithContext(ctx)
 	for log, span := range spans {
 		group.Go(func() error {
-			page := kafka.Page{Next: span.End, Linger: time.Millisecond}
+			page := kafka.Page{Next: span.End, Linger: lingerOver(len(logs), 0)}
 			if fromStart {
 				page.Next = span.Start
 			}

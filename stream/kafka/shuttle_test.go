@@ -59,10 +59,19 @@ func TestWritesThatShareARequestFailAlone(t *testing.T) {
 	}
 }
 
-// Two readers of each partition ask for different offsets, in pages that are smaller than a batch. A third asks for one that is not there.
-func TestFetchesThatShareARequestEachGetTheirOwn(t *testing.T) {
-	const partitions, readers = 12, 3
-	client, requests := openWide(t, partitions, kmsg.Fetch)
+func TestFetchesShareARequest(t *testing.T) {
+	client, requests := openWide(t, sharedPartitions, kmsg.Fetch)
+	if fetches := fetchTogether(t, client); requests.Load() >= fetches {
+		t.Errorf("each fetch took a request of its own")
+	}
+}
+
+const sharedPartitions = 12
+
+// fetchTogether checks that fetches which share a request each get their own, and returns their number. Two readers of
+// each partition ask for different offsets, in pages that are smaller than a batch. A third asks for one that is not there.
+func fetchTogether(t *testing.T, client *kafka.Client) int64 {
+	const partitions, readers = sharedPartitions, 3
 	logOf := func(reader int) kafka.Log { return kafka.Log{Topic: "t", Partition: reader / readers} }
 	valueAt := func(partition int, offset int64) string {
 		return fmt.Sprint(partition, offset, strings.Repeat(".", 500))
@@ -80,7 +89,7 @@ func TestFetchesThatShareARequestEachGetTheirOwn(t *testing.T) {
 	}
 	var group sync.WaitGroup
 	var fetches atomic.Int64
-	requests.Store(0)
+	fetches.Store(int64(len(pages)))
 	for i := range pages {
 		group.Go(func() {
 			page, offset := &pages[i], []int64{0, 1, 7}[i%readers]
@@ -95,7 +104,6 @@ func TestFetchesThatShareARequestEachGetTheirOwn(t *testing.T) {
 			}
 		})
 	}
-	if group.Wait(); requests.Load() >= fetches.Load() {
-		t.Errorf("each fetch took a request of its own")
-	}
+	group.Wait()
+	return fetches.Load()
 }
