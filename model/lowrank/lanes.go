@@ -1,6 +1,9 @@
 package lowrank
 
 import (
+	"cmp"
+	"math"
+
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
 )
 
@@ -46,7 +49,7 @@ func newLanes(t *tape, rank, workers int, live []int) *lanes {
 	groups := kernel.Lanes / len(live)
 	l := &lanes{
 		tape: t, rank: rank, width: vectorsFor(rank, len(live)) * kernel.Lanes,
-		rate:   max(t.events/t.baseExposure[0], 1e-6*t.decay(t.Decays-1)),
+		rate:   max(t.events/cmp.Or(t.baseExposure[0], math.Inf(1)), 1e-6*t.decay(t.Decays-1)),
 		decays: kernel.Alloc(kernel.Lanes), repeat: kernel.Alloc(kernel.Pad(2 * t.Decays)),
 	}
 	for n, k := range live {

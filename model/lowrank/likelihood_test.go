@@ -191,6 +191,15 @@ func TestTilesGiveTheDirectSums(t *testing.T) {
 	})
 }
 
+func TestTilesScoreDataInWhichNoTimePasses(t *testing.T) {
+	tape := handMade(event.Entry{Type: 0}, event.Entry{Type: 1})
+	tape.baseExposure[0] = 0
+	w := newWeights(tape.shape, 1)
+	copy(w.p, []float64{0.25, 0.5, 0.25})
+	w.alpha[0], w.beta[0] = 2, 1
+	problem{tape: tape, w: w}.nearDirect(t)
+}
+
 // The paper multiplies each entry of P by the root of the events that it accounts for, over its integral.
 func TestProjectionStepIsThePapers(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
