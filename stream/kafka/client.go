@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
@@ -47,6 +48,8 @@ type Client struct {
 	compression kafkago.Compression
 	fetches     shuttle[fetchAsk, fetch.ResponsePartition]
 	writes      shuttle[produce.RequestPartition, produce.ResponsePartition]
+	// failing holds each Log whose last write failed.
+	failing sync.Map
 }
 
 // Log is one partition of a topic.

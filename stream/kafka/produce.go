@@ -124,21 +124,28 @@ func tooLarge(err error) bool {
 	return errors.Is(err, kafkago.MessageSizeTooLarge) || errors.Is(err, kafkago.RecordListTooLarge)
 }
 
-const acksAll, writeTimeout = int16(kafkago.RequireAll), int32(requestTimeout / time.Millisecond)
+// The broker gives up on its replicas before the client does on it, and so can say which partitions were written.
+const acksAll, writeTimeout = int16(kafkago.RequireAll), int32(requestTimeout * 2 / 3 / time.Millisecond)
 
-// A write of under smallWrite bytes lingers, to share a request with others.
+// A write of under smallWrite bytes lingers, to share a request with others. One to a
+// log that has just failed does not, since a request takes as long as its slowest partition.
 const smallWrite, writeLinger = 64 << 10, 500 * time.Microsecond
 
 func (c *Client) send(ctx context.Context, log Log, messages []Message) error {
 	size, delay := sizeOf(messages), time.Duration(0)
-	if size < smallWrite {
+	if _, failed := c.failing.Load(log); size < smallWrite && !failed {
 		delay = writeLinger
 	}
 	answer, err := c.writes.ride(ctx, log, produce.RequestPartition{Partition: int32(log.Partition), RecordSet: c.recordSet(messages)}, size, delay)
-	if err != nil {
-		return err
+	if err == nil {
+		err = codeError(answer.ErrorCode)
 	}
-	return codeError(answer.ErrorCode)
+	if err != nil {
+		c.failing.Store(log, true)
+	} else {
+		c.failing.Delete(log)
+	}
+	return err
 }
 
 func (c *Client) produceAll(ctx context.Context, topic string, asks []produce.RequestPartition) (map[int]*produce.ResponsePartition, error) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/segmentio/kafka-go/protocol/metadata"
@@ -25,7 +26,7 @@ type shuttle[Ask, Answer any] struct {
 type rider[Ask, Answer any] struct {
 	partition, bytes int
 	ask              Ask
-	left             <-chan struct{}
+	ctx              context.Context
 	// answer and err are set before arrived is closed.
 	answer  *Answer
 	err     error
@@ -36,7 +37,7 @@ var errNoAnswer = errors.New("the broker's answer names no partition")
 
 // ride asks within the given delay, together with all who ask before then. With no delay, it asks alone.
 func (s *shuttle[Ask, Answer]) ride(ctx context.Context, log Log, ask Ask, bytes int, delay time.Duration) (*Answer, error) {
-	r := &rider[Ask, Answer]{partition: log.Partition, bytes: bytes, ask: ask, left: ctx.Done(), arrived: make(chan struct{})}
+	r := &rider[Ask, Answer]{partition: log.Partition, bytes: bytes, ask: ask, ctx: ctx, arrived: make(chan struct{})}
 	if delay <= 0 {
 		s.drive(ctx, log.Topic, []*rider[Ask, Answer]{r})
 		return r.answer, r.err
@@ -57,22 +58,13 @@ func (s *shuttle[Ask, Answer]) ride(ctx context.Context, log Log, ask Ask, bytes
 	}
 }
 
-func (r *rider[Ask, Answer]) gone() bool {
-	select {
-	case <-r.left:
-		return true
-	default:
-		return false
-	}
-}
-
 // depart sends all who still wait. A request names a partition once, and holds at most MaxMessageBytes.
 func (s *shuttle[Ask, Answer]) depart(ctx context.Context, topic string) {
 	s.mu.Lock()
 	riders := s.waiting[topic]
 	delete(s.waiting, topic)
 	s.mu.Unlock()
-	if riders = slices.DeleteFunc(riders, (*rider[Ask, Answer]).gone); len(riders) == 0 {
+	if riders = slices.DeleteFunc(riders, func(r *rider[Ask, Answer]) bool { return r.ctx.Err() != nil }); len(riders) == 0 {
 		return
 	}
 	type route struct{ leader, turn int }
@@ -91,9 +83,18 @@ func (s *shuttle[Ask, Answer]) depart(ctx context.Context, topic string) {
 }
 
 func (s *shuttle[Ask, Answer]) drive(ctx context.Context, topic string, riders []*rider[Ask, Answer]) {
+	// A request that nobody waits for must not go out later, once a connection is made.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var left atomic.Int32
 	asks := make([]Ask, len(riders))
 	for i, r := range riders {
 		asks[i] = r.ask
+		defer context.AfterFunc(r.ctx, func() {
+			if int(left.Add(1)) == len(riders) {
+				cancel()
+			}
+		})()
 	}
 	answers, err := s.carry(ctx, topic, asks)
 	for _, r := range riders {
