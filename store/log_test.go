@@ -110,8 +110,8 @@ func TestATrainingSampleEqualsWhatServingSaw(t *testing.T) {
 func TestLateEventsAndRepeatsAreLoggedAsHistoriesTakeThem(t *testing.T) {
 	s, limits := storetest.New(t), event.DefaultLimits()
 	owner := storetest.NewOwner(t, s, 0, 1, limits)
-	for _, e := range []event.Event{{Type: "a", Time: 30, ID: 7}, {Type: "b", Time: 10}, {Type: "a", Time: 30, ID: 7}, {Type: "c", Time: 10, Undated: true}} {
-		e.User = "u"
+	for _, e := range []event.Event{{Type: "a", Time: 30, ID: 7}, {Type: "b", Time: 10}, {Type: "a", Time: 30, ID: 7}, {Type: "c", Time: 10}} {
+		e.User, e.Undated = "u", true
 		owner.Add(e)
 	}
 	owner.Apply()
@@ -241,12 +241,14 @@ func TestAStrayTimeDoesNotChangeTheKindOfALog(t *testing.T) {
 	for _, undated := range []bool{false, true} {
 		s, limits := storetest.Open(t, storetest.Options(t)), event.DefaultLimits()
 		owner := storetest.NewOwner(t, s, 0, 1, limits)
-		for i := range 5 {
-			owner.Add(event.Event{User: "u", Type: "a", Time: event.Time(i), Undated: undated != (i == 2)})
-			owner.Apply()
+		// The first chunk holds a stray alone, and each other one has one among five.
+		for i := range 21 {
+			if owner.Add(event.Event{User: "u", Type: "a", Time: event.Time(i), Undated: undated != (i%5 == 0)}); i%5 == 0 {
+				owner.Apply()
+			}
 		}
 		if log, err := s.ReadLog(t.Context(), 1, limits); err != nil || log.Undated != undated {
-			t.Errorf("with four of five events undated: %v, got %+v, %v", undated, log, err)
+			t.Errorf("with most events undated: %v, got %+v, %v", undated, log, err)
 		}
 	}
 }

@@ -29,11 +29,12 @@ type LogChunk struct {
 	Undated bool
 
 	// named lists the types in names. positions holds, by type, its place there counted from 1.
-	names     []byte
-	named     []event.Type
-	positions []uint32
-	forgets   bool
-	state     LogMark
+	names       []byte
+	named       []event.Type
+	positions   []uint32
+	forgets     bool
+	undatedLead int
+	state       LogMark
 }
 
 // Emptied returns an empty chunk that takes over c's memory.
@@ -67,6 +68,12 @@ func (c *LogChunk) Add(rule LogRule, user string, before *event.History, e event
 	c.number(before.Count())
 	c.entry(e, types)
 	return mark
+}
+
+// Vote counts an event's kind of time, and sets Undated to that of most, so that strays do not decide it.
+func (c *LogChunk) Vote(undated bool) {
+	c.undatedLead += 2*int(bit(undated)) - 1
+	c.Undated = c.undatedLead > 0
 }
 
 // Undo takes back the last Add, whose event turned out to be a repeat.

@@ -211,7 +211,8 @@ func (h *home) insert(it *item, b *batch) event.Outcome {
 		h.skip(it, "repeat")
 		return outcome
 	}
-	h.user.Undated, b.change.Log.Undated = it.Undated, b.change.Log.Undated || it.Undated
+	h.user.Undated = it.Undated
+	b.change.Log.Vote(it.Undated)
 	late := outcome == event.Late
 	switch {
 	case live && late:

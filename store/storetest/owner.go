@@ -46,7 +46,7 @@ func (o *Owner) Add(e event.Event) event.History {
 		o.histories[e.User] = &event.History{}
 	}
 	h, entry := o.histories[e.User], event.Entry{Time: e.Time, Type: o.Types.Intern(e.Type), ID: e.ID}
-	o.chunk.Undated = o.chunk.Undated || e.Undated
+	o.chunk.Vote(e.Undated)
 	if mark := o.chunk.Add(o.Rule, e.User, h, entry, o.Types); h.Insert(entry, o.limits) == event.Repeat {
 		o.chunk.Undo(mark)
 	}
