@@ -212,7 +212,8 @@ def serving(rig: Rig) -> Iterator[Table]:
     embedded = operate(rig, deployment.set(data_dir=rig.scratch / "embedded"))
     table = Table(["Milliseconds", "Real servers", "Embedded"], [[name, real[name], embedded[name]] for name in real])
     began = time.perf_counter()
-    with background(rig.nextwhen, "demo", env=deployment.set(http_listen="off").env | {"TMPDIR": str(rig.scratch)}):
+    with background(rig.nextwhen, "demo", env=deployment.set(http_listen="off").env | {"TMPDIR": str(rig.scratch)}) as demo:
+        demo.wait_for("what happened")  # a client that came before the topics would not see them for seconds
         deployment.load("await", events=1)
         table.add("`demo`, until it predicts", "", Figure([1000 * (time.perf_counter() - began)]))
     yield table
