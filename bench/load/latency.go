@@ -22,7 +22,7 @@ const (
 	warmUp = 2 * time.Second
 	// The timing goes on for this long after the last swap that was asked for.
 	afterSwap = time.Second
-	longest   = 5 * time.Minute
+	longest   = 15 * time.Minute
 )
 
 var errEnough = errors.New("measured for long enough")
