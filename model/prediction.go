@@ -92,11 +92,8 @@ func Likeliest(dst []Candidate, chances []float32, top int) []Candidate {
 	// Until the end, P holds a key of a chance and its row. Keys sink into place with no
 	// branch, as one would be unpredictable until most chances fall short of the last.
 	bar := float32(-1)
-	for row, chance := range chances {
-		if chance <= bar {
-			continue
-		}
-		key, last := uint64(math.Float32bits(chance)&math.MaxInt32)<<32|uint64(^uint32(row)), uint64(0)
+	for row := 0; row < len(chances); row = nextAbove(chances, row+1, bar) {
+		key, last := uint64(math.Float32bits(chances[row])&math.MaxInt32)<<32|uint64(^uint32(row)), uint64(0)
 		for i := range dst {
 			held := math.Float64bits(dst[i].P)
 			last, key = max(held, key), min(held, key)
@@ -111,4 +108,17 @@ func Likeliest(dst []Candidate, chances []float32, top int) []Candidate {
 		dst[i].Row, dst[i].P = row, float64(chances[row])
 	}
 	return dst
+}
+
+// nextAbove returns the first row, from one on, whose chance is above a bar, or the number of rows.
+func nextAbove(chances []float32, row int, bar float32) int {
+	for ; row+4 <= len(chances); row += 4 {
+		if four := (*[4]float32)(chances[row:]); four[0] > bar || four[1] > bar || four[2] > bar || four[3] > bar {
+			break
+		}
+	}
+	for row < len(chances) && chances[row] <= bar {
+		row++
+	}
+	return row
 }
