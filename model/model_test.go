@@ -102,6 +102,29 @@ func TestPoissonPredictsAnExponential(t *testing.T) {
 	}
 }
 
+func TestWaitsPassTheModelsHorizonOnlyAsFarAsChancesAreGiven(t *testing.T) {
+	job := jobOf(logOf(3001, func(int) float64 { return 10 }, "a"), 0)
+	m, err := poisson.Fit(t.Context(), job)
+	if err != nil {
+		t.Fatal(err)
+	}
+	never := math.Inf(1)
+	for _, c := range []struct {
+		query model.Query
+		want  model.Wait
+	}{
+		{model.Query{}, model.Wait{P10: never, P50: never, P90: never}},
+		{model.Query{Within: []float64{10, 1}}, model.Wait{P10: 1, P50: 7, P90: never}},
+		{model.Query{Within: []float64{1}, Watch: []model.Watch{{Type: "a", Seconds: 30}}}, model.Wait{P10: 1, P50: 7, P90: 23}},
+	} {
+		c.query.Overdue = 0.9
+		p := model.NewOracle(m, job.Lower.Types, c.query).Predict(&job.Lower.Samples[0].History, 100)
+		if got := (model.Wait{P10: math.Round(p.Wait.P10), P50: math.Round(p.Wait.P50), P90: math.Round(p.Wait.P90)}); got != c.want || p.Overdue != never {
+			t.Errorf("%+v gave %+v, and the deadline %g", c.query, p.Wait, p.Overdue)
+		}
+	}
+}
+
 func TestMarkovKnowsWhatFollowsEachType(t *testing.T) {
 	log := logOf(400, func(i int) float64 { return []float64{3, 500}[i%2] }, "ask", "answer")
 	job := jobOf(log, 1)

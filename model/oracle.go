@@ -17,6 +17,7 @@ type Oracle struct {
 	types         *event.Types
 	predictor     Predictor
 	query         Query
+	furthest      float64
 	shown, before event.History
 	prediction    Prediction
 	surprise      Surprise
@@ -24,7 +25,7 @@ type Oracle struct {
 
 // NewOracle returns an oracle for histories whose types are positions in the given table.
 func NewOracle(m Model, types *event.Types, query Query) *Oracle {
-	return &Oracle{domain: m.Domain(), types: types, predictor: m.NewPredictor(types), query: query, prediction: *Unknown(query)}
+	return &Oracle{domain: m.Domain(), types: types, predictor: m.NewPredictor(types), query: query, furthest: query.furthest(), prediction: *Unknown(query)}
 }
 
 // Forecast implements Predictor, on the events within reach.
@@ -41,11 +42,11 @@ func (o *Oracle) Predict(h *event.History, silence float64) *Prediction {
 	forecast, p := o.Forecast(h), &o.prediction
 	o.rank(forecast, silence)
 	p.Intensity = forecast.Total(silence)
-	spent := forecast.Hazard(silence)
+	spent, asked := forecast.Hazard(silence), o.domain.reaching(silence, o.furthest)
 	p.Wait = Wait{
-		P10: o.domain.Wait(forecast.Gap(spent+(math.Ln10-2*ln3)), silence),
-		P50: o.domain.Wait(forecast.Gap(spent+math.Ln2), silence),
-		P90: o.domain.Wait(forecast.Gap(spent+math.Ln10), silence),
+		P10: asked.Wait(forecast.Gap(spent+(math.Ln10-2*ln3)), silence),
+		P50: asked.Wait(forecast.Gap(spent+math.Ln2), silence),
+		P90: asked.Wait(forecast.Gap(spent+math.Ln10), silence),
 	}
 	if o.query.Overdue > 0 {
 		p.Overdue = o.domain.Wait(forecast.Gap(-math.Log1p(-o.query.Overdue)), 0) + o.domain.Tick

@@ -19,6 +19,18 @@ type Query struct {
 // DefaultQuery asks for five types, and horizons of five minutes, an hour and a day.
 func DefaultQuery() Query { return Query{Top: 5, Within: []float64{300, 3600, 86400}} }
 
+// furthest returns the longest time ahead, in seconds, that the query asks a chance for, or −Inf.
+func (q *Query) furthest() float64 {
+	seconds := math.Inf(-1)
+	for _, within := range q.Within {
+		seconds = max(seconds, within)
+	}
+	for _, w := range q.Watch {
+		seconds = max(seconds, w.Seconds)
+	}
+	return seconds
+}
+
 // Prediction says what happens next and when, counted from the moment asked about.
 type Prediction struct {
 	// Intensity is the rate of any event, per second.
@@ -54,7 +66,7 @@ type Candidate struct {
 }
 
 // Wait holds quantiles of the seconds until the next event, rounded down to the
-// tick. A quantile beyond what the data can tell is +Inf.
+// tick. A quantile beyond what the data can tell, and beyond all the query's horizons, is +Inf.
 type Wait struct{ P10, P50, P90 float64 }
 
 // Chance is the probability of any event within some seconds.
@@ -67,6 +79,14 @@ func (d *Domain) Wait(gap, silence float64) float64 {
 		return math.Inf(1)
 	}
 	return max(0, d.Floor(gap)-silence)
+}
+
+// reaching returns the domain with a horizon at least some seconds after a silence.
+// Chances are extrapolated that far, so an unknown wait short of it would contradict them.
+func (d *Domain) reaching(silence, seconds float64) Domain {
+	wider := *d
+	wider.Horizon = max(d.Horizon, d.Until(silence, seconds))
+	return wider
 }
 
 // Until returns the gap at which a horizon ends, after some silence. An event
