@@ -72,9 +72,11 @@ func (c *LogChunk) Add(rule LogRule, user string, before *event.History, e event
 
 // Vote counts an event's kind of time, and sets Undated to that of most, so that strays do not decide it.
 func (c *LogChunk) Vote(undated bool) {
-	c.undatedLead += 2*int(bit(undated)) - 1
+	c.undatedLead += vote(undated)
 	c.Undated = c.undatedLead > 0
 }
+
+func vote(undated bool) int { return 2*int(bit(undated)) - 1 }
 
 // Undo takes back the last Add, whose event turned out to be a repeat.
 func (c *LogChunk) Undo(mark LogMark) { c.state = mark }

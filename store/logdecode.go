@@ -32,9 +32,26 @@ type logFolder struct {
 // chunkReader reads the times and entries of one chunk.
 type chunkReader struct {
 	wire.Reader
-	types   []event.Type
-	time    event.Time
-	unnamed bool
+	// undatedVote is 1 for undated times and −1 for dates. It is 0 for a chunk that only forgets users.
+	undatedVote int
+	types       []event.Type
+	time        event.Time
+	unnamed     bool
+}
+
+// openChunk reads a chunk's header. The names come next, and types has room for them.
+func openChunk(chunk []byte) (*chunkReader, error) {
+	r := &chunkReader{Reader: wire.NewReader(chunk)}
+	if version := r.Byte(); isLater(version, logVersion) {
+		return nil, fmt.Errorf("it has format %d: %w", version, ErrTooNew)
+	} else if version != logVersion {
+		return nil, errDamagedChunk
+	}
+	undated := r.Byte() != 0
+	if r.types = make([]event.Type, r.Count()); len(r.types) > 0 {
+		r.undatedVote = vote(undated)
+	}
+	return r, nil
 }
 
 func (r *chunkReader) instant() event.Time {
@@ -63,19 +80,11 @@ func (f *logFolder) fold(chunk []byte) error {
 }
 
 func (f *logFolder) read(chunk []byte) error {
-	r := &chunkReader{Reader: wire.NewReader(chunk)}
-	if version := r.Byte(); isLater(version, logVersion) {
-		return fmt.Errorf("it has format %d: %w", version, ErrTooNew)
-	} else if version != logVersion {
-		return errDamagedChunk
+	r, err := openChunk(chunk)
+	if err != nil {
+		return err
 	}
-	undated := r.Byte() != 0
-	switch r.types = make([]event.Type, r.Count()); {
-	case undated:
-		f.undatedLead += len(chunk)
-	case len(r.types) > 0: // it does more than forget
-		f.undatedLead -= len(chunk)
-	}
+	f.undatedLead += r.undatedVote * len(chunk)
 	for i := range r.types {
 		r.types[i] = f.types.Intern(r.String())
 	}

@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-
-	"github.com/nextwhen/nextwhen/store/wire"
 )
 
 // TimesDiffer reports whether the stream's times are known to be of the other kind: dated, or undated.
@@ -23,10 +21,9 @@ func (s *Store) TimesDiffer(ctx context.Context, undated bool) (differ bool, err
 			if len(newest) == 0 {
 				continue
 			}
-			r := wire.NewReader([]byte(newest[0]))
-			// A chunk that names no type only forgets users.
-			if version, flag, names := r.Byte(), r.Byte(), r.Count(); version == logVersion && names > 0 {
-				if flag == byte(bit(undated)) {
+			// A chunk that cannot be read says nothing here: the learner reports it.
+			if r, err := openChunk([]byte(newest[0])); err == nil && r.undatedVote != 0 {
+				if r.undatedVote == vote(undated) {
 					return false, nil
 				}
 				differ = true
