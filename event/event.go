@@ -18,6 +18,14 @@ type Event struct {
 	ID uint32
 }
 
+// TimeKind names dated or undated times, for messages.
+func TimeKind(undated bool) string {
+	if undated {
+		return "undated times (plain numbers)"
+	}
+	return "dates"
+}
+
 // HashID reduces a producer's event id to the 32 bits that histories keep.
 // Only the empty id hashes to 0. The result is stored, so it must never change.
 func HashID(id []byte) uint32 {

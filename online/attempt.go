@@ -72,6 +72,9 @@ func (a Attempt) Run(ctx context.Context) (out Outcome) {
 }
 
 func (a Attempt) run(ctx context.Context, out *Outcome) error {
+	if a.Live != nil && a.Live.Snapshot.Model.Domain().Undated != a.Log.Undated {
+		a.Live = nil // a model of another kind of time is neither a start nor a rival
+	}
 	parts := a.slice(out)
 	gate := trial{data: parts.gate, workers: a.Config.Workers, cell: func(s *model.Sample) uint64 {
 		return out.Slicing.cell(a.Log.Sequences[s.User].User, s.Start())

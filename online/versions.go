@@ -29,6 +29,8 @@ type VersionInfo struct {
 	Types  int `json:"types"`
 	Edges  int `json:"edges"`
 	Events int `json:"events"`
+	// Undated reports that it learned from times with no calendar. It is nil where an earlier release stored the version.
+	Undated *bool `json:"undated,omitempty"`
 	// Choice, if not empty, says why its family was chosen.
 	Choice string `json:"choice,omitempty"`
 	// Warning, if not empty, says what looks wrong with its types.
@@ -47,7 +49,7 @@ type storedInfo struct {
 func newVersion(number int, snapshot *families.Snapshot, file []byte, run *Run, slicing Slicing) (*store.Version, error) {
 	graph, active := graphRows(snapshot.Model)
 	info, err := json.Marshal(storedInfo{Slicing: slicing, VersionInfo: VersionInfo{
-		Version: number, Created: time.Now().UTC(), Family: snapshot.Model.Family(), Run: run,
+		Version: number, Created: time.Now().UTC(), Family: snapshot.Model.Family(), Run: run, Undated: new(snapshot.Model.Domain().Undated),
 		Types: snapshot.Model.Domain().Vocabulary.Shown(), Edges: active, Events: snapshot.Origin.Events,
 		Choice: snapshot.Origin.Choice, Warning: families.TypeWarning(snapshot.Model.Domain().Vocabulary),
 	}})
@@ -189,14 +191,18 @@ func Unpin(ctx context.Context, s *store.Store) (VersionInfo, error) {
 	return Describe(ctx, s, live)
 }
 
-// serve makes the chosen version live, once its file has proved sound.
+// serve makes the chosen version live, once its file has proved sound and fit for the stream.
 func serve(ctx context.Context, s *store.Store, choose func(store.Registry) (version int, pinned bool, err error)) (VersionInfo, error) {
 	var change store.Change
 	err := s.Update(ctx, "", func(state store.Registry) (_ store.Change, err error) {
-		if change.Live, change.Pinned, err = choose(state); err == nil {
-			_, _, err = Load(ctx, s, change.Live)
+		if change.Live, change.Pinned, err = choose(state); err != nil {
+			return change, err
 		}
-		return change, err
+		snapshot, version, err := Load(ctx, s, change.Live)
+		if err != nil {
+			return change, err
+		}
+		return change, CheckTimes(ctx, s, fmt.Sprintf("version %d learned from", version), snapshot.Model.Domain().Undated)
 	})
 	if err != nil {
 		return VersionInfo{}, err
@@ -219,6 +225,9 @@ const (
 
 // Import stores a model as a new version. It does not face the gate.
 func Import(ctx context.Context, s *store.Store, snapshot *families.Snapshot, mode ImportMode) (VersionInfo, error) {
+	if err := CheckTimes(ctx, s, "the model learned from", snapshot.Model.Domain().Undated); err != nil {
+		return VersionInfo{}, err
+	}
 	file, err := snapshot.Encode()
 	if err != nil {
 		return VersionInfo{}, err

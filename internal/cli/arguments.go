@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/internal/config"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/store"
 )
 
 // needs accepts at least the named arguments, and says which are missing.
@@ -66,23 +65,7 @@ func checkPaths(output string, inputs []string) error {
 func checkCalendar(m model.Model, undated bool) error {
 	if learned := m.Domain().Undated; learned != undated {
 		return fmt.Errorf("the model learned from %s, but these events have %s: read both with the same time flags, or train on events like these",
-			timeKind(learned), timeKind(undated))
+			event.TimeKind(learned), event.TimeKind(undated))
 	}
 	return nil
-}
-
-// checkStreamCalendar refuses a model or files whose times are of another kind than the stream's. what ends in a verb.
-func checkStreamCalendar(ctx context.Context, s *store.Store, what string, undated bool) error {
-	differ, err := s.TimesDiffer(ctx, undated)
-	if differ {
-		return fmt.Errorf("%s %s, but the stream's events have %s: read both with the same time flags", what, timeKind(undated), timeKind(!undated))
-	}
-	return err
-}
-
-func timeKind(undated bool) string {
-	if undated {
-		return "undated times (plain numbers)"
-	}
-	return "dates"
 }

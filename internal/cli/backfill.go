@@ -13,8 +13,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/display"
+	"github.com/nextwhen/nextwhen/online"
 	"github.com/nextwhen/nextwhen/store"
 	"github.com/nextwhen/nextwhen/stream"
 )
@@ -58,7 +60,7 @@ func (a *app) backfill(ctx context.Context, operator *stream.Operator, s *store.
 		return summary, err
 	})
 	if err == nil {
-		err = checkStreamCalendar(ctx, s, "these events have", read.Undated)
+		err = online.CheckTimes(ctx, s, "these events have", read.Undated)
 	}
 	if err != nil {
 		return err
@@ -107,7 +109,7 @@ func stageFiles(ctx context.Context, files ingest.Files, dir string) (staged []s
 		}
 		if file.name = hex.EncodeToString(hash.Sum(nil)[:12]); line != nil {
 			if len(staged) > 0 && summary.Undated != total.Undated {
-				return nil, total, fmt.Errorf("%s has %s, but the files before it have %s", path, timeKind(summary.Undated), timeKind(total.Undated))
+				return nil, total, fmt.Errorf("%s has %s, but the files before it have %s", path, event.TimeKind(summary.Undated), event.TimeKind(total.Undated))
 			}
 			staged, total.Undated = append(staged, file), summary.Undated
 		}

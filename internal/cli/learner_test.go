@@ -116,6 +116,35 @@ func TestAStreamTakesOnlyModelsAndFilesWithItsKindOfTime(t *testing.T) {
 	}
 }
 
+func TestAModelImportedBeforeEventsOfAnotherKindIsReportedAndReplaced(t *testing.T) {
+	for _, c := range []struct {
+		own, other int
+		contrast   string
+	}{
+		{5, newYear, "version 1 learned from dates, but the stream's events have undated times"},
+		{newYear, 5, "version 1 learned from undated times (plain numbers), but the stream's events have dates"},
+	} {
+		t.Run(c.contrast, func(t *testing.T) {
+			_, at := deployed(t, config.RoleAll)
+			warned := func() bool { return strings.Contains(succeed(t, at("status")...), "learned from") }
+			model := filepath.Join(t.TempDir(), "rounds.model")
+			succeed(t, "train", writeTemp(t, "other.csv", rounds(c.other, 250, "a", "b", "c")), "-o", model, "--family", "markov")
+			if succeed(t, at("models", "import", model, "--pin")...); warned() {
+				t.Error("it warns before any event")
+			}
+			succeed(t, at("backfill", writeTemp(t, "own.csv", rounds(c.own, 250, "a", "b", "c")))...)
+			mentions(t, succeed(t, at("status")...), c.contrast, "unpin it and retrain")
+			succeed(t, at("models", "unpin")...)
+			if run := decode[online.Run](t, succeed(t, at("retrain", "--wait", "--json")...)); run.WarmFrom == 1 || warned() {
+				t.Errorf("the model is not left behind by %+v", run)
+			}
+			for _, command := range []string{"promote", "pin", "rollback"} {
+				refuses(t, 1, c.contrast, at("models", command, "1")...)
+			}
+		})
+	}
+}
+
 func TestModelsMoveBetweenFilesAndTheRegistry(t *testing.T) {
 	_, at := deployed(t, config.RolePredict)
 	refuses(t, 1, "no learner is alive", at("retrain")...)

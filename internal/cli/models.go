@@ -184,9 +184,6 @@ the gate. It goes live at once, unless a version is pinned.`,
 		if err != nil {
 			return err
 		}
-		if err := checkStreamCalendar(ctx, s, "the model learned from", snapshot.Model.Domain().Undated); err != nil {
-			return err
-		}
 		mode := online.ImportLive
 		if pin {
 			mode = online.ImportPinned

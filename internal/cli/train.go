@@ -114,7 +114,7 @@ func (a *app) readTraining(ctx context.Context, files, dev []string) (*event.Log
 			return nil, options, err
 		}
 		if options.Dev.Undated != log.Undated {
-			return nil, options, fmt.Errorf("the training file has %s, but the dev file has %s", timeKind(log.Undated), timeKind(options.Dev.Undated))
+			return nil, options, fmt.Errorf("the training file has %s, but the dev file has %s", event.TimeKind(log.Undated), event.TimeKind(options.Dev.Undated))
 		}
 		logs = append(logs, options.Dev)
 	}

@@ -28,6 +28,12 @@ func ReadStatus(ctx context.Context, client *kafka.Client, st *store.Store, layo
 	if s.learning, err = online.ReadStatus(ctx, st); err != nil {
 		return s, err
 	}
-	s.Status, err = stream.ReadStatus(ctx, client, st, layout)
+	warning, err := online.TimesWarning(ctx, st, s.Model)
+	if err != nil {
+		return s, err
+	}
+	if s.Status, err = stream.ReadStatus(ctx, client, st, layout); warning != "" {
+		s.Warnings = append(s.Warnings, warning)
+	}
 	return s, err
 }

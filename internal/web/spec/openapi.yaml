@@ -298,6 +298,7 @@ components:
         types: {$ref: "#/components/schemas/Count"}
         edges: {$ref: "#/components/schemas/Count"}
         events: {$ref: "#/components/schemas/Count"}
+        undated: {type: boolean, description: It learned from times with no calendar. Absent if an earlier release stored it.}
         choice: {type: string, description: Why the family was chosen.}
         warning: {type: string}
         run: {$ref: "#/components/schemas/Run", description: Absent for an imported model.}
