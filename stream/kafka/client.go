@@ -72,7 +72,7 @@ func Open(ctx context.Context, options Options) (*Client, error) {
 		transport: &kafkago.Transport{
 			ClientID: clientID, TLS: options.TLS, SASL: mechanism, MetadataTTL: metadataTTL, MetadataTopics: options.Topics,
 		},
-		dialer: &kafkago.Dialer{ClientID: clientID, TLS: options.TLS, SASLMechanism: mechanism, Timeout: 5 * time.Second},
+		dialer: &kafkago.Dialer{ClientID: clientID, TLS: options.TLS, SASLMechanism: mechanism, Timeout: 5 * time.Second, DialFunc: dialWithin},
 	}
 	c.fetches.client, c.fetches.carry, c.writes.client, c.writes.carry = c, c.fetchAll, c, c.produceAll
 	if err := c.compression.UnmarshalText([]byte(cmp.Or(options.Compression, "none"))); err != nil {

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"net"
+	"os"
+	"slices"
 	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
@@ -14,30 +17,55 @@ import (
 // ErrStale is a generation that the group has left behind.
 var ErrStale = errors.New("the consumer group has moved on")
 
-// Group is a membership of a consumer group that shares out one topic.
+// Group is a membership of a consumer group that shares out one topic. It belongs to one goroutine.
 type Group struct {
 	client *Client
-	topic  string
-	name   string
+	config kafkago.ConsumerGroupConfig
 	group  *kafkago.ConsumerGroup
 }
 
 // Join starts to take part in a group. A member that is silent for timeout loses its partitions.
-func (c *Client) Join(name, topic string, timeout time.Duration) (*Group, error) {
-	group, err := kafkago.NewConsumerGroup(kafkago.ConsumerGroupConfig{
+func (c *Client) Join(name, topic string, timeout time.Duration) (g *Group, err error) {
+	g = &Group{client: c, config: kafkago.ConsumerGroupConfig{
 		ID: name, Brokers: c.brokers, Dialer: c.dialer, Topics: []string{topic},
 		SessionTimeout: timeout, HeartbeatInterval: min(time.Second, timeout/4), JoinGroupBackoff: time.Second,
-	})
-	return &Group{client: c, topic: topic, name: name, group: group}, err
+	}}
+	g.group, err = kafkago.NewConsumerGroup(g.config)
+	return g, err
+}
+
+// rejoinElsewhere starts over with the next broker first. The library asks for the
+// coordinator only at the first broker that takes a connection, even if that one hangs.
+func (g *Group) rejoinElsewhere() error {
+	g.Leave()
+	g.config.Brokers = slices.Concat(g.config.Brokers[1:], g.config.Brokers[:1])
+	group, err := kafkago.NewConsumerGroup(g.config)
+	if err == nil {
+		g.group = group
+	}
+	return err
+}
+
+// dialWithin hangs up if ctx runs out before the library has done with it, since its signing in has no deadline.
+func dialWithin(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err == nil {
+		context.AfterFunc(ctx, func() {
+			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+				_ = conn.Close() // the read that it ends reports the failure
+			}
+		})
+	}
+	return conn, err
 }
 
 // Leave ends the membership, so that the others need not wait for its timeout.
 // It gives up on a coordinator that does not answer, which would hold up a stop for half a minute.
 func (g *Group) Leave() {
-	left := make(chan struct{})
+	left, group := make(chan struct{}), g.group
 	go func() {
 		defer close(left)
-		_ = g.group.Close() // it never fails
+		_ = group.Close() // it never fails
 	}()
 	select {
 	case <-left:
@@ -57,11 +85,14 @@ type Generation struct {
 // with the generation or with ctx. The group waits for work to return.
 func (g *Group) Serve(ctx context.Context, work func(context.Context, *Generation)) error {
 	next, err := g.group.Next(ctx)
+	if errors.Is(err, os.ErrDeadlineExceeded) && len(g.config.Brokers) > 1 {
+		err = errors.Join(err, g.rejoinElsewhere())
+	}
 	if err != nil {
-		return groupError(err, g.name)
+		return groupError(err, g.config.ID)
 	}
 	generation := &Generation{client: g.client, generation: next}
-	for _, assigned := range next.Assignments[g.topic] {
+	for _, assigned := range next.Assignments[g.config.Topics[0]] {
 		generation.Partitions = append(generation.Partitions, assigned.ID)
 	}
 	ctx, cancel := context.WithCancel(ctx)
