@@ -10,7 +10,20 @@ import (
 	"github.com/nextwhen/nextwhen/model/families"
 )
 
-// The files are never rewritten: each must go on predicting what it did when it was written.
+// stored opens a file that is never rewritten: it must go on predicting what it did when it was written.
+func stored(t *testing.T, name string) *families.Snapshot {
+	t.Helper()
+	file, err := os.ReadFile("testdata/" + name + ".model")
+	if err != nil {
+		t.Fatal(err)
+	}
+	snapshot, err := families.Decode(file)
+	if err != nil {
+		t.Fatalf("%s: %v", name, err)
+	}
+	return snapshot
+}
+
 func TestFilesOfFormat1KeepTheirPredictions(t *testing.T) {
 	types, start := event.NewTypes("t0", "t1", "t2"), event.FromTime(time.Date(2026, 1, 5, 0, 0, 0, 0, time.UTC))
 	history := event.History{Entries: []event.Entry{{Time: start, Type: 0}, {Time: start + 3e9, Type: 2}, {Time: start + 4e9, Type: 1}}}
@@ -22,31 +35,38 @@ func TestFilesOfFormat1KeepTheirPredictions(t *testing.T) {
 		"markov":          {0.347511, 0.498383, 2.583},
 		"poisson":         {0.143594, 0.449804, 4.827},
 	} {
-		file, err := os.ReadFile("testdata/v1/" + family + ".model")
-		if err != nil {
-			t.Fatal(err)
-		}
-		snapshot, err := families.Decode(file)
-		if err != nil {
-			t.Fatalf("%s: %v", family, err)
-		}
-		p := model.NewOracle(snapshot.Model, types, model.DefaultQuery()).Predict(&history, 0)
+		p := model.NewOracle(stored(t, "v1/"+family).Model, types, model.DefaultQuery()).Predict(&history, 0)
 		near(t, family+"'s intensity", p.Intensity, want.intensity, 1e-5)
 		near(t, family+"'s chance of "+p.Next[0].Type, p.Next[0].P, want.chance, 1e-5)
 		near(t, family+"'s median wait", p.Wait.P50, want.median, 1.1e-3)
 	}
 }
 
+func TestStoredAttentionKeepsItsPredictionsAfterAFullHistory(t *testing.T) {
+	types, history := event.NewTypes("t0", "t1", "t2"), event.History{}
+	for i := range event.Time(70) {
+		history.Insert(event.Entry{Time: 1.8e18 + i*1e9 + i*i%7*1e8, Type: event.Type(i * i / 5 % 3)}, event.DefaultLimits())
+	}
+	for folder, want := range map[string]struct{ intensity, chance float64 }{"v1": {0.311712, 0.474202}} {
+		snapshot := stored(t, folder+"/attention")
+		again, err := snapshot.Encode()
+		if err != nil {
+			t.Fatal(err)
+		}
+		rewritten, err := families.Decode(again)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, s := range []*families.Snapshot{snapshot, rewritten} {
+			p := s.NewOracle(types, model.DefaultQuery()).Predict(&history, 0)
+			near(t, folder+"'s intensity", p.Intensity, want.intensity, 1e-5)
+			near(t, folder+"'s chance", p.Next[0].P, want.chance, 1e-5)
+		}
+	}
+}
+
 func TestAStoredWatchHeadKeepsItsChances(t *testing.T) {
-	file, err := os.ReadFile("testdata/v1/watch.model")
-	if err != nil {
-		t.Fatal(err)
-	}
-	snapshot, err := families.Decode(file)
-	if err != nil {
-		t.Fatal(err)
-	}
 	history := event.History{Entries: []event.Entry{{Time: 1.8e18, Type: 0}, {Time: 1.8e18 + 3e9, Type: 1}}}
-	oracle := snapshot.NewOracle(event.NewTypes("a", "b"), model.Query{Watch: []model.Watch{{Type: "a", Seconds: 5}}})
+	oracle := stored(t, "v1/watch").NewOracle(event.NewTypes("a", "b"), model.Query{Watch: []model.Watch{{Type: "a", Seconds: 5}}})
 	near(t, "the chance", oracle.Predict(&history, 2).Watched[0].P, 0.615923, 1e-5)
 }
