@@ -8,7 +8,9 @@ import (
 	"github.com/nextwhen/nextwhen/model/internal/ruler"
 )
 
-// embed gives each event its token: x_j = silu(E[type] + P[lag] + A·hat(age) + R·hat(gap before)).
+// embed gives each token its vector:
+//
+//	x_j = silu(E[type] + P[lag] + C[earlier] + A·hat(age) + R·hat(gap before) + S·hat(recurrence))
 type embed struct {
 	*batch
 	slope []float32
@@ -26,18 +28,19 @@ func (s *embed) Shape() fused.Shape {
 func tokenRows(values []float32) kernel.Matrix { return kernel.Matrix{Data: values, Stride: width} }
 
 func (s *embed) Forward(x *fused.Values) {
-	kernel.Embed(x.Out, s.kept(s.slope, x.Out), s.types.In(x.Weights).Data, s.tokens[:len(s.Causes)])
+	kernel.Embed(x.Out, s.kept(s.slope, x.Out), s.types.In(x.Weights).Data, s.tokens[:s.Tokens])
 }
 
 func (s *embed) Backward(_, dx *fused.Values) {
-	const perToken = 6
-	count, dOut := len(s.Causes), tokenRows(dx.Out)
+	const perToken = 9
+	count, dOut := s.Tokens, tokenRows(dx.Out)
 	s.terms = slices.Grow(s.terms[:0], count*perToken)[:count*perToken]
-	for j, t := range s.tokens[:count] {
-		terms := (*[perToken]kernel.Term)(s.terms[j*perToken:])
-		terms[0], terms[1] = kernel.Term{Row: t.Cause, Weight: 1}, kernel.Term{Row: t.Lag, Weight: 1}
-		terms[2], terms[3] = ruler.Hats(t.Age)
-		terms[4], terms[5] = ruler.Hats(t.Gap)
+	for j := range count {
+		t, terms := &s.tokens[j], (*[perToken]kernel.Term)(s.terms[j*perToken:])
+		terms[0], terms[1], terms[2] = kernel.Whole(t.Cause), kernel.Whole(t.Lag), kernel.Whole(t.Earlier)
+		terms[3], terms[4] = ruler.Hats(t.Age)
+		terms[5], terms[6] = ruler.Hats(t.Gap)
+		terms[7], terms[8] = ruler.Hats(t.Recurrence)
 	}
 	kernel.Mul(dOut, dOut, tokenRows(s.slope), count, width)
 	kernel.Scatter(s.types.In(dx.Weights), dOut, s.terms, perToken, width)

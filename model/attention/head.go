@@ -36,8 +36,8 @@ func (s *head) Shape() fused.Shape {
 	return fused.Shape{Name: "head", Weights: s.headSize, Out: s.capacity * s.rows * neural.Bins, Masked: true}
 }
 
-func (s *head) newestOf(site attend.Site) []kernel.Term {
-	return s.CausesOf(site)[:min(site.Tokens, newestTypes)]
+func (s *head) newestOf(site attend.Site) []kernel.Token {
+	return s.tokensOf(site)[:min(site.Tokens, newestTypes)]
 }
 
 func (s *head) votesOf(site attend.Site, summaries []float32) kernel.Matrix {
@@ -51,8 +51,8 @@ func (s *head) Forward(x *fused.Values) {
 		mixed, layer := s.rowsOf(site, s.kept(s.mixed, s.layer), hidden), s.rowsOf(site, s.layer, hidden)
 		context := kernel.Repeat(contexts.Row(site.Slot, hidden))
 		kernel.Product(mixed, context, s.rowsOf(site, x.In, summaryStride), s.mix.In(w), s.rows, hidden, summaryWidth)
-		for lag, cause := range s.newestOf(site) {
-			row := int(cause.Row)
+		for lag, token := range s.newestOf(site) {
+			row := int(token.Cause)
 			kernel.ProductT(mixed, mixed, s.edges(x.Mask).At(row, 0), s.newest.In(w).At(row, lag*hidden), s.rows, hidden, 1)
 		}
 		copy(layer.Data, mixed.Data[:s.rows*hidden])
@@ -97,8 +97,8 @@ func (s *head) Backward(x, dx *fused.Values) {
 }
 
 func (s *head) newestBackward(site attend.Site, x, dx *fused.Values) {
-	for lag, cause := range s.newestOf(site) {
-		row := int(cause.Row)
+	for lag, token := range s.newestOf(site) {
+		row := int(token.Cause)
 		dNewest := s.newest.In(dx.Weights).At(row, lag*hidden)
 		kernel.Product(dNewest, dNewest, s.edges(x.Mask).At(row, 0), s.dLayer, 1, hidden, s.rows)
 		if dx.Mask != nil {

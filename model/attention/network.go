@@ -29,12 +29,14 @@ type network struct {
 	frame     *neural.Frame
 	layout    fused.Layout
 	rows, pad int // pad is rows, padded
+	// recent is the number of newest events that each have a token.
+	recent, mostTokens int
 
-	// One table holds a token's parts: its type, then its lag, its age and the gap before it.
-	types              fused.Block
-	firstAge, firstGap int32
-	lags               []kernel.Term // their rows here, and in the table of biases
-	tokensSize         int
+	// One table holds all of a token's parts, types first. Lags have the same rows in the table of biases.
+	types                                                       fused.Block
+	firstLag, firstAge, firstGap, firstEarlier, firstRecurrence int32
+	knots                                                       []int32 // numberKnot, tabulated
+	tokensSize                                                  int
 
 	query             fused.Block // [width][effect]
 	edgeBias, lagBias fused.Block // one table, with columns [head][effect]
@@ -45,28 +47,27 @@ type network struct {
 	headSize                                                         int
 }
 
-func newNetwork(frame *neural.Frame) neural.Network {
+func newNetwork(frame *neural.Frame, recent int) *network {
 	rows := frame.Domain.Vocabulary.Rows()
-	n := &network{frame: frame, rows: rows, pad: kernel.Pad(rows)}
+	n := &network{frame: frame, rows: rows, pad: kernel.Pad(rows), recent: recent, mostTokens: min(frame.History, recent+rows)}
 	add := n.layout.Add
-	knots := func(count int) {
-		add(fused.Block{Rows: count, Cols: width, Spread: 0.3, Decay: 1, SmoothRows: 0.5})
+	knots := func(count int, spread float64) (first int32) {
+		first = int32(n.layout.Size / width)
+		add(fused.Block{Rows: count, Cols: width, Spread: spread, Decay: 1, SmoothRows: 0.5})
+		return first
 	}
 
 	n.types = add(fused.Block{Rows: rows, Cols: width, TypeRows: true, Spread: 0.3, Decay: 1})
-	knots(lagKnots)
-	knots(neural.AgeKnots)
-	knots(neural.GapKnots)
-	for lag := range frame.History {
-		n.lags = append(n.lags, kernel.Term{Row: int32(rows) + lagKnot(lag), Weight: 1})
+	n.firstLag, n.firstAge, n.firstGap = knots(numberKnots, 0.3), knots(neural.AgeKnots, 0.3), knots(neural.GapKnots, 0.3)
+	n.firstEarlier, n.firstRecurrence = knots(numberKnots, 0.05), knots(neural.AgeKnots, 0.05)
+	for number := range frame.History {
+		n.knots = append(n.knots, numberKnot(number))
 	}
-	n.firstAge = int32(rows) + lagKnots
-	n.firstGap = n.firstAge + neural.AgeKnots
 	n.tokensSize = n.layout.EndStage()
 
 	n.query = add(fused.Block{Rows: width, Cols: n.pad, TypeCols: true, Spread: 0.3, Decay: 1})
 	n.edgeBias = add(fused.Block{Rows: rows, Cols: heads * n.pad, TypeRows: true, TypeCols: true, Decay: 1})
-	n.lagBias = add(fused.Block{Rows: lagKnots, Cols: heads * n.pad, TypeCols: true})
+	n.lagBias = add(fused.Block{Rows: numberKnots, Cols: heads * n.pad, TypeCols: true})
 	n.edgeVotes = add(fused.Block{Rows: rows, Cols: heads * n.pad, TypeRows: true, TypeCols: true, Decay: 1})
 	n.summariseSize = n.layout.EndStage()
 
@@ -94,7 +95,7 @@ func (n *network) Start(weights []float32, rates model.Floats) {
 	kernel.Fill(n.voteOut.Of(weights).Data, voteScale)
 	for lag := range neural.MaxHistory {
 		for h, slope := range [heads]float64{2, 0.67} {
-			kernel.Fill(n.lagBias.Of(weights).At(int(lagKnot(lag)), h*n.pad).Data[:n.pad], float32(0.5-slope*math.Log1p(float64(lag))))
+			kernel.Fill(n.lagBias.Of(weights).At(int(numberKnot(lag)), h*n.pad).Data[:n.pad], float32(0.5-slope*math.Log1p(float64(lag))))
 		}
 	}
 }

@@ -20,14 +20,15 @@ type summarise struct {
 	dropout              *fused.Dropout
 	open, votes, queries kernel.Matrix
 	// summaries holds the output before dropout.
-	summaries []float32
+	summaries    []float32
+	causes, lags []kernel.Term
 }
 
 func newSummarise(b *batch) *summarise {
 	size := b.capacity * b.rows * summaryStride
 	return &summarise{
-		batch: b, attention: attend.New(heads, 1, b.capacity, b.frame.History, b.rows, b.learning), dropout: fused.NewDropout(dropout, size),
-		open: kernel.NewMatrix(b.frame.History, b.pad), votes: kernel.NewMatrix(b.frame.History, heads*b.pad), queries: kernel.NewMatrix(b.rows, width), summaries: kernel.Alloc(size),
+		batch: b, attention: attend.New(heads, 1, b.capacity, b.mostTokens, b.rows, b.learning), dropout: fused.NewDropout(dropout, size),
+		open: kernel.NewMatrix(b.mostTokens, b.pad), votes: kernel.NewMatrix(b.mostTokens, heads*b.pad), queries: kernel.NewMatrix(b.rows, width), summaries: kernel.Alloc(size),
 	}
 }
 
@@ -61,13 +62,17 @@ func (s *summarise) Backward(x, dx *fused.Values) {
 		if dx.Mask == nil {
 			gradients.Open.Data = nil
 		}
-		kernel.Gather(s.votes, s.edgeVotes.In(x.Weights), s.CausesOf(site), 1, heads*s.pad)
+		s.causes, s.lags = s.causes[:0], s.lags[:0]
+		for _, t := range s.tokensOf(site) {
+			s.causes, s.lags = append(s.causes, kernel.Whole(t.Cause)), append(s.lags, kernel.Whole(t.Lag))
+		}
+		kernel.Gather(s.votes, s.edgeVotes.In(x.Weights), s.causes, 1, heads*s.pad)
 		dBias := s.attention.Backward(site, &operands, &gradients, s.queries)
-		kernel.Scatter(s.edgeBias.In(dx.Weights), dBias, s.CausesOf(site), 1, heads*s.pad)
-		kernel.Scatter(s.edgeBias.In(dx.Weights), dBias, s.lags[:site.Tokens], 1, heads*s.pad)
-		kernel.Scatter(s.edgeVotes.In(dx.Weights), gradients.Votes, s.CausesOf(site), 1, heads*s.pad)
+		kernel.Scatter(s.edgeBias.In(dx.Weights), dBias, s.causes, 1, heads*s.pad)
+		kernel.Scatter(s.edgeBias.In(dx.Weights), dBias, s.lags, 1, heads*s.pad)
+		kernel.Scatter(s.edgeVotes.In(dx.Weights), gradients.Votes, s.causes, 1, heads*s.pad)
 		if dx.Mask != nil {
-			kernel.Scatter(s.edges(dx.Mask), gradients.Open, s.CausesOf(site), 1, s.pad)
+			kernel.Scatter(s.edges(dx.Mask), gradients.Open, s.causes, 1, s.pad)
 		}
 	}
 }

@@ -18,8 +18,8 @@ import (
 // A model file is the line "nextwhen-model <version> <SHA-256 of the rest>", then one JSON object.
 const (
 	headerFormat = "nextwhen-model %d %s"
-	// FileVersion is the version of the model files that Encode writes.
-	FileVersion = 1
+	// FileVersion is the version of the model files that Encode writes. Decode also reads earlier ones.
+	FileVersion = 2
 	// MaxFileSize is the size, in bytes, past which a model file is refused.
 	MaxFileSize = 256 << 20
 )
@@ -98,8 +98,8 @@ func Decode(file []byte) (*Snapshot, error) {
 	if _, err := fmt.Fscanf(bytes.NewReader(header), headerFormat, &version, &sum); err != nil {
 		return nil, errors.New("not a nextwhen model file")
 	}
-	if version != FileVersion {
-		return nil, fmt.Errorf("the model file has format %d, and this nextwhen reads format %d: upgrade it", version, FileVersion)
+	if version < 1 || version > FileVersion {
+		return nil, fmt.Errorf("the model file has format %d, and this nextwhen reads formats 1 to %d: upgrade it", version, FileVersion)
 	}
 	if sum != checksum(content) {
 		return nil, errors.New("the model file is damaged: its checksum does not match")

@@ -57,7 +57,7 @@ func (s *embed) Forward(x *fused.Values) {
 		events, candidates := s.state(site, x.Out)
 		s.angles(site, x.Weights)
 		kernel.Sin(s.waves.Data, s.waves.Data[:site.Tokens*s.width])
-		kernel.Gather(events, types, s.CausesOf(site), 1, s.width)
+		kernel.Gather(events, types, s.causesOf(site), 1, s.width)
 		kernel.Add(events, events, s.waves, site.Tokens, s.width)
 		kernel.Add(candidates, types, kernel.Repeat(s.waves.Data), s.rows, s.width)
 	}
@@ -67,7 +67,7 @@ func (s *embed) Backward(x, dx *fused.Values) {
 	dTypes, dShift := s.types.In(dx.Weights), s.shift.In(dx.Weights)
 	for _, site := range s.Sites {
 		dEvents, dCandidates := s.state(site, dx.Out)
-		kernel.Scatter(dTypes, dEvents, s.CausesOf(site), 1, s.width)
+		kernel.Scatter(dTypes, dEvents, s.causesOf(site), 1, s.width)
 		kernel.Add(dTypes, dTypes, dCandidates, s.rows, s.width)
 		s.angles(site, x.Weights)
 		kernel.Add(s.waves, s.waves, kernel.Repeat(s.quarter), site.Tokens, s.width)

@@ -76,7 +76,7 @@ func (s *layer) operands(site attend.Site, first int, in []float32) attend.Opera
 // eachEdge visits each token with its type's row of a mask and its row of open.
 // Of the queries that are events, a token is seen by itself and the newer ones: those that come first.
 func (s *layer) eachEdge(site attend.Site, mask []float32, visit func(edges, open []float32, seenBy []kernel.Term)) {
-	causes := s.CausesOf(site)
+	causes := s.causesOf(site)
 	for j, cause := range causes {
 		seenBy := causes[:j+1]
 		if s.last {

@@ -66,20 +66,27 @@ type batch struct {
 	neural.Windows
 	capacity int
 	learning bool
-	// ages holds each token's place on the frame's ruler of ages, from 0 to 1.
-	ages []float32
+	// causes holds each token's row, and ages its place on the frame's ruler of ages, from 0 to 1.
+	causes []kernel.Term
+	ages   []float32
 }
 
 func (n *network) NewBatch(capacity int, learning bool) neural.Batch {
 	tokens := capacity * n.frame.History
-	return &batch{network: n, Windows: neural.NewWindows(capacity, tokens), capacity: capacity, learning: learning, ages: make([]float32, tokens)}
+	return &batch{
+		network: n, Windows: neural.NewWindows(capacity), capacity: capacity, learning: learning,
+		causes: make([]kernel.Term, tokens), ages: make([]float32, tokens),
+	}
 }
 
+func (b *batch) causesOf(site attend.Site) []kernel.Term { return b.causes[site.First:][:site.Tokens] }
+
 func (b *batch) Add(h event.History, typeRows []int32) {
-	site := b.Open(&h, typeRows, b.rows)
+	site := b.Open(len(h.Entries), b.rows)
 	for lag := range site.Tokens {
-		age := h.Last().Time - h.Entries[site.Tokens-1-lag].Time
-		b.ages[site.First+lag] = b.frame.Ages.Place(uint64(age)).Position() / (neural.AgeKnots - 1)
+		e := h.Entries[site.Tokens-1-lag]
+		b.causes[site.First+lag] = kernel.Whole(typeRows[e.Type])
+		b.ages[site.First+lag] = b.frame.Ages.Place(uint64(h.Last().Time-e.Time)).Position() / (neural.AgeKnots - 1)
 	}
 }
 

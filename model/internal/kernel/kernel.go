@@ -74,6 +74,9 @@ type Term struct {
 	Weight float32
 }
 
+// Whole returns a row with weight 1.
+func Whole(row int32) Term { return Term{Row: row, Weight: 1} }
+
 // Gather sets each row of dst to the weighted sum of table rows that its perRow terms name.
 func Gather(dst, table Matrix, terms []Term, perRow, cols int) {
 	use.gather.apply(dst, table, terms, perRow, cols)

@@ -35,9 +35,9 @@ func (s shapes) terms(tableRows int) []kernel.Term {
 }
 
 func (s shapes) tokens(tableRows int) []kernel.Token {
-	tokens := make([]kernel.Token, s.rows)
+	tokens, term := make([]kernel.Token, s.rows), func() kernel.Term { return s.terms(tableRows)[0] }
 	for i := range tokens {
-		tokens[i] = kernel.Token{Cause: int32(s.IntN(tableRows)), Lag: int32(s.IntN(tableRows)), Age: s.terms(tableRows)[0], Gap: s.terms(tableRows)[0]}
+		tokens[i] = kernel.Token{Cause: term().Row, Lag: term().Row, Earlier: term().Row, Age: term(), Gap: term(), Recurrence: term()}
 	}
 	return tokens
 }

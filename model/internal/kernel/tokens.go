@@ -4,15 +4,15 @@ import "unsafe"
 
 // Token names the rows of tables that stand for one event.
 type Token struct {
-	Cause, Lag int32
-	// Age and Gap each lie between a row and the next, which has their Weight.
-	Age, Gap Term
+	Cause, Lag, Earlier int32
+	// These each lie between a row and the next, which has their Weight.
+	Age, Gap, Recurrence Term
 }
 
 // TokenWidth is the number of columns that Embed reads and writes.
 const TokenWidth = 32
 
-// Embed sets each row of dst, and of slope, to SiLU of the sum of its token's four
+// Embed sets each row of dst, and of slope, to SiLU of the sum of its token's six
 // places in a table. All have TokenWidth columns, and slope may be dst.
 func Embed(dst, slope, table []float32, tokens []Token) {
 	size := len(tokens) * TokenWidth
@@ -28,13 +28,18 @@ func embedGo(dst, slope, table *float32, tokens *int32, tableRows, rows int, lim
 		return (*[TokenWidth]float32)(span(matrix, int(row)*4*TokenWidth, TokenWidth))
 	}
 	for j, t := range tokensAt(tokens, rows) {
-		if int(max(uint32(t.Cause), uint32(t.Lag), uint32(t.Age.Row), uint32(t.Gap.Row))) >= tableRows {
+		if int(max(uint32(t.Cause), uint32(t.Lag), uint32(t.Earlier), uint32(t.Age.Row), uint32(t.Gap.Row), uint32(t.Recurrence.Row))) >= tableRows {
 			return false
 		}
-		out, cause, lag := rowOf(dst, int32(j)), rowOf(table, t.Cause), rowOf(table, t.Lag)
-		age, older, gap, longer := rowOf(table, t.Age.Row), rowOf(table, t.Age.Row+1), rowOf(table, t.Gap.Row), rowOf(table, t.Gap.Row+1)
+		out, cause, lag, earlier := rowOf(dst, int32(j)), rowOf(table, t.Cause), rowOf(table, t.Lag), rowOf(table, t.Earlier)
 		for i := range out {
-			out[i] = cause[i] + lag[i] + age[i] + t.Age.Weight*(older[i]-age[i]) + gap[i] + t.Gap.Weight*(longer[i]-gap[i])
+			out[i] = cause[i] + lag[i] + earlier[i]
+		}
+		for _, between := range [...]Term{t.Age, t.Gap, t.Recurrence} {
+			below, above := rowOf(table, between.Row), rowOf(table, between.Row+1)
+			for i := range out {
+				out[i] += below[i] + between.Weight*(above[i]-below[i])
+			}
 		}
 	}
 	siluGo(dst, slope, dst, rows*TokenWidth, limit)

@@ -8,8 +8,8 @@ import (
 
 // The layout of kernel.Token, and the size of a row that one is embedded in.
 const (
-	causeAt, lagAt, ageAt, gapAt, weightAfter = 0, 4, 8, 16, 4
-	tokenBytes, rowBytes                      = 24, 128
+	causeAt, lagAt, earlierAt, ageAt, gapAt, recurrenceAt = 0, 4, 8, 12, 20, 28
+	weightAfter, tokenBytes, rowBytes                     = 4, 36, 128
 )
 
 // guard ends a function with true, or with false at the first row that is outside its table.
@@ -49,12 +49,13 @@ func (s isa) embed() {
 			build.ADDQ(table, row)
 			return row
 		}
-		cause, lag, sums := rowAt(causeAt), rowAt(lagAt), s.vecs(rowBytes/s.bytes())
+		cause, lag, earlier, sums := rowAt(causeAt), rowAt(lagAt), rowAt(earlierAt), s.vecs(rowBytes/s.bytes())
 		for v, sum := range sums {
 			build.VMOVUPS(s.vector(cause, v), sum)
 			build.VADDPS(s.vector(lag, v), sum, sum)
+			build.VADDPS(s.vector(earlier, v), sum, sum)
 		}
-		for _, field := range []int{ageAt, gapAt} {
+		for _, field := range []int{ageAt, gapAt, recurrenceAt} {
 			row, weight := rowAt(field), s.vec()
 			build.VBROADCASTSS(operand.Mem{Base: tokens, Disp: field + weightAfter}, weight)
 			for v, sum := range sums {

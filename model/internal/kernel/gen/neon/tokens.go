@@ -1,7 +1,7 @@
 package main
 
 // The size of kernel.Token, and of a row that one is embedded in.
-const tokenBytes, rowBytes = 24, 128
+const tokenBytes, rowBytes = 36, 128
 
 // guard ends a function with true, or with false at the first row that is outside its table.
 type guard struct {
@@ -47,7 +47,7 @@ func embed() {
 				})
 			}
 		}
-		for _, between := range []bool{false, false, true, true} {
+		for _, between := range []bool{false, false, false, true, true, true} {
 			f.scope(func() {
 				entry, weight, next := g.nextRow(tokens, 4, tableRows), f.constant(1), f.vec()
 				line("ADD %s<<7, %s, %[1]s", entry, table)
