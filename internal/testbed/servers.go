@@ -3,6 +3,7 @@
 package testbed
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -54,10 +55,41 @@ func redis(t testing.TB, ready string, conf []string, args ...string) *Server {
 func Kafka(t testing.TB, properties ...string) *Server {
 	t.Helper()
 	NeedRealServers(t)
-	s, controller := &Server{Address: FreeAddress(t), Dir: t.TempDir()}, FreeAddress(t)
-	s.Process = Start(t, "Kafka Server started", func() *exec.Cmd {
+	return kafka(t, kafkaReady, FreeAddress(t), properties)
+}
+
+const kafkaReady = "Kafka Server started"
+
+// KafkaCluster starts brokers that each hold a replica of every partition, with more KEY=VALUE properties.
+func KafkaCluster(t testing.TB, size int, properties ...string) []*Server {
+	t.Helper()
+	NeedRealServers(t)
+	brokers, controllers, voters := make([]*Server, size), make([]string, size), make([]string, size)
+	for id := range brokers {
+		controllers[id] = FreeAddress(t)
+		voters[id] = fmt.Sprint(id, "@", controllers[id])
+	}
+	for id := range brokers {
+		// None is ready until most have started.
+		brokers[id] = kafka(t, "", controllers[id], append([]string{
+			fmt.Sprint("node.id=", id), "controller.quorum.voters=" + strings.Join(voters, ","), fmt.Sprint("min.insync.replicas=", size/2+1),
+			fmt.Sprint("default.replication.factor=", size), fmt.Sprint("offsets.topic.replication.factor=", size),
+		}, properties...))
+	}
+	for _, broker := range brokers {
+		broker.ready = kafkaReady
+		broker.Await(kafkaReady)
+	}
+	return brokers
+}
+
+func kafka(t testing.TB, ready, controller string, properties []string) *Server {
+	t.Helper()
+	s := &Server{Address: FreeAddress(t), Dir: t.TempDir()}
+	s.Process = Start(t, ready, func() *exec.Cmd {
 		cmd := kafkaScript("run", properties)
-		cmd.Env = append(os.Environ(), "KAFKA_DIR="+s.Dir, "KAFKA_PORT="+Port(s.Address), "KAFKA_CONTROLLER_PORT="+Port(controller))
+		cmd.Env = append(os.Environ(), "KAFKA_DIR="+s.Dir, "KAFKA_PORT="+Port(s.Address), "KAFKA_CONTROLLER_PORT="+Port(controller),
+			"KAFKA_CLUSTER_ID=nextwhen-testbed-kafkA")
 		return cmd
 	})
 	return s
