@@ -55,10 +55,7 @@ func (s *head) Forward(x *fused.Values) {
 			row := int(token.Cause)
 			kernel.ProductT(mixed, mixed, s.edges(x.Mask).At(row, 0), s.newest.In(w).At(row, lag*hidden), s.rows, hidden, 1)
 		}
-		copy(layer.Data, mixed.Data[:s.rows*hidden])
-		kernel.MulAdd(layer, layer, s.gate.In(w), s.rows, hidden)
-		kernel.Add(layer, layer, s.typeBias.In(w), s.rows, hidden)
-		kernel.SiLU(layer.Data, s.rowsOf(site, s.kept(s.slope, s.layer), hidden).Data, layer.Data[:s.rows*hidden])
+		kernel.SiLU(layer.Data, s.rowsOf(site, s.kept(s.slope, s.layer), hidden).Data, mixed.Data[:s.rows*hidden], s.gate.In(w).Data, s.typeBias.In(w).Data)
 		out := s.rowsOf(site, x.Out, neural.Bins)
 		kernel.Product(out, s.outBias.In(w), layer, s.out.In(w), s.rows, neural.Bins, hidden)
 		kernel.Product(out, out, s.votesOf(site, x.In), s.voteOut.In(w), s.rows, neural.Bins, heads)

@@ -3,6 +3,7 @@ package families_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -236,7 +237,7 @@ func TestADamagedFileIsRefusedInWords(t *testing.T) {
 	for want, damaged := range map[string][]byte{
 		"not a nextwhen model file": []byte("user,type,time\n"),
 		"checksum":                  file[:len(file)-1],
-		"format 99":                 bytes.Replace(file, []byte(" 1 "), []byte(" 99 "), 1),
+		"format 99":                 bytes.Replace(file, fmt.Appendf(nil, " %d ", families.FileVersion), []byte(" 99 "), 1),
 	} {
 		if _, err := families.Decode(damaged); err == nil || !bytes.Contains([]byte(err.Error()), []byte(want)) {
 			t.Errorf("got %v, want a message with %q", err, want)

@@ -70,14 +70,18 @@ func hiddenRows(values []float32) kernel.Matrix { return kernel.Matrix{Data: val
 type summary struct {
 	*Head
 	// terms holds the table rows that each history names.
-	terms   [][]kernel.Term
-	slope   []float32
-	dropout *fused.Dropout
-	noise   uint64
+	terms [][]kernel.Term
+	// zeros are the gain and the bias of the activation.
+	slope, zeros []float32
+	dropout      *fused.Dropout
+	noise        uint64
 }
 
 func newSummary(h *Head, capacity int) *summary {
-	return &summary{Head: h, terms: make([][]kernel.Term, 0, capacity), slope: kernel.Alloc(capacity * width), dropout: fused.NewDropout(dropout, capacity*width)}
+	return &summary{
+		Head: h, terms: make([][]kernel.Term, 0, capacity), dropout: fused.NewDropout(dropout, capacity*width),
+		slope: kernel.Alloc(capacity * width), zeros: kernel.Alloc(capacity * width),
+	}
 }
 
 func (s *summary) reset(noise uint64) { s.terms, s.noise = s.terms[:0], noise }
@@ -124,7 +128,7 @@ func (s *summary) Forward(x *fused.Values) {
 		kernel.Gather(hiddenRows(x.Out).At(i, 0), s.table.In(x.Weights), terms, len(terms), width)
 	}
 	out := x.Out[:len(s.terms)*width]
-	kernel.SiLU(out, s.slope, out)
+	kernel.SiLU(out, s.slope, out, s.zeros, s.zeros)
 	s.dropout.Apply(out, out, s.noise)
 }
 

@@ -47,9 +47,12 @@ func (c *Cycle) convert(from, to []float64, t float64) (mapped, slope float64) {
 	return whole + mapped, slope
 }
 
+// even reports whether a gap holds as much busy time as wall time, whenever it starts.
+func (c *Cycle) even(gap float64) bool { return c == nil || gap <= c.Pause || math.IsInf(gap, 1) }
+
 // busy returns the busy time in a gap after start, and its speed at the end.
 func (c *Cycle) busy(start event.Time, gap float64) (busy, speed float64) {
-	if c == nil || gap <= c.Pause || math.IsInf(gap, 1) {
+	if c.even(gap) {
 		return gap, 1
 	}
 	at := phase(start, c.period())
@@ -60,7 +63,7 @@ func (c *Cycle) busy(start event.Time, gap float64) (busy, speed float64) {
 
 // wall inverts busy.
 func (c *Cycle) wall(start event.Time, busy float64) float64 {
-	if c == nil || busy <= c.Pause || math.IsInf(busy, 1) {
+	if c.even(busy) {
 		return busy
 	}
 	at := phase(start, c.period())

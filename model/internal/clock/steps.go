@@ -1,8 +1,6 @@
 package clock
 
 import (
-	"math"
-
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
 )
@@ -15,14 +13,16 @@ type Steps struct {
 	Rates []float64
 	spent []float64 // the hazard at each bin's start
 	start event.Time
-	// here is the last place located: a prediction asks about one gap many times.
-	here place
+	// located holds the last places asked about, since predictions ask about the same few. An empty one has no slope.
+	located [8]place
+	oldest  int
 	// hazards and through are room for each bin's hazard, negated, and the chance of getting through it.
 	hazards, through []float32
 }
 
 type place struct {
 	bin           int
+	start         event.Time
 	gap, z, slope float64
 }
 
@@ -34,21 +34,30 @@ func NewSteps(c *Clock) Steps {
 
 // Restart applies Rates to the interval that follows an event at start.
 func (s *Steps) Restart(start event.Time) {
-	s.start, s.here.gap = start, math.NaN()
+	s.start = start
 	bins := s.Clock.Bins
+	rates, spent := s.Rates[:len(bins)], s.spent[:len(bins)]
 	for k, sum := 1, 0.0; k < len(bins); k++ {
-		sum += s.Rates[k-1] * (bins[k] - bins[k-1])
-		s.spent[k] = sum
+		sum += rates[k-1] * (bins[k] - bins[k-1])
+		spent[k] = sum
 	}
 }
 
 // Locate returns the bin that a gap falls in, with z and its slope there.
 func (s *Steps) Locate(gap float64) (bin int, z, slope float64) {
-	if gap != s.here.gap {
-		z, slope = s.Clock.At(s.start, gap)
-		s.here = place{s.Clock.Bin(z), gap, z, slope}
+	at := 0
+	for at < len(s.located) && s.located[at].gap != gap {
+		at++
 	}
-	return s.here.bin, s.here.z, s.here.slope
+	if at == len(s.located) {
+		at, s.oldest = s.oldest, (s.oldest+1)%len(s.located)
+	}
+	p := &s.located[at]
+	if p.gap != gap || p.slope == 0 || p.start != s.start && !s.Clock.Cycle.even(gap) {
+		z, slope = s.Clock.At(s.start, gap)
+		*p = place{s.Clock.Bin(z), s.start, gap, z, slope}
+	}
+	return p.bin, p.z, p.slope
 }
 
 // Total implements model.Forecast.
@@ -80,24 +89,20 @@ func (s *Steps) Waiting(dst []float32, from, until float64) {
 		dst[first] = float32(1 / s.Rates[first])
 		return
 	}
-	for bin := first; bin <= last; bin++ {
-		next := end
-		if bin < last {
-			next = s.Clock.Bins[bin+1]
-		}
-		s.hazards[bin], z = float32(-s.Rates[bin]*(next-z)), next
+	rates, hazards, through := s.Rates[first:last+1], s.hazards[first:last+1], s.through[first:last+1]
+	for k, next := range s.Clock.Bins[first+1 : last+1] {
+		hazards[k], z = float32(rates[k]*(z-next)), next
 	}
+	hazards[last-first] = float32(rates[last-first] * (z - end))
 	kernel.Exp(s.through, s.hazards, kernel.MaxExponent)
-	survival, total := 1.0, 0.0
-	for bin := first; bin <= last && survival > 1e-12; bin++ {
-		ends := 1 - float64(s.through[bin])
-		if x := float64(s.hazards[bin]); x > -0.125 { // that difference has lost its digits, but Taylor's series has them
+	survival, total, waiting := float32(1), float32(0), dst[first:last+1]
+	for k := 0; k < len(hazards) && survival > 1e-12; k++ {
+		ends := 1 - through[k]
+		if x := hazards[k]; x > -0.125 { // that difference has lost its digits, but Taylor's series has them
 			ends = -x * (1 + x*(1./2+x*(1./6+x*(1./24+x*(1./120)))))
 		}
-		dst[bin] = float32(survival * ends / s.Rates[bin])
-		survival, total = survival*(1-ends), total+survival*ends
+		waiting[k] = survival * ends / float32(rates[k])
+		survival, total = survival*through[k], total+survival*ends
 	}
-	for bin, scale := first, float32(1/total); bin <= last; bin++ {
-		dst[bin] *= scale
-	}
+	kernel.Scale(dst, 1/total)
 }

@@ -116,11 +116,14 @@ func Exp(dst, x []float32, limit float32) {
 // siluLimit keeps σ far from the subnormal numbers, which are slow.
 const siluLimit = 30
 
-// SiLU sets dst = x/(1 + exp(−x)), and slope to its derivative. Any two may be the same.
-func SiLU(dst, slope, x []float32) {
+// SiLU sets dst = y/(1 + exp(−y)) for y = (1 + gain)·x + bias, and slope to its derivative in y.
+// Any two of dst, slope and x may be the same.
+func SiLU(dst, slope, x, gain, bias []float32) {
 	checkVectors(dst, x)
 	checkVectors(slope, x)
-	use.silu(&dst[0], &slope[0], &x[0], len(x), siluLimit)
+	checkVectors(gain, x)
+	checkVectors(bias, x)
+	use.silu(&dst[0], &slope[0], &x[0], &gain[0], &bias[0], len(x), siluLimit)
 }
 
 // Sin sets dst = sin(2π·turns). turns may be dst.

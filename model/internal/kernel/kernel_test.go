@@ -87,6 +87,11 @@ func TestEveryKernelMatchesItsTwin(t *testing.T) {
 				}
 			}
 		},
+		"SiLU": func(s shapes, dst kernel.Matrix) {
+			x, gain, bias := s.matrix(1, s.cols).Data, s.matrix(1, s.cols).Data, s.matrix(1, s.cols).Data
+			kernel.SiLU(dst.Data, x, x[:s.cols], gain, bias)
+			kernel.AddScaled(dst.Data, 3, x[:s.cols])
+		},
 		"Adam": func(s shapes, dst kernel.Matrix) {
 			mean, square := s.matrix(1, s.cols).Data, make([]float32, s.cols)
 			for range 3 {
@@ -152,7 +157,7 @@ func TestFunctionsMatchTheStandardLibrary(t *testing.T) {
 			kernel.Sin(sin, sin)
 			kernel.Exp(exp, exp, kernel.MaxExponent)
 			kernel.Log(log, log)
-			kernel.SiLU(silu, slope, slope)
+			kernel.SiLU(silu, slope, slope, make([]float32, len(x)), make([]float32, len(x)))
 		})
 		for i, v := range x {
 			v, sigma := float64(v), 1/(1+math.Exp(-float64(v)))

@@ -125,13 +125,16 @@ func expGo(dst, x *float32, n int, limit float32) {
 	}
 }
 
-func siluGo(dst, slope, x *float32, n int, limit float32) {
-	out, slopes := span(dst, 0, n), span(slope, 0, n)
+func siluGo(dst, slope, x, gain, bias *float32, n int, limit float32) {
+	out, slopes, gains, biases := span(dst, 0, n), span(slope, 0, n), span(gain, 0, n), span(bias, 0, n)
 	for i, v := range span(x, 0, n) {
-		sigma := 1 / (1 + clampedExp(-v, limit))
-		slopes[i] = sigma + v*sigma*(1-sigma)
-		out[i] = v * sigma
+		slopes[i], out[i] = slopeAndSiLU(v+v*gains[i]+biases[i], limit)
 	}
+}
+
+func slopeAndSiLU(x, limit float32) (slope, y float32) {
+	sigma := 1 / (1 + clampedExp(-x, limit))
+	return sigma + x*sigma*(1-sigma), x * sigma
 }
 
 func logGo(dst, x *float32, n int) {

@@ -41,8 +41,10 @@ func embedGo(dst, slope, table *float32, tokens *int32, tableRows, rows int, lim
 				out[i] += below[i] + between.Weight*(above[i]-below[i])
 			}
 		}
+		for i, slopes := 0, rowOf(slope, int32(j)); i < len(out); i++ {
+			slopes[i], out[i] = slopeAndSiLU(out[i], limit)
+		}
 	}
-	siluGo(dst, slope, dst, rows*TokenWidth, limit)
 	return true
 }
 

@@ -38,7 +38,7 @@ func embedAVX2(dst *float32, slope *float32, table *float32, tokens *int32, tabl
 func shareAVX2(scores *float32, shares *float32, mass *float32, vote *float32, open *float32, bias *float32, votes *float32, tokens *int32, stride int, openStride int, biasStride int, causes int, lags int, rows int, cols int, floor float32, limit float32) bool
 
 //go:noescape
-func siluAVX2(dst *float32, slope *float32, x *float32, n int, limit float32)
+func siluAVX2(dst *float32, slope *float32, x *float32, gain *float32, bias *float32, n int, limit float32)
 
 //go:noescape
 func logAVX2(dst *float32, x *float32, n int)
@@ -89,7 +89,7 @@ func embedAVX512(dst *float32, slope *float32, table *float32, tokens *int32, ta
 func shareAVX512(scores *float32, shares *float32, mass *float32, vote *float32, open *float32, bias *float32, votes *float32, tokens *int32, stride int, openStride int, biasStride int, causes int, lags int, rows int, cols int, floor float32, limit float32) bool
 
 //go:noescape
-func siluAVX512(dst *float32, slope *float32, x *float32, n int, limit float32)
+func siluAVX512(dst *float32, slope *float32, x *float32, gain *float32, bias *float32, n int, limit float32)
 
 //go:noescape
 func logAVX512(dst *float32, x *float32, n int)

@@ -2446,13 +2446,13 @@ outside108:
 	VZEROUPPER
 	RET
 
-// func siluAVX2(dst *float32, slope *float32, x *float32, n int, limit float32)
+// func siluAVX2(dst *float32, slope *float32, x *float32, gain *float32, bias *float32, n int, limit float32)
 // Requires: AVX, AVX2, FMA3
-TEXT ·siluAVX2(SB), NOSPLIT, $0-36
+TEXT ·siluAVX2(SB), NOSPLIT, $0-52
 	MOVQ         dst+0(FP), AX
 	MOVQ         slope+8(FP), CX
 	MOVQ         x+16(FP), DX
-	VBROADCASTSS limit+32(FP), Y0
+	VBROADCASTSS limit+48(FP), Y0
 	VXORPS       Y1, Y1, Y1
 	VBROADCASTSS fbfb8aa3b<>+0(SB), Y2
 	VSUBPS       Y0, Y1, Y1
@@ -2463,11 +2463,15 @@ TEXT ·siluAVX2(SB), NOSPLIT, $0-36
 	VBROADCASTSS f3c1d955b<>+0(SB), Y7
 	VBROADCASTSS f3aaec3ff<>+0(SB), Y8
 	VBROADCASTSS f39218489<>+0(SB), Y9
-	XORQ         BX, BX
-	MOVQ         n+24(FP), SI
+	MOVQ         gain+24(FP), BX
+	MOVQ         bias+32(FP), SI
+	XORQ         DI, DI
+	MOVQ         n+40(FP), R8
 
 loop113:
-	VMOVUPS     (DX)(BX*1), Y10
+	VMOVUPS     (DX)(DI*1), Y10
+	VFMADD231PS (BX)(DI*1), Y10, Y10
+	VADDPS      (SI)(DI*1), Y10, Y10
 	VMINPS      Y10, Y0, Y11
 	VMAXPS      Y11, Y1, Y11
 	VMULPS      Y2, Y11, Y11
@@ -2488,10 +2492,10 @@ loop113:
 	VMULPS      Y10, Y11, Y10
 	VSUBPS      Y11, Y3, Y12
 	VFMADD231PS Y10, Y12, Y11
-	VMOVUPS     Y11, (CX)(BX*1)
-	VMOVUPS     Y10, (AX)(BX*1)
-	ADDQ        $0x20, BX
-	SUBQ        $0x08, SI
+	VMOVUPS     Y11, (CX)(DI*1)
+	VMOVUPS     Y10, (AX)(DI*1)
+	ADDQ        $0x20, DI
+	SUBQ        $0x08, R8
 	JG          loop113
 	VZEROUPPER
 	RET
@@ -3397,13 +3401,13 @@ outside142:
 	VZEROUPPER
 	RET
 
-// func siluAVX512(dst *float32, slope *float32, x *float32, n int, limit float32)
+// func siluAVX512(dst *float32, slope *float32, x *float32, gain *float32, bias *float32, n int, limit float32)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·siluAVX512(SB), NOSPLIT, $0-36
+TEXT ·siluAVX512(SB), NOSPLIT, $0-52
 	MOVQ         dst+0(FP), AX
 	MOVQ         slope+8(FP), CX
 	MOVQ         x+16(FP), DX
-	VBROADCASTSS limit+32(FP), Z0
+	VBROADCASTSS limit+48(FP), Z0
 	VXORPS       Z1, Z1, Z1
 	VBROADCASTSS fbfb8aa3b<>+0(SB), Z2
 	VSUBPS       Z0, Z1, Z1
@@ -3413,11 +3417,15 @@ TEXT ·siluAVX512(SB), NOSPLIT, $0-36
 	VBROADCASTSS f3d648e73<>+0(SB), Z6
 	VBROADCASTSS f3c13bc2a<>+0(SB), Z7
 	VBROADCASTSS f3af4ba7e<>+0(SB), Z8
-	XORQ         BX, BX
-	MOVQ         n+24(FP), SI
+	MOVQ         gain+24(FP), BX
+	MOVQ         bias+32(FP), SI
+	XORQ         DI, DI
+	MOVQ         n+40(FP), R8
 
 loop151:
-	VMOVUPS     (DX)(BX*1), Z9
+	VMOVUPS     (DX)(DI*1), Z9
+	VFMADD231PS (BX)(DI*1), Z9, Z9
+	VADDPS      (SI)(DI*1), Z9, Z9
 	VMINPS      Z9, Z0, Z10
 	VMAXPS      Z10, Z1, Z10
 	VMULPS      Z2, Z10, Z10
@@ -3434,10 +3442,10 @@ loop151:
 	VMULPS      Z9, Z12, Z9
 	VSUBPS      Z12, Z3, Z10
 	VFMADD231PS Z9, Z10, Z12
-	VMOVUPS     Z12, (CX)(BX*1)
-	VMOVUPS     Z9, (AX)(BX*1)
-	ADDQ        $0x40, BX
-	SUBQ        $0x10, SI
+	VMOVUPS     Z12, (CX)(DI*1)
+	VMOVUPS     Z9, (AX)(DI*1)
+	ADDQ        $0x40, DI
+	SUBQ        $0x10, R8
 	JG          loop151
 	VZEROUPPER
 	RET

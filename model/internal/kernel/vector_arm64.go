@@ -29,7 +29,7 @@ func embedNEON(dst, slope, table *float32, tokens *int32, tableRows, rows int, l
 func shareNEON(scores, shares, mass, vote, open, bias, votes *float32, tokens *int32, stride, openStride, biasStride, causes, lags, rows, cols int, floor, limit float32) bool
 
 //go:noescape
-func siluNEON(dst, slope, x *float32, n int, limit float32)
+func siluNEON(dst, slope, x, gain, bias *float32, n int, limit float32)
 
 //go:noescape
 func logNEON(dst, x *float32, n int)

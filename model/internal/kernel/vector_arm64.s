@@ -1042,9 +1042,9 @@ outside1:
 	MOVB ZR, ret+128(FP)
 	RET
 
-// func siluNEON(dst, slope, x *float32, n int, limit float32)
-TEXT ·siluNEON(SB), NOSPLIT, $0-36
-	MOVW limit+32(FP), R0
+// func siluNEON(dst, slope, x, gain, bias *float32, n int, limit float32)
+TEXT ·siluNEON(SB), NOSPLIT, $0-52
+	MOVW limit+48(FP), R0
 	VDUP R0, V1.S4
 	MOVW $0xbfb8aa3b, R0
 	VDUP R0, V2.S4
@@ -1065,13 +1065,19 @@ TEXT ·siluNEON(SB), NOSPLIT, $0-36
 	VDUP R0, V9.S4
 	MOVW $0x3f800000, R0
 	VDUP R0, V10.S4
-	MOVD slope+8(FP), R0
-	MOVD dst+0(FP), R1
-	MOVD x+16(FP), R2
-	MOVD n+24(FP), R3
+	MOVD gain+24(FP), R0
+	MOVD bias+32(FP), R1
+	MOVD slope+8(FP), R2
+	MOVD dst+0(FP), R3
+	MOVD x+16(FP), R4
+	MOVD n+40(FP), R5
 
 loop1:
-	VLD1.P 64(R2), [V19.S4, V20.S4, V21.S4, V22.S4]
+	VLD1.P 64(R4), [V19.S4, V20.S4, V21.S4, V22.S4]
+	VLD1.P 16(R0), [V15.S4]
+	VFMLA V15.S4, V19.S4, V19.S4
+	VLD1.P 16(R1), [V15.S4]
+	WORD $0x4e2fd673 // fadd V19, V19, V15
 	WORD $0x4ea1f678 // fmin V24, V19, V1
 	WORD $0x4e20f718 // fmax V24, V24, V0
 	WORD $0x6e22df18 // fmul V24, V24, V2
@@ -1097,6 +1103,10 @@ loop1:
 	WORD $0x6e2bde6f // fmul V15, V19, V11
 	WORD $0x4eabd557 // fsub V23, V10, V11
 	VFMLA V23.S4, V15.S4, V11.S4
+	VLD1.P 16(R0), [V16.S4]
+	VFMLA V16.S4, V20.S4, V20.S4
+	VLD1.P 16(R1), [V16.S4]
+	WORD $0x4e30d694 // fadd V20, V20, V16
 	WORD $0x4ea1f698 // fmin V24, V20, V1
 	WORD $0x4e20f718 // fmax V24, V24, V0
 	WORD $0x6e22df18 // fmul V24, V24, V2
@@ -1122,6 +1132,10 @@ loop1:
 	WORD $0x6e2cde90 // fmul V16, V20, V12
 	WORD $0x4eacd557 // fsub V23, V10, V12
 	VFMLA V23.S4, V16.S4, V12.S4
+	VLD1.P 16(R0), [V17.S4]
+	VFMLA V17.S4, V21.S4, V21.S4
+	VLD1.P 16(R1), [V17.S4]
+	WORD $0x4e31d6b5 // fadd V21, V21, V17
 	WORD $0x4ea1f6b8 // fmin V24, V21, V1
 	WORD $0x4e20f718 // fmax V24, V24, V0
 	WORD $0x6e22df18 // fmul V24, V24, V2
@@ -1147,6 +1161,10 @@ loop1:
 	WORD $0x6e2ddeb1 // fmul V17, V21, V13
 	WORD $0x4eadd557 // fsub V23, V10, V13
 	VFMLA V23.S4, V17.S4, V13.S4
+	VLD1.P 16(R0), [V18.S4]
+	VFMLA V18.S4, V22.S4, V22.S4
+	VLD1.P 16(R1), [V18.S4]
+	WORD $0x4e32d6d6 // fadd V22, V22, V18
 	WORD $0x4ea1f6d8 // fmin V24, V22, V1
 	WORD $0x4e20f718 // fmax V24, V24, V0
 	WORD $0x6e22df18 // fmul V24, V24, V2
@@ -1172,9 +1190,9 @@ loop1:
 	WORD $0x6e2eded2 // fmul V18, V22, V14
 	WORD $0x4eaed557 // fsub V23, V10, V14
 	VFMLA V23.S4, V18.S4, V14.S4
-	VST1.P [V11.S4, V12.S4, V13.S4, V14.S4], 64(R0)
-	VST1.P [V15.S4, V16.S4, V17.S4, V18.S4], 64(R1)
-	SUBS $16, R3
+	VST1.P [V11.S4, V12.S4, V13.S4, V14.S4], 64(R2)
+	VST1.P [V15.S4, V16.S4, V17.S4, V18.S4], 64(R3)
+	SUBS $16, R5
 	BGT loop1
 	RET
 

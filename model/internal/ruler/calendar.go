@@ -13,6 +13,8 @@ const (
 	CalendarRows = 24 + 7
 	// CalendarTerms is the number of them that a time names.
 	CalendarTerms = 3
+
+	maxCountKnots = 10
 )
 
 // Calendar writes a time's two neighbouring hours and its weekday, whose table rows start at first.
@@ -25,7 +27,14 @@ func Calendar(dst []kernel.Term, first int32, t event.Time) {
 	dst[2] = kernel.Term{Row: first + 24 + hours/24, Weight: 1}
 }
 
-// CountHats is Hats for a count above 0, with a knot for each power of two.
+// CountHats is Hats for a count above 0, with a knot for each power of two, and at most maxCountKnots.
 func CountHats(first int32, knots float64, count uint64) (fewer, more kernel.Term) {
-	return Hats(PlaceAt(min(math.Log2(float64(count)), knots-1.001)).Between(first))
+	return Hats(PlaceAt(min(octaves[min(count, uint64(len(octaves)-1))], knots-1.001)).Between(first))
 }
+
+var octaves = func() (table [1 << maxCountKnots]float64) {
+	for count := range table {
+		table[count] = math.Log2(float64(count))
+	}
+	return table
+}()

@@ -89,11 +89,14 @@ func (e exponential) silu(dst, slope operand.Mem, x reg.VecVirtual) {
 }
 
 func (s isa) silu() {
-	s.function("silu", "func(dst, slope, x *float32, n int, limit float32)")
+	s.function("silu", "func(dst, slope, x, gain, bias *float32, n int, limit float32)")
 	dst, slope, x, e := load("dst"), load("slope"), load("x"), s.newExponential(s.scalar("limit"), -1)
+	gain, bias := load("gain"), load("bias")
 	s.eachVector("n", func(at func(reg.Register) operand.Mem) {
 		v := s.vec()
 		build.VMOVUPS(at(x), v)
+		build.VFMADD231PS(at(gain), v, v)
+		build.VADDPS(at(bias), v, v)
 		e.silu(at(dst), at(slope), v)
 	})
 	leave()

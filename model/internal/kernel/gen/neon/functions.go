@@ -65,9 +65,16 @@ func (f *function) silu() func(y, slope, x vec) {
 }
 
 func silu() {
-	f := begin("silu", "(dst, slope, x *float32, n int, limit float32)")
-	write := f.silu()
-	f.eachVector("n", []row{{writes, f.load("slope")}, {writes, f.load("dst")}, {reads, f.load("x")}}, func(v []vec) { write(v[1], v[0], v[2]) })
+	f := begin("silu", "(dst, slope, x, gain, bias *float32, n int, limit float32)")
+	write, gain, bias := f.silu(), f.load("gain"), f.load("bias")
+	f.eachVector("n", []row{{writes, f.load("slope")}, {writes, f.load("dst")}, {reads, f.load("x")}}, func(v []vec) {
+		slope, y, x := v[0], v[1], v[2]
+		line("VLD1.P 16(%s), [%s]", gain, y)
+		multiplyAdd(x, x, y)
+		line("VLD1.P 16(%s), [%s]", bias, y)
+		fadd.emit(x, x, y)
+		write(y, slope, x)
+	})
 	line("RET")
 }
 
