@@ -13,17 +13,18 @@ def prediction(rig: Rig) -> Iterator[Table]:
     """From a history to a full prediction, beside EasyTPP's networks."""
 
     def one_round() -> dict[str, float]:
-        ours = rig.go_benchmark("model/families", "^BenchmarkPrediction$/attention/types=22$", BRIEFLY)
+        ours = rig.go_benchmark("model/families", "^BenchmarkPrediction$/(attention|whole)/types=22$", BRIEFLY)
         peers = rig.peer("predict.py").figures() if rig.peers else {}
-        return peers | {"ours": ours["Prediction/attention/types=22 ns/op"] / 1000}
+        return peers | {name: ours[f"Prediction/{name}/types=22 ns/op"] / 1000 for name in ("attention", "whole")}
 
     found = repeat(rig.rounds, one_round)
-    table = Table(["Model", "µs, one at a time", "µs, at its best batch size", "nextwhen's speed against that"])
-    table.add("nextwhen", Figure(found["ours"]), "", "")
+    table = Table(["Model", "µs, one at a time", "µs, at its best batch size", "nextwhen's speed against that", "On whole histories"])
+    table.add("nextwhen", Figure(found["attention"]), "", "", "")
+    table.add("nextwhen, on whole histories", Figure(found["whole"]), "", "", "")
     for name, least in PEER_TARGETS.items() if rig.peers else ():
         batched = found[f"{name} batched"]
-        speed = ratio(batched, found["ours"], ("≥", least) if least else None)
-        table.add(name, Figure(found[f"{name} single"]), Figure(batched), speed)
+        speeds = (ratio(batched, found[ours], ("≥", least) if least else None) for ours in ("attention", "whole"))
+        table.add(name, Figure(found[f"{name} single"]), Figure(batched), *speeds)
     yield table
 
 

@@ -11,7 +11,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 
 	"github.com/nextwhen/nextwhen/model"
@@ -24,16 +23,7 @@ import (
 const Family = "attention"
 
 // Model is a trained attention network with its mask.
-type Model struct {
-	*neural.Model
-	recent int
-}
-
-type parameters struct {
-	// Recent is the number of newest events that each have a token. Format 1 lacks it.
-	Recent int `json:"recent"`
-	neural.Parameters
-}
+type Model struct{ *neural.Model }
 
 // Fit trains a network and its graph. The generator is logit unless options name another.
 func Fit(ctx context.Context, job model.Job, options bilevel.Options) (*Model, error) {
@@ -42,49 +32,43 @@ func Fit(ctx context.Context, job model.Job, options bilevel.Options) (*Model, e
 		warm = earlier.Model
 	}
 	options.Generator = cmp.Or(options.Generator, theta.Logit)
-	var recent int
-	m, err := neural.Fit(ctx, job, func(frame *neural.Frame) neural.Network {
-		recent = max(leastRecent, usualTokens-frame.Domain.Vocabulary.Rows())
-		return newNetwork(frame, recent)
-	}, warm, options)
+	m, err := neural.Fit(ctx, job, build, warm, options)
 	if err != nil {
 		return nil, err
 	}
-	return &Model{m, recent}, nil
+	return &Model{m}, nil
 }
 
 // Family implements model.Model.
 func (*Model) Family() string { return Family }
 
 // MarshalJSON implements json.Marshaler.
-func (m *Model) MarshalJSON() ([]byte, error) {
-	return json.Marshal(parameters{m.recent, m.Parameters()})
-}
+func (m *Model) MarshalJSON() ([]byte, error) { return json.Marshal(m.Parameters()) }
 
 // Decode reads and checks a model's JSON.
 func Decode(data []byte) (*Model, error) {
-	var p parameters
+	var p neural.Parameters
 	if err := json.Unmarshal(data, &p); err != nil {
 		return nil, err
 	}
-	if p.Recent == 0 && p.Domain.Validate() == nil {
-		p.upgrade()
+	if p.Domain.Validate() == nil {
+		p.Weights = upgrade(p.Weights, p.Domain)
 	}
-	if p.Recent < leastRecent || p.Recent > neural.MaxHistory {
-		return nil, errors.New("the number of recent events is out of range")
-	}
-	m, err := neural.Restore(p.Parameters, func(frame *neural.Frame) neural.Network { return newNetwork(frame, p.Recent) })
+	m, err := neural.Restore(p, build)
 	if err != nil {
 		return nil, err
 	}
-	return &Model{m, p.Recent}, nil
+	return &Model{m}, nil
 }
 
-// upgrade makes a network of format 1 into one that predicts the same: every event
-// has a token, and the parts that tokens have gained since are zero.
-func (p *parameters) upgrade() {
-	p.Recent = neural.MaxHistory
-	n := newNetwork(&neural.Frame{Domain: p.Domain}, p.Recent)
+// upgrade gives weights of format 1 zeros for the parts that its tokens lacked, so that they predict the same.
+func upgrade(weights model.Floats, domain model.Domain) model.Floats {
+	n := newNetwork(&neural.Frame{Domain: domain})
 	at := int(n.firstEarlier) * width
-	p.Weights = slices.Insert(p.Weights, min(at, len(p.Weights)), make(model.Floats, n.tokensSize-at)...)
+	if lacking := n.tokensSize - at; len(weights)+lacking == n.layout.Size {
+		return slices.Insert(weights, at, make(model.Floats, lacking)...)
+	}
+	return weights
 }
+
+func build(frame *neural.Frame) neural.Network { return newNetwork(frame) }

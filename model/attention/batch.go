@@ -39,7 +39,7 @@ type batch struct {
 }
 
 func (n *network) NewBatch(capacity int, learning bool) neural.Batch {
-	tokens := capacity * n.mostTokens
+	tokens := capacity * n.frame.History
 	return &batch{
 		network: n, Windows: neural.NewWindows(capacity), tokeniser: newTokeniser(n), capacity: capacity, learning: learning,
 		tokens: make([]kernel.Token, tokens), context: make([]kernel.Term, capacity*contextTerms),
@@ -61,7 +61,7 @@ func (b *batch) Stages() []fused.Stage {
 }
 
 func (b *batch) Add(h event.History, typeRows []int32) {
-	tokens := b.tokeniser.write(b.tokens[b.Tokens:], &h, typeRows)
+	tokens := b.tokeniser.write(b.tokens[b.Tokens:], &h, typeRows, b.Abridged)
 	site := b.Open(len(tokens), b.rows)
 	b.describe(b.context[site.Slot*contextTerms:][:contextTerms], &h, tokens)
 }

@@ -29,8 +29,8 @@ type network struct {
 	frame     *neural.Frame
 	layout    fused.Layout
 	rows, pad int // pad is rows, padded
-	// recent is the number of newest events that each have a token.
-	recent, mostTokens int
+	// recent is the number of newest events that an abridged history keeps.
+	recent int
 
 	// One table holds all of a token's parts, types first. Lags have the same rows in the table of biases.
 	types                                                       fused.Block
@@ -47,9 +47,9 @@ type network struct {
 	headSize                                                         int
 }
 
-func newNetwork(frame *neural.Frame, recent int) *network {
+func newNetwork(frame *neural.Frame) *network {
 	rows := frame.Domain.Vocabulary.Rows()
-	n := &network{frame: frame, rows: rows, pad: kernel.Pad(rows), recent: recent, mostTokens: min(frame.History, recent+rows)}
+	n := &network{frame: frame, rows: rows, pad: kernel.Pad(rows), recent: max(leastRecent, usualTokens-rows)}
 	add := n.layout.Add
 	knots := func(count int, spread float64) (first int32) {
 		first = int32(n.layout.Size / width)
@@ -86,6 +86,8 @@ func newNetwork(frame *neural.Frame, recent int) *network {
 func (n *network) Layout() *fused.Layout { return &n.layout }
 
 func (n *network) Embeddings() fused.Block { return n.types }
+
+func (n *network) Abridgeable() bool { return n.frame.History > n.recent }
 
 // Start also points the first head at the newest events, and the second further back.
 func (n *network) Start(weights []float32, rates model.Floats) {

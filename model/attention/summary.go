@@ -27,8 +27,8 @@ type summarise struct {
 func newSummarise(b *batch) *summarise {
 	size := b.capacity * b.rows * summaryStride
 	return &summarise{
-		batch: b, attention: attend.New(heads, 1, b.capacity, b.mostTokens, b.rows, b.learning), dropout: fused.NewDropout(dropout, size),
-		open: kernel.NewMatrix(b.mostTokens, b.pad), votes: kernel.NewMatrix(b.mostTokens, heads*b.pad), queries: kernel.NewMatrix(b.rows, width), summaries: kernel.Alloc(size),
+		batch: b, attention: attend.New(heads, 1, b.capacity, b.frame.History, b.rows, b.learning), dropout: fused.NewDropout(dropout, size),
+		open: kernel.NewMatrix(b.frame.History, b.pad), votes: kernel.NewMatrix(b.frame.History, heads*b.pad), queries: kernel.NewMatrix(b.rows, width), summaries: kernel.Alloc(size),
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// usualTokens bounds a history's tokens, unless the vocabulary leaves fewer than leastRecent for the newest events.
+	// usualTokens bounds an abridged history's tokens, unless the vocabulary leaves fewer than leastRecent for the newest events.
 	usualTokens, leastRecent = 32, 8
 	// numberKnots covers neural.MaxHistory events: see numberKnot.
 	numberKnots = 36
@@ -21,8 +21,8 @@ func numberKnot(n int) int32 {
 	return int32(4*shift + n>>shift)
 }
 
-// tokeniser gives a token to each recent event, newest first, and then to each row's newest
-// among the older ones. No token depends on the types of other rows' events, so a mask hides them wholly.
+// tokeniser gives a token to each event, newest first. In an abridged history, only the recent ones get one,
+// and then each row's newest among the rest. No token depends on other rows' types, so a mask hides those wholly.
 type tokeniser struct {
 	*network
 	// latest holds each row's newest occurrence so far, and previous that of each event's row before it.
@@ -39,12 +39,12 @@ func (o occurrence) index() int { return int(o % oneMore) }
 func (o occurrence) count() int { return int(o / oneMore) }
 
 func newTokeniser(n *network) tokeniser {
-	return tokeniser{network: n, latest: make([]occurrence, n.rows), previous: make([]occurrence, n.frame.History), chosen: make([]int, n.mostTokens+1)}
+	return tokeniser{network: n, latest: make([]occurrence, n.rows), previous: make([]occurrence, n.frame.History), chosen: make([]int, n.frame.History+1)}
 }
 
 // write puts a history's tokens at the start of dst, and returns them.
-func (t *tokeniser) write(dst []kernel.Token, h *event.History, typeRows []int32) []kernel.Token {
-	entries, chosen := h.Entries, t.choose(h.Entries, typeRows)
+func (t *tokeniser) write(dst []kernel.Token, h *event.History, typeRows []int32, abridged bool) []kernel.Token {
+	entries, chosen := h.Entries, t.choose(h.Entries, typeRows, abridged)
 	dst = dst[:len(chosen)]
 	// Small loops, since one that did all would not keep its values in registers.
 	for j, i := range chosen {
@@ -59,8 +59,11 @@ func (t *tokeniser) write(dst []kernel.Token, h *event.History, typeRows []int32
 }
 
 // choose returns the indexes of the events that get a token.
-func (t *tokeniser) choose(entries []event.Entry, typeRows []int32) []int {
-	chosen, n := t.chosen, min(len(entries), t.recent)
+func (t *tokeniser) choose(entries []event.Entry, typeRows []int32, abridged bool) []int {
+	chosen, n := t.chosen, len(entries)
+	if abridged {
+		n = min(n, t.recent)
+	}
 	older := len(entries) - n
 	for lag := range n {
 		chosen[lag] = len(entries) - 1 - lag

@@ -54,9 +54,10 @@ func Descend(ctx context.Context, job model.Job, problem Problem, visits int) (m
 // descent is the lower level: it fits weights under whatever masks it is given.
 type descent struct {
 	schedule
-	layout *fused.Layout
-	random *rand.Rand
-	engine *engine
+	layout  *fused.Layout
+	random  *rand.Rand
+	engine  *engine
+	reading reading
 
 	lower     *deck
 	optimiser *adam
@@ -86,7 +87,7 @@ func newDescent(job model.Job, problem Problem, s schedule) (*descent, error) {
 }
 
 func (d *descent) deal(theta []float32, fixed bool) *draw {
-	return &draw{samples: d.lower.deal(d.batch), theta: theta, fixed: fixed, seed: d.random.Uint64(), dropout: true}
+	return &draw{samples: d.lower.deal(d.batch), theta: theta, fixed: fixed, seed: d.random.Uint64(), dropout: true, reading: d.reading}
 }
 
 func (d *descent) step(step int, batch *draw) error {
@@ -109,7 +110,7 @@ func (d *descent) step(step int, batch *draw) error {
 
 // judge scores the average on held-out data under a mask, and keeps it if it is best.
 func (d *descent) judge(mask []float32) {
-	loss := d.engine.loss(d.average, &draw{samples: d.heldOut[:min(len(d.heldOut), judgedSamples)], theta: mask, fixed: true})
+	loss := d.engine.loss(d.average, &draw{samples: d.heldOut[:min(len(d.heldOut), judgedSamples)], theta: mask, fixed: true, reading: d.reading})
 	if d.overfitted = loss > d.leastLoss+tolerance; !d.overfitted {
 		d.leastLoss = min(d.leastLoss, loss)
 		copy(d.best, d.average)

@@ -23,6 +23,7 @@ type draw struct {
 	fixed   bool
 	seed    uint64
 	dropout bool
+	reading reading
 }
 
 func chunks(samples []*model.Sample) int { return (len(samples) + chunkSize - 1) / chunkSize }
@@ -84,10 +85,11 @@ func (w *worker) load(d *draw, i int) []float32 {
 	var r rand.PCG
 	r.Seed(d.seed, uint64(i))
 	noise := r.Uint64() | 1<<63
+	short := d.reading == abridged || d.reading == either && noise>>62&1 == 0
 	if !d.dropout {
 		noise = 0
 	}
-	w.pass.Load(chunk(d.samples, i), noise)
+	w.pass.Load(chunk(d.samples, i), noise, short)
 	if d.fixed {
 		return d.theta
 	}
@@ -138,13 +140,18 @@ func (e *engine) differentiate(g *gradient, weights []float32, d *draw) error {
 
 // loss returns the mean loss of a draw, by forward passes alone.
 func (e *engine) loss(weights []float32, d *draw) float64 {
+	return sum(e.losses(weights, d)) / float64(len(d.samples))
+}
+
+// losses returns the total loss of each chunk.
+func (e *engine) losses(weights []float32, d *draw) []float64 {
 	losses := make([]float64, chunks(d.samples))
 	parallel.For(len(e.workers), len(losses), func(worker, i int) {
 		w := e.workers[worker]
 		w.chain.Bind(weights, w.load(d, i))
 		losses[i] = sum(w.chain.Forward())
 	})
-	return sum(losses) / float64(len(d.samples))
+	return losses
 }
 
 func sum[F float32 | float64](values []F) float64 {

@@ -21,31 +21,39 @@ const (
 	upperMemory = 30
 )
 
-// Fit returns the weights and the mask to serve.
-func Fit(ctx context.Context, job model.Job, problem Problem, options Options) (model.Floats, *theta.Mask, error) {
+// Result is what to serve.
+type Result struct {
+	// Abridged reports whether the weights are for abridged histories.
+	Abridged bool         `json:"abridged,omitempty"`
+	Weights  model.Floats `json:"weights"`
+	Mask     *theta.Mask  `json:"mask"`
+}
+
+// Fit learns the weights and the mask.
+func Fit(ctx context.Context, job model.Job, problem Problem, options Options) (Result, error) {
 	if err := options.Validate(); err != nil {
-		return nil, nil, err
+		return Result{}, err
 	}
 	r, err := newRun(job, problem, options)
 	if err != nil {
-		return nil, nil, err
+		return Result{}, err
 	}
 	for step := range r.steps {
 		if err := ctx.Err(); err != nil {
-			return nil, nil, err
+			return Result{}, err
 		}
 		if err := r.advance(step); err != nil {
-			return nil, nil, err
+			return Result{}, err
 		}
 		job.Report(0.95 * float64(step) / float64(r.steps))
 	}
 	mask := r.search.mask()
-	r.engine.measure(mask, r.best, r.heldOut, problem.Vocabulary.Map(job.Upper.Types).Rows())
+	r.engine.measure(mask, r.best, r.heldOut, problem.Vocabulary.Map(job.Upper.Types).Rows(), r.reading == abridged)
 	if !fused.Sane(r.best) || !mask.Theta.Finite() || !mask.Lift.Finite() || !mask.Gain.Finite() {
-		return nil, nil, errNotFinite
+		return Result{}, errNotFinite
 	}
 	job.Report(1)
-	return r.best, mask, nil
+	return Result{Abridged: r.reading == abridged, Weights: r.best, Mask: mask}, nil
 }
 
 // run is the state of one training run.
@@ -79,6 +87,9 @@ func newRun(job model.Job, problem Problem, options Options) (*run, error) {
 	}
 	r.search.refresh(problem.Embeddings.Of(r.weights), 1)
 	r.heldOut = r.upper.deal(min(len(job.Upper.Samples), measuredSamples))
+	if problem.Abridgeable {
+		r.reading = either
+	}
 	if options.FullGraph {
 		r.served = r.search.mask().Served()
 	}
@@ -133,7 +144,7 @@ func (r *run) stepUpper(step int) error {
 	if r.untilUnroll(step) == 0 {
 		trail, r.trail = r.trail, nil
 	}
-	d := draw{samples: r.upper.deal(r.batch), theta: r.search.theta, seed: r.random.Uint64()}
+	d := draw{samples: r.upper.deal(r.batch), theta: r.search.theta, seed: r.random.Uint64(), reading: r.reading}
 	dMask, err := r.hyper.of(r.weights, &d, trail)
 	if err != nil {
 		return err
@@ -143,12 +154,16 @@ func (r *run) stepUpper(step int) error {
 	return nil
 }
 
-// settle ends the search. If the weights have overfitted meanwhile, it goes back to the best so far.
+// settle ends the search, and the trial of abridged histories.
+// If the weights have overfitted meanwhile, it goes back to the best so far.
 func (r *run) settle() {
 	r.served = r.search.mask().Served()
 	if r.overfitted {
 		copy(r.weights, r.best)
 		copy(r.average, r.best)
+	}
+	if r.reading == either {
+		r.reading = r.chooseReading(r.served)
 	}
 	r.leastLoss = math.Inf(1)
 	r.judge(r.served)

@@ -30,6 +30,11 @@ func eachNetwork(t *testing.T, check func(*testing.T, point)) {
 	for i := range 60 {
 		job.Lower.Samples[i].Weight = 0.5 + float32(i%3)/2
 	}
+	// Some are long enough to be abridged.
+	long := sim.Job(sim.Planted(4, 1), sim.Options{Users: 5, Events: 100, Start: 1.8e18, Tick: time.Millisecond}).Lower.Samples
+	for i := 0; i < 60; i += 7 {
+		job.Lower.Samples[i].History = long[35+i].History
+	}
 	fitSAHP := func(shape sahp.Shape) func() (bilevel.Problem, error) {
 		return func() (bilevel.Problem, error) {
 			m, err := sahp.Fit(t.Context(), job, shape, bilevel.Options{})

@@ -13,12 +13,12 @@ import (
 //
 // Lift is the effect's expected count with the edge over that without, in the
 // intervals that the cause starts.
-func (e *engine) measure(mask *theta.Mask, weights []float32, samples []*model.Sample, typeRows []int32) {
+func (e *engine) measure(mask *theta.Mask, weights []float32, samples []*model.Sample, typeRows []int32, abridged bool) {
 	served, rows := mask.Served(), e.rows
 	losses, hazards := make([]float32, len(samples)*rows), make([]float32, len(samples)*rows)
 	parallel.For(len(e.workers), chunks(samples), func(worker, i int) {
 		w, part := e.workers[worker], chunk(samples, i)
-		w.pass.Load(part, 0)
+		w.pass.Load(part, 0, abridged)
 		w.chain.Bind(weights, served)
 		copy(losses[i*chunkSize*rows:], w.chain.Forward()[:len(part)*rows])
 		copy(hazards[i*chunkSize*rows:], w.pass.Hazards()[:len(part)*rows])
@@ -43,7 +43,7 @@ func (e *engine) measure(mask *theta.Mask, weights []float32, samples []*model.S
 		w.chain.Bind(weights, w.mask)
 		lost, with, without := make([]float64, rows), make([]float64, rows), make([]float64, rows)
 		for i := range chunks(touched) {
-			w.pass.Load(chunk(touched, i), 0)
+			w.pass.Load(chunk(touched, i), 0, abridged)
 			closed := w.chain.Forward()
 			for j, s := range chunk(touched, i) {
 				at, starts := places[i*chunkSize+j]*rows, typeRows[s.History.Last().Type] == int32(cause)

@@ -6,19 +6,24 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/attention"
 	"github.com/nextwhen/nextwhen/model/bilevel"
 	"github.com/nextwhen/nextwhen/model/families"
 	"github.com/nextwhen/nextwhen/model/sim"
 )
 
 // BenchmarkPrediction times a history of 64 events to a full prediction, on one core.
+// On this data attention abridges histories, and "whole" is the same network made to read them whole.
 func BenchmarkPrediction(b *testing.B) {
 	for _, types := range []int{6, 22, 100} {
 		job := sim.Job(sim.Planted(types, 1), sim.Options{Users: 10, Events: 200})
-		for _, family := range []string{"attention", "sahp", "markov"} {
+		for _, family := range []string{"attention", "whole", "sahp", "markov"} {
 			b.Run(fmt.Sprintf("%s/types=%d", family, types), func(b *testing.B) {
-				m := mustFit(b, job, families.Options{Family: family}).Model
+				var m model.Model
+				if family == "whole" {
+					m = unabridged(b, fitAttention(b, job, bilevel.Options{}))
+				} else {
+					m = mustFit(b, job, families.Options{Family: family}).Model
+				}
 				oracle, full := model.NewOracle(m, job.Lower.Types, model.DefaultQuery()), job.Lower.Samples[64:192]
 				b.ReportAllocs()
 				for i := 0; b.Loop(); i++ {
@@ -35,9 +40,7 @@ func BenchmarkBilevel(b *testing.B) {
 	job := sim.Job(sim.Planted(22, 1), sim.Options{Users: 600, Events: 80})
 	timed := func(options bilevel.Options) float64 {
 		start := time.Now()
-		if _, err := attention.Fit(b.Context(), job, options); err != nil {
-			b.Fatal(err)
-		}
+		fitAttention(b, job, options)
 		return time.Since(start).Seconds()
 	}
 	var searching, fixed float64

@@ -47,7 +47,7 @@ func TestStoredAttentionKeepsItsPredictionsAfterAFullHistory(t *testing.T) {
 	for i := range event.Time(70) {
 		history.Insert(event.Entry{Time: 1.8e18 + i*1e9 + i*i%7*1e8, Type: event.Type(i * i / 5 % 3)}, event.DefaultLimits())
 	}
-	for folder, want := range map[string]struct{ intensity, chance float64 }{"v1": {0.311712, 0.474202}} {
+	for folder, want := range map[string]struct{ intensity, chance float64 }{"v1": {0.311712, 0.474202}, "v2": {0.306478, 0.376902}} {
 		snapshot := stored(t, folder+"/attention")
 		again, err := snapshot.Encode()
 		if err != nil {

@@ -71,6 +71,8 @@ type batch struct {
 	ages   []float32
 }
 
+func (*network) Abridgeable() bool { return false }
+
 func (n *network) NewBatch(capacity int, learning bool) neural.Batch {
 	tokens := capacity * n.frame.History
 	return &batch{

@@ -26,7 +26,7 @@ func TestGradientMatchesFiniteDifferences(t *testing.T) {
 		samples = append(samples, &s)
 	}
 	pass := newLoss(h, q, h.Vocabulary.Map(job.Lower.Types).Rows(), 16)
-	pass.Load(samples, 7)
+	pass.Load(samples, 7, false)
 	tape, err := fused.NewTape(pass.Stages(), 0)
 	if err != nil {
 		t.Fatal(err)

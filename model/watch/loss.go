@@ -44,7 +44,7 @@ func (s *loss) of(values []float32, row int) []float32 {
 	return values[row*s.capacity*bins:][:len(s.terms)*bins]
 }
 
-func (s *loss) Load(samples []*model.Sample, noise uint64) {
+func (s *loss) Load(samples []*model.Sample, noise uint64, _ bool) {
 	s.reset(noise)
 	for row := range s.occurrences {
 		s.occurrences[row] = s.occurrences[row][:0]

@@ -28,7 +28,7 @@ func Fit(ctx context.Context, job model.Job, build func(*Frame) Network, warm *M
 		problem.Warm = &start
 	}
 	var err error
-	if p.Weights, p.Mask, err = bilevel.Fit(ctx, job, problem, options); err != nil {
+	if p.Result, err = bilevel.Fit(ctx, job, problem, options); err != nil {
 		return nil, err
 	}
 	return m, nil
@@ -38,7 +38,7 @@ func Fit(ctx context.Context, job model.Job, build func(*Frame) Network, warm *M
 func (m *Model) Problem(types *event.Types) bilevel.Problem {
 	typeRows := m.Domain().Vocabulary.Map(types).Rows()
 	return bilevel.Problem{
-		Start: m.start(), Embeddings: m.network.Embeddings(),
+		Start: m.start(), Embeddings: m.network.Embeddings(), Abridgeable: m.network.Abridgeable(),
 		NewPass: func(capacity int) bilevel.Pass { return newLoss(&m.parameters.Frame, m.network, typeRows, capacity) },
 	}
 }

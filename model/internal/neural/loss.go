@@ -40,8 +40,8 @@ func (s *loss) Stages() []fused.Stage { return append(s.batch.Stages(), s) }
 
 func (s *loss) Hazards() []float32 { return s.hazards }
 
-func (s *loss) Load(samples []*model.Sample, noise uint64) {
-	s.batch.Reset(noise)
+func (s *loss) Load(samples []*model.Sample, noise uint64, abridged bool) {
+	s.batch.Reset(noise, abridged)
 	s.endings = s.endings[:0]
 	c := s.frame.Clock
 	for i, sample := range samples {

@@ -11,11 +11,11 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/bilevel"
 	"github.com/nextwhen/nextwhen/model/internal/clock"
 	"github.com/nextwhen/nextwhen/model/internal/fused"
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
 	"github.com/nextwhen/nextwhen/model/internal/ruler"
-	"github.com/nextwhen/nextwhen/model/theta"
 )
 
 const (
@@ -45,6 +45,8 @@ type Network interface {
 	Layout() *fused.Layout
 	// Embeddings returns the block that holds a vector for each type.
 	Embeddings() fused.Block
+	// Abridgeable reports whether it has a quicker way to read long histories.
+	Abridgeable() bool
 	// Start changes random weights so that they give each row about the given rate.
 	Start(weights []float32, rates model.Floats)
 	// NewBatch returns one goroutine's room for at most capacity histories. Only
@@ -55,7 +57,7 @@ type Network interface {
 // Batch is a network bound to a few histories.
 type Batch interface {
 	// Reset empties the batch. noise names its dropout pattern; 0 is none.
-	Reset(noise uint64)
+	Reset(noise uint64, abridged bool)
 	// Add appends a history of at most Frame.History events, whose types rows translates.
 	Add(h event.History, rows []int32)
 	// Stages returns the forward pass, which ends in the rate of each history, row and bin.
@@ -65,8 +67,7 @@ type Batch interface {
 // Parameters are the stored form of a model.
 type Parameters struct {
 	Frame
-	Weights model.Floats `json:"weights"`
-	Mask    *theta.Mask  `json:"mask"`
+	bilevel.Result
 }
 
 // Model is a trained network with its mask. A family adds its name and its stored form.

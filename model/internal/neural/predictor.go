@@ -11,10 +11,11 @@ import (
 // predictor runs the training stages on one history, and is its own forecast.
 type predictor struct {
 	clock.Steps
-	frame *Frame
-	rows  *model.RowMap
-	batch Batch
-	chain *fused.Chain
+	frame    *Frame
+	abridged bool
+	rows     *model.RowMap
+	batch    Batch
+	chain    *fused.Chain
 	// rates holds each row's rate in each bin.
 	rates                 kernel.Matrix
 	totals, waiting, next []float32
@@ -26,13 +27,13 @@ func (m *Model) NewPredictor(types *event.Types) model.Predictor {
 	chain := fused.NewChain(batch.Stages())
 	chain.Bind(p.Weights, p.Mask.Served())
 	return &predictor{
-		Steps: clock.NewSteps(p.Clock), frame: &p.Frame, rows: p.Domain.Vocabulary.Map(types), batch: batch, chain: chain,
+		Steps: clock.NewSteps(p.Clock), frame: &p.Frame, abridged: p.Abridged, rows: p.Domain.Vocabulary.Map(types), batch: batch, chain: chain,
 		totals: kernel.Alloc(Bins), waiting: kernel.Alloc(Bins), next: make([]float32, p.Domain.Vocabulary.Rows()),
 	}
 }
 
 func (f *predictor) Forecast(h *event.History) model.Forecast {
-	f.batch.Reset(0)
+	f.batch.Reset(0, f.abridged)
 	f.batch.Add(h.Newest(f.frame.History), f.rows.Rows())
 	f.rates = kernel.Matrix{Data: f.chain.Forward(), Stride: Bins}
 	kernel.SumRows(f.totals, nil, f.rates, len(f.next))

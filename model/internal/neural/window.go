@@ -5,7 +5,8 @@ import "github.com/nextwhen/nextwhen/model/internal/attend"
 // Windows numbers the tokens of a batch, history after history.
 type Windows struct {
 	// Noise names the dropout pattern; 0 is none.
-	Noise uint64
+	Noise    uint64
+	Abridged bool
 	// Sites holds each history's place, with one query for each vocabulary row.
 	Sites []attend.Site
 	// Tokens counts those of all sites.
@@ -16,7 +17,9 @@ type Windows struct {
 func NewWindows(histories int) Windows { return Windows{Sites: make([]attend.Site, 0, histories)} }
 
 // Reset implements Batch.
-func (w *Windows) Reset(noise uint64) { w.Noise, w.Sites, w.Tokens = noise, w.Sites[:0], 0 }
+func (w *Windows) Reset(noise uint64, abridged bool) {
+	*w = Windows{Noise: noise, Abridged: abridged, Sites: w.Sites[:0]}
+}
 
 // Open appends a history of so many tokens, and returns its site.
 func (w *Windows) Open(tokens, rows int) attend.Site {

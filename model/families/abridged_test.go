@@ -1,0 +1,92 @@
+package families_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/attention"
+	"github.com/nextwhen/nextwhen/model/bilevel"
+)
+
+// echoJob has twenty types at random, and an echo that comes some events after each call.
+func echoJob(delay int) model.Job {
+	var names []string
+	return jobOf(50, 150, func(_, i int, last event.Time, draw func() float64) (string, event.Time) {
+		name := "t" + strconv.Itoa(int(20*draw()))
+		switch {
+		case i >= delay && names[i-delay] == "call":
+			name = "echo"
+		case draw() < 0.15:
+			name = "call"
+		}
+		names = append(names[:i], name)
+		return name, last + event.Time(1e9*(0.5+draw()))
+	})
+}
+
+func fitAttention(tb testing.TB, job model.Job, options bilevel.Options) *attention.Model {
+	tb.Helper()
+	m, err := attention.Fit(tb.Context(), job, options)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return m
+}
+
+// unabridged returns a copy of an abridged model that reads whole histories.
+func unabridged(tb testing.TB, m *attention.Model) *attention.Model {
+	tb.Helper()
+	data, err := json.Marshal(m)
+	if err != nil || !m.Parameters().Abridged {
+		tb.Fatalf("the model reads whole histories already, or: %v", err)
+	}
+	if m, err = attention.Decode(bytes.Replace(data, []byte(`"abridged":true,`), nil, 1)); err != nil {
+		tb.Fatal(err)
+	}
+	return m
+}
+
+func TestHistoriesAreAbridgedOnlyWhereNothingIsLost(t *testing.T) {
+	t.Parallel()
+	for delay, want := range map[int]bool{3: true, 14: false} {
+		if got := fitAttention(t, echoJob(delay), bilevel.Options{Passes: 8}).Parameters().Abridged; got != want {
+			t.Errorf("with an echo after %d events, abridged is %v", delay, got)
+		}
+	}
+}
+
+func TestAnAbridgedHistoryKeepsEachTypesCountAndNewestEvents(t *testing.T) {
+	t.Parallel()
+	job := echoJob(3)
+	m := fitAttention(t, job, bilevel.Options{Passes: 1, FullGraph: true, Off: []bilevel.Edge{{Cause: "t1", Effect: "echo"}, {Cause: "t2", Effect: "echo"}}})
+	types, echo := job.Lower.Types, m.Domain().Vocabulary.Row("echo")
+	var usual event.History
+	for i := range event.Time(64) {
+		usual.Entries = append(usual.Entries, event.Entry{Time: i * 1e9, Type: types.Intern("t" + strconv.Itoa(int(i%4)))})
+	}
+	changes := func(m model.Model, change func(entries []event.Entry)) bool {
+		changed, predictor := event.History{Entries: slices.Clone(usual.Entries)}, m.NewPredictor(types)
+		change(changed.Entries)
+		return predictor.Forecast(&usual).Intensity(echo, 1) != predictor.Forecast(&changed).Intensity(echo, 1)
+	}
+	for name, c := range map[string]struct {
+		change          func(entries []event.Entry)
+		abridged, whole bool
+	}{
+		"the time of an old event":                {func(e []event.Entry) { e[20].Time += 5e8 }, false, true},
+		"the time of a type's newest old event":   {func(e []event.Entry) { e[52].Time += 5e8 }, true, true},
+		"the type of an old event":                {func(e []event.Entry) { e[52].Type = e[3].Type }, true, true},
+		"one old event more of a type":            {func(e []event.Entry) { e[1].Type = e[0].Type }, true, true},
+		"an old masked cause for another":         {func(e []event.Entry) { e[21].Type = e[2].Type }, false, false},
+		"the newest old masked cause for another": {func(e []event.Entry) { e[53].Type = e[2].Type }, false, false},
+	} {
+		if abridged, whole := changes(m, c.change), changes(unabridged(t, m), c.change); abridged != c.abridged || whole != c.whole {
+			t.Errorf("%s changes an abridged history's intensity: %v, and a whole one's: %v", name, abridged, whole)
+		}
+	}
+}
