@@ -18,7 +18,9 @@ def prediction(rig: Rig) -> Iterator[Table]:
         return peers | {name: ours[f"Prediction/{name}/types=22 ns/op"] / 1000 for name in ("attention", "whole")}
 
     found = repeat(rig.rounds, one_round)
-    table = Table(["Model", "µs, one at a time", "µs, at its best batch size", "nextwhen's speed against that", "On whole histories"])
+    table = Table(
+        ["Model", "µs, one at a time", "µs, at its best batch size", "nextwhen's speed against that", "On whole histories"]
+    )
     table.add("nextwhen", Figure(found["attention"]), "", "", "")
     table.add("nextwhen, on whole histories", Figure(found["whole"]), "", "", "")
     for name, least in PEER_TARGETS.items() if rig.peers else ():
