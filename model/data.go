@@ -43,7 +43,7 @@ type Data struct {
 // Observation says how a log was recorded.
 type Observation struct {
 	Limits event.Limits
-	// Tick is the resolution of recorded times, in seconds.
+	// Tick is the resolution of recorded times, in seconds. Less than a nanosecond counts as one.
 	Tick float64
 	// Until, if not nil, is when observation ended: later events are unseen, and
 	// each user's silence up to it is a censored sample.
@@ -53,6 +53,7 @@ type Observation struct {
 // NewData cuts a log into samples, which share its memory. The spreading of a
 // gap depends only on its user and position, so every model meets the same samples.
 func NewData(log *event.Log, o Observation) *Data {
+	o.Tick = max(o.Tick, finestTick)
 	data := &Data{Types: log.Types, Tick: o.Tick, Undated: log.Undated, Limits: o.Limits}
 	data.Samples = make([]Sample, 0, log.Events())
 	for user := range log.Sequences {

@@ -7,6 +7,9 @@ import (
 	"github.com/nextwhen/nextwhen/event"
 )
 
+// finestTick is the resolution of an event.Time.
+const finestTick = 1e-9
+
 // tickSample bounds the number of gaps that DetectTick looks at.
 const tickSample = 50_000
 
@@ -51,7 +54,7 @@ func TickOf(gaps []float64) float64 {
 			}
 		}
 	}
-	return 1e-9
+	return finestTick
 }
 
 // rounding is the error that storing two times as whole nanoseconds leaves in a gap.

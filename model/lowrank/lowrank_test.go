@@ -278,6 +278,22 @@ func TestBurstsBetweenLongSilencesAreLearned(t *testing.T) {
 	}
 }
 
+// Gaps that repeat to the nanosecond make the clock's steepest steps.
+func TestGapInvertsHazardWhenNoTickIsGiven(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	for i := 0; i < 20 && !t.Failed(); i++ {
+		gaps := []time.Duration{time.Duration(rng.IntN(4)), 1 + time.Duration(rng.IntN(4)), time.Duration(math.Pow(10, 10*rng.Float64()))}
+		job := cycling(0, gaps...)
+		predictor := fit(t, job, lowrank.Options{Rank: 1}).NewPredictor(job.Upper.Types)
+		for _, s := range job.Upper.Samples[:10] {
+			f := predictor.Forecast(&s.History)
+			for _, hazard := range []float64{0.01, 0.1, math.Ln2, math.Ln10, 5} {
+				near(t, fmt.Sprint("Hazard(Gap) on ", gaps), f.Hazard(f.Gap(hazard)), hazard, 1e-4*hazard)
+			}
+		}
+	}
+}
+
 func checkSane(t *testing.T, p *model.Prediction) {
 	t.Helper()
 	if w := p.Wait; !(p.Intensity > 0 && p.Intensity <= math.MaxFloat64 && 0 <= w.P10 && w.P10 <= w.P50 && w.P50 <= w.P90) ||
