@@ -1,7 +1,6 @@
 package lowrank
 
 import (
-	"math"
 	"slices"
 
 	"github.com/nextwhen/nextwhen/event"
@@ -41,6 +40,9 @@ type predictor struct {
 	// silence and weights are from the last call to Next.
 	silence float64
 	weights perTerm
+
+	// nodes holds the latest nodes of lifetimes, each at its number modulo the length.
+	nodes [64]node
 
 	recalled         []model.Candidate
 	terms            []kernel.Term
@@ -160,63 +162,6 @@ func (f *predictor) Total(gap float64) float64 {
 	return speed * dot(left[:], f.total[:])
 }
 
-func (f *predictor) Hazard(gap float64) float64 {
-	age, _ := f.warp(f.start, gap)
-	hazard, _ := f.integrate(&f.total, age)
-	return hazard
-}
-
-// integrate returns the integral of a sum of terms up to an age, and what remains of each term there.
-func (f *predictor) integrate(coefficients *perTerm, age float64) (integral float64, left perTerm) {
-	var integrals perDecay
-	f.integrals(&integrals, age)
-	integral, left[0] = coefficients[0]*age, 1
-	for k, decay := 0, f.Slowest; k < f.Decays; k, decay = k+1, decay*decayRatio {
-		integral += coefficients[1+k] * integrals[k]
-		left[1+k] = max(0, 1-decay*integrals[k])
-	}
-	return integral, left
-}
-
-// probe is the hazard at an age, its rate, and how fast that falls in proportion.
-type probe struct{ age, hazard, rate, fall float64 }
-
-func (f *predictor) probe(age float64) probe {
-	p, faded := probe{age: age, hazard: f.total[0] * age, rate: f.total[0]}, f.faded(age)
-	for k, decay, lifetime := 0, f.Slowest, 1/f.Slowest; k < f.Decays; k, decay, lifetime = k+1, decay*decayRatio, lifetime/decayRatio {
-		rate := f.total[1+k] * (1 - faded)
-		p.hazard, p.rate, p.fall = p.hazard+f.total[1+k]*lifetime*faded, p.rate+rate, p.fall+decay*rate
-		faded = quadruple(faded)
-	}
-	p.fall /= p.rate
-	return p
-}
-
-// Gap uses Halley's method. Quantiles are mostly asked for in rising order, so it goes on from the last.
-// The hazard is concave, so Newton's step ends below the answer from either side, and is the fallback.
-func (f *predictor) Gap(hazard float64) float64 {
-	const maxSteps, precision = 100, 1e-5 // the error after a step is about its cube
-	if !(hazard > 0) {
-		return f.unwarp(f.start, 0)
-	}
-	if f.last.rate == 0 || hazard < f.last.hazard {
-		f.last = f.probe(0)
-	}
-	age, least := 0.0, 0.0
-	for range maxSteps {
-		step := (hazard - f.last.hazard) / f.last.rate
-		least = max(least, f.last.age+step)
-		if bend := step * f.last.fall; math.Abs(bend) < 1 {
-			step /= 1 - bend/2
-		}
-		if age = max(least, f.last.age+step); !(math.Abs(age-f.last.age) > precision*age) {
-			break
-		}
-		f.last = f.probe(age)
-	}
-	return f.unwarp(f.start, age)
-}
-
 func (f *predictor) Next(silence float64) []float32 {
 	f.silence, f.weights = silence, f.lifetimes(silence)
 	return f.byRow(&f.weights)
@@ -269,42 +214,3 @@ func (f *predictor) project() {
 	}
 }
 
-// room returns the time on the scale from a silence to the horizon. Past the
-// horizon it is an instant, so that only the rates at the silence count.
-func (f *predictor) room(silence float64) float64 {
-	if !f.p.Bounded {
-		return math.Inf(1)
-	}
-	from, _ := f.warp(f.start, silence)
-	until, _ := f.warp(f.start, f.p.Domain.Horizon)
-	return max(until-from, 1e-8/f.decay(f.Decays-1))
-}
-
-// lifetimes returns the integral of each term times the chance of silence, from a
-// silence on. A coefficient times it is the chance that the next event is its doing.
-// With age = x/(1 + x/room), it sums by the trapezoid rule in ln x, which is exact
-// to about 1e-7 at this spacing.
-func (f *predictor) lifetimes(silence float64) perTerm {
-	const spacing, certain = 1.6487212707001282, 18 // exp(1/2), and a hazard that leaves 1e-8
-	weights, _ := f.at(silence)
-	var coefficients, sums perTerm
-	addProducts(coefficients[:], weights[:], f.total[:])
-	room := f.room(silence)
-	x := 1e-4 / (dot(weights[:], f.total[:]) + f.decay(f.Decays-1) + 1/room)
-	for term := range sums {
-		sums[term] = x / (spacing - 1) // all the nodes before the first, where nothing has yet faded
-	}
-	for ; x < 1e7*room; x *= spacing {
-		squeeze := 1 / (1 + x/room)
-		hazard, left := f.integrate(&coefficients, x*squeeze)
-		if !(hazard < certain) {
-			break
-		}
-		addScaled(sums[:1+f.Decays], x*squeeze*squeeze*math.Exp(-hazard), left[:])
-	}
-	total := dot(sums[:], coefficients[:])
-	for term := range weights {
-		weights[term] *= sums[term] / total
-	}
-	return weights
-}

@@ -21,14 +21,14 @@ type recorder struct {
 	newest *event.Entry
 	// spent[j] is the weighted integral of each decay over the interval after mark j.
 	spent []perDecay
-	// fades[j] is how much fades before mark j.
+	// fades[j] is what remains at mark j.
 	fades []fade
 	// presence holds what each type has in the window.
 	presence []presence
 }
 
-// fade is how much fades under the slowest decay: since the mark before, and since
-// the mark that is pushed out of the window. It is 1 if there is none.
+// fade is how much remains under the slowest decay: since the mark before, and since
+// the mark that is pushed out of the window. It is 0 if there is none.
 type fade struct{ sinceLast, sinceDropped float64 }
 
 // presence sums exp(−δ_k·age) over some marks of one type, as of the newest of them.
@@ -107,17 +107,17 @@ func (r *recorder) expose() {
 	marks := r.open.marks
 	var exposed perDecay
 	for j, m := range slices.Backward(marks) {
-		for k, faded := 0, r.fades[j].sinceLast; k < r.Decays; k, faded = k+1, quadruple(faded) {
+		for k, left := 0, r.fades[j].sinceLast; k < r.Decays; k, left = k+1, leftNext(left) {
 			exposed[k] += r.spent[j][k]
 			r.exposure[int(m.row)*r.Decays+k] += exposed[k]
 			if j == 0 && r.open.fromStart {
 				r.baseExposure[1+k] += exposed[k]
 			}
-			exposed[k] *= 1 - faded
+			exposed[k] *= left
 		}
 		if out := j - 1 + r.window; out < len(marks) {
-			for k, faded := 0, r.fades[out].sinceDropped; k < r.Decays; k, faded = k+1, quadruple(faded) {
-				exposed[k] = max(0, exposed[k]-(1-faded)*r.spent[out][k])
+			for k, left := 0, r.fades[out].sinceDropped; k < r.Decays; k, left = k+1, leftNext(left) {
+				exposed[k] = max(0, exposed[k]-left*r.spent[out][k])
 			}
 		}
 	}
@@ -126,13 +126,14 @@ func (r *recorder) expose() {
 // extend adds an event to the open chain.
 func (r *recorder) extend(row int32, gap float64) {
 	marks := r.open.marks
-	m, f := mark{row: row, outcome: -1}, fade{1, 1}
+	m, f := mark{row: row, outcome: -1}, fade{}
 	if len(marks) > 0 {
-		m.at, f.sinceLast = marks[len(marks)-1].at+gap, r.faded(gap)
+		m.at = marks[len(marks)-1].at + gap
+		f.sinceLast, _ = r.fade(gap)
 	}
 	if len(marks) >= r.window {
 		dropped := &marks[len(marks)-r.window]
-		f.sinceDropped = r.faded(m.at - dropped.at)
+		f.sinceDropped, _ = r.fade(m.at - dropped.at)
 		r.leave(&r.presence[dropped.row], dropped.at)
 	}
 	r.enter(&r.presence[row], m.at)

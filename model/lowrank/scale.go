@@ -99,27 +99,45 @@ func (s *scale) between(earlier, later event.Entry) float64 {
 
 func (s *scale) decay(k int) float64 { return math.Ldexp(s.Slowest, 2*k) }
 
-// faded returns 1 − exp(−δ_0·age).
-func (s *scale) faded(age float64) float64 { return -math.Expm1(-s.Slowest * age) }
+// fade returns exp(−δ_0·age) and 1 minus that, each with all its digits.
+func (s *scale) fade(age float64) (left, faded float64) {
+	x := s.Slowest * age
+	if x > 1.0/32 {
+		left = math.Exp(-x)
+		return left, 1 - left
+	}
+	square := x * x // Taylor's series is quicker than math.Expm1
+	faded = x * (1 - x*(1./2) + square*(1./6-x*(1./24)+square*(1./120-x*(1./720)+square*(1./5040))))
+	return 1 - faded, faded
+}
 
-// quadruple turns 1 − exp(−x) into 1 − exp(−4x). In this form, no precision is lost.
-func quadruple(faded float64) float64 {
+// fadedNext turns 1 − exp(−x) into 1 − exp(−4x). In this form, no precision is lost.
+func fadedNext(faded float64) float64 {
 	faded *= 2 - faded
 	return faded * (2 - faded)
 }
 
+// leftNext turns exp(−x) into exp(−4x). Taking 1 − faded instead would leave about 1e-16 for ever, and of
+// a billion events a second that outweighs a slow baseline. The floor keeps clear of subnormal numbers.
+func leftNext(left float64) float64 {
+	const floor = 1e-30
+	left *= left
+	return left*left + floor
+}
+
 // remaining sets dst[k] = exp(−δ_k·age).
 func (s *scale) remaining(dst *perDecay, age float64) {
-	faded := s.faded(age)
+	left, _ := s.fade(age)
 	for k := range s.Decays {
-		dst[k], faded = 1-faded, quadruple(faded)
+		dst[k], left = left, leftNext(left)
 	}
 }
 
 // integrals sets dst[k] = ∫₀^age exp(−δ_k·t) dt.
 func (s *scale) integrals(dst *perDecay, age float64) {
-	faded, lifetime := s.faded(age), 1/s.Slowest
+	_, faded := s.fade(age)
+	lifetime := 1 / s.Slowest
 	for k := range s.Decays {
-		dst[k], faded, lifetime = faded*lifetime, quadruple(faded), lifetime/decayRatio
+		dst[k], faded, lifetime = faded*lifetime, fadedNext(faded), lifetime/decayRatio
 	}
 }
