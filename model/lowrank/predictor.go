@@ -11,11 +11,16 @@ import (
 // NewPredictor implements model.Model.
 func (m *Model) NewPredictor(types *event.Types) model.Predictor {
 	decays := m.p.Scale.Decays
-	return &predictor{
+	f := &predictor{
 		Model: m, scale: m.p.Scale, types: types, rows: m.p.Domain.Vocabulary.Map(types),
 		state: kernel.Alloc(decays * m.width), groups: kernel.Alloc((1 + decays) * m.width),
 		mix: make([]float32, m.p.Rank), next: kernel.Alloc(m.byGroup.Stride),
+		exponents: kernel.Alloc(kernel.Lanes), sums: kernel.Alloc(kernel.Lanes),
 	}
+	for k := range decays {
+		f.exponents[k] = float32(-f.decay(k) / f.Slowest)
+	}
+	return f
 }
 
 // predictor holds every intensity as Σ_term coefficient·exp(−δ_term·age), with
@@ -26,8 +31,13 @@ type predictor struct {
 	types *event.Types
 	rows  *model.RowMap
 	start event.Time
-	// past holds the history's events, and how much remains of each at its end.
-	past []source
+	// past holds the rows of the history's events. At its end, ages holds their ages in
+	// lifetimes of the slowest decay, and left how much remains of each under each decay.
+	past []kernel.Term
+	ages []float32
+	left kernel.Matrix
+	// exponents is −δ/δ_0 by lane.
+	exponents []float32
 	// rowless lists those whose types have no row.
 	rowless []stranger
 	// groups holds the coefficients of z, by term and group, and total those of Σ_u λ_u.
@@ -44,10 +54,10 @@ type predictor struct {
 	// nodes holds the latest nodes of lifetimes, each at its number modulo the length.
 	nodes [64]node
 
-	recalled         []model.Candidate
-	terms            []kernel.Term
-	state, mix, next []float32
-	backwards        bool
+	recalled               []model.Candidate
+	causes                 kernel.Matrix
+	state, sums, mix, next []float32
+	backwards              bool
 }
 
 func (f *predictor) Forecast(h *event.History) model.Forecast {
@@ -60,7 +70,7 @@ func (f *predictor) Forecast(h *event.History) model.Forecast {
 	for term := range 1 + f.Decays {
 		share := float32(1)
 		if term > 0 {
-			if share = float32(f.past[0].left[term-1]); h.Dropped > 0 {
+			if share = f.leftOf(0)[term-1]; h.Dropped > 0 {
 				share = 0
 			}
 		}
@@ -70,32 +80,38 @@ func (f *predictor) Forecast(h *event.History) model.Forecast {
 		}
 		f.total[term] = dot(f.columnSums, groups)
 	}
-	for j := range f.past {
-		e := &f.past[j]
-		for k, repeat := range f.repeatOf(j) {
-			f.total[1+k] += e.left[k] * float64(repeat)
-		}
-		if f.outflow != nil {
-			addProducts(f.total[1:][:f.Decays], e.left[:], rowOf(f.outflow, e.row, f.Decays))
-		}
+	kernel.SumRows(f.sums, nil, f.left, len(f.past))
+	for k, older := range f.older {
+		f.total[1+k] += float64(older)*float64(f.sums[k]-1) + float64(f.newest[k])
+	}
+	for j := 0; j < len(f.past) && f.outflow != nil; j++ {
+		addProducts(f.total[1:][:f.Decays], f.leftOf(j), rowOf(f.outflow, f.past[j].Row, f.Decays))
 	}
 	return f
 }
 
 func (f *predictor) remember(h *event.History) {
-	rows, age := f.rows.Rows(), 0.0
-	f.start, f.past = h.Last().Time, slices.Grow(f.past[:0], len(h.Entries))[:len(h.Entries)]
-	f.rowless = f.rowless[:0]
+	rows, other, events, age := f.rows.Rows(), int32(f.p.Domain.Vocabulary.Other()), len(h.Entries), 0.0
+	if events > cap(f.past) {
+		room := max(2*events, event.DefaultLimits().Events)
+		f.past, f.ages = make([]kernel.Term, room), make([]float32, room)
+		f.left, f.causes = kernel.NewMatrix(room, kernel.Lanes), kernel.NewMatrix(room, f.width)
+	}
+	f.start, f.past, f.rowless = h.Last().Time, f.past[:events], f.rowless[:0]
 	for j, e := range slices.Backward(h.Entries) {
-		if f.past[j].row = rows[e.Type]; int(rows[e.Type]) == f.p.Domain.Vocabulary.Other() {
+		if rows[e.Type] == other {
 			f.rowless = append(f.rowless, stranger{e.Type, j})
 		}
-		f.remaining(&f.past[j].left, age)
+		f.past[j], f.ages[j] = kernel.Term{Row: rows[e.Type], Weight: 1}, float32(f.Slowest*age)
 		if j > 0 {
 			age += f.between(h.Entries[j-1], e)
 		}
 	}
+	fadeAll(f.left, f.ages[:events], f.exponents)
 }
+
+// leftOf returns how much remains of one of the history's events under each decay.
+func (f *predictor) leftOf(j int) []float32 { return f.left.Row(j, f.Decays) }
 
 // repeatOf returns the coefficients of repeating one of the history's events.
 func (f *predictor) repeatOf(j int) []float32 {
@@ -107,13 +123,8 @@ func (f *predictor) repeatOf(j int) []float32 {
 
 // exciteGroups sets the decaying terms of f.groups to α·S.
 func (f *predictor) exciteGroups() {
-	f.terms = f.terms[:0]
-	for k := range f.Decays {
-		for j := range f.past {
-			f.terms = append(f.terms, kernel.Term{Row: f.past[j].row, Weight: float32(f.past[j].left[k])})
-		}
-	}
-	kernel.Gather(kernel.Matrix{Data: f.state, Stride: f.width}, f.byType, f.terms, len(f.past), f.width)
+	kernel.Gather(f.causes, f.byType, f.past, 1, f.width)
+	kernel.ProductT(kernel.Matrix{Data: f.state, Stride: f.width}, kernel.Zero, f.left, f.causes, f.Decays, f.width, len(f.past))
 	for k := range f.Decays {
 		f.excite(rowOf(f.groups, 1+k, f.width), rowOf(f.state, k, f.width), k)
 	}
@@ -128,10 +139,10 @@ func (f *predictor) at(gap float64) (left perTerm, speed float64) {
 }
 
 // through returns what a past event adds through a kernel's coefficients, with the terms weighted.
-func (e *source) through(coefficients []float32, weights *perTerm) float64 {
-	sum := 0.0
+func (f *predictor) through(j int, coefficients []float32, weights *perTerm) float64 {
+	sum, left := 0.0, f.leftOf(j)
 	for k, c := range coefficients {
-		sum += float64(c) * e.left[k] * weights[1+k]
+		sum += float64(c) * float64(left[k]) * weights[1+k]
 	}
 	return sum
 }
@@ -142,16 +153,15 @@ func (f *predictor) Intensity(row int, gap float64) float64 {
 	for term := range 1 + f.Decays {
 		sum += left[term] * dot(f.groupsOf(row), rowOf(f.groups, term, f.width))
 	}
-	for j := range f.past {
-		e := &f.past[j]
-		if int(e.row) == row {
-			sum += e.through(f.repeatOf(j), &left)
+	for j, e := range f.past {
+		if int(e.Row) == row {
+			sum += f.through(j, f.repeatOf(j), &left)
 		}
 		if f.links == nil {
 			continue
 		}
-		if link, found := slices.BinarySearch(f.p.Adjacency[e.row], int32(row)); found {
-			sum += e.through(rowOf(f.links[e.row], link, f.Decays), &left)
+		if link, found := slices.BinarySearch(f.p.Adjacency[e.Row], int32(row)); found {
+			sum += f.through(j, rowOf(f.links[e.Row], link, f.Decays), &left)
 		}
 	}
 	return sum * speed
@@ -186,14 +196,13 @@ func (f *predictor) byRow(weights *perTerm) []float32 {
 		f.mix[i] = float32(sum)
 	}
 	f.project()
-	for j := range f.past {
-		e := &f.past[j]
-		f.next[e.row] += float32(e.through(f.repeatOf(j), weights))
+	for j, e := range f.past {
+		f.next[e.Row] += float32(f.through(j, f.repeatOf(j), weights))
 		if f.links == nil {
 			continue
 		}
-		for link, effect := range f.p.Adjacency[e.row] {
-			f.next[effect] += float32(e.through(rowOf(f.links[e.row], link, f.Decays), weights))
+		for link, effect := range f.p.Adjacency[e.Row] {
+			f.next[effect] += float32(f.through(j, rowOf(f.links[e.Row], link, f.Decays), weights))
 		}
 	}
 	return f.next[:f.p.Domain.Vocabulary.Rows()]

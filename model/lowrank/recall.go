@@ -27,9 +27,9 @@ func (f *predictor) Recalled() []model.Candidate {
 		if i == 0 || s.kind != f.rowless[i-1].kind {
 			f.recalled = append(f.recalled, model.Candidate{Type: f.types.Name(s.kind), Row: f.p.Domain.Vocabulary.Other()})
 		}
-		c, e := &f.recalled[len(f.recalled)-1], &f.past[s.at]
-		c.P += e.through(f.repeatOf(s.at), &f.weights)
-		c.Intensity += speed * e.through(f.repeatOf(s.at), &left)
+		c := &f.recalled[len(f.recalled)-1]
+		c.P += f.through(s.at, f.repeatOf(s.at), &f.weights)
+		c.Intensity += speed * f.through(s.at, f.repeatOf(s.at), &left)
 	}
 	f.recalled = slices.DeleteFunc(f.recalled, func(c model.Candidate) bool { return c.P == 0 || c.Type == model.OtherName })
 	return f.recalled

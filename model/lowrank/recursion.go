@@ -49,7 +49,6 @@ func (p *tilePass) run(tiles []tile, derive bool) (logs float64) {
 
 // open makes room for a tile, and works out what remains over its spans.
 func (p *tilePass) open(t *tile) {
-	const faded = 50 // exp(−50) stands for 0
 	slots, vectors := len(t.causes), p.width/kernel.Lanes
 	size := slots * kernel.Lanes
 	if need := (spansPerSlot + 2 + vectors) * size; len(p.room) < need {
@@ -57,10 +56,8 @@ func (p *tilePass) open(t *tile) {
 	}
 	sheet := func(i int) kernel.Matrix { return kernel.Matrix{Data: rowOf(p.room, i, size), Stride: kernel.Lanes} }
 	for span := range p.left {
-		left := sheet(span)
-		kernel.Product(left, kernel.Zero, kernel.Matrix{Data: t.ages[span*slots:], Stride: 1}, kernel.Repeat(p.decays), slots, kernel.Lanes, 1)
-		kernel.Exp(left.Data, left.Data, faded)
-		p.left[span] = left
+		p.left[span] = sheet(span)
+		fadeAll(p.left[span], rowOf(t.ages, span, slots), p.decays)
 	}
 	p.tile, p.scratch, p.sums, p.z = t, sheet(spansPerSlot), sheet(spansPerSlot+1), p.z[:0]
 	for vector := range vectors {

@@ -8,6 +8,7 @@ import (
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/internal/clock"
+	"github.com/nextwhen/nextwhen/model/internal/kernel"
 )
 
 const (
@@ -131,6 +132,14 @@ func (s *scale) remaining(dst *perDecay, age float64) {
 	for k := range s.Decays {
 		dst[k], left = left, leftNext(left)
 	}
+}
+
+// fadeAll sets each row of dst, which is one vector, to exp(age·exponents).
+func fadeAll(dst kernel.Matrix, ages, exponents []float32) {
+	const faded = 50 // exp(−50) stands for 0
+	kernel.Product(dst, kernel.Zero, kernel.Matrix{Data: ages, Stride: 1}, kernel.Repeat(exponents), len(ages), kernel.Lanes, 1)
+	all := dst.Data[:len(ages)*kernel.Lanes]
+	kernel.Exp(all, all, faded)
 }
 
 // integrals sets dst[k] = ∫₀^age exp(−δ_k·t) dt.

@@ -13,10 +13,10 @@ func addScaled[X float32 | float64](dst []float64, scale float64, x []X) {
 }
 
 // addProducts adds x times y, element by element, to dst.
-func addProducts(dst, x, y []float64) {
+func addProducts[X float32 | float64](dst []float64, x []X, y []float64) {
 	x, y = x[:len(dst)], y[:len(dst)]
 	for i := range dst {
-		dst[i] += x[i] * y[i]
+		dst[i] += float64(x[i]) * y[i]
 	}
 }
 
