@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model/internal/buckets"
 )
 
 // finestTick is the resolution of an event.Time.
@@ -38,7 +39,7 @@ func TickOf(gaps []float64) float64 {
 	if len(gaps) == 0 {
 		return 1
 	}
-	slices.Sort(gaps)
+	buckets.Sort(gaps)
 	candidates := []float64{86400, 3600, 60, 1, 0.1, 0.01, 1e-3, 1e-4, 1e-5, 1e-6}
 	// A handful of gaps share a large factor by chance.
 	if len(gaps) >= MinEvents {

@@ -3,10 +3,10 @@ package lowrank
 import (
 	"errors"
 	"math"
-	"slices"
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/internal/buckets"
 	"github.com/nextwhen/nextwhen/model/internal/clock"
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
 )
@@ -57,8 +57,8 @@ func fitScale(data *model.Data, c *clock.Clock) *scale {
 	if len(gaps) == 0 {
 		gaps = append(gaps, 1)
 	}
-	slices.Sort(gaps)
-	slices.Sort(spans)
+	buckets.Sort(gaps)
+	buckets.Sort(spans)
 	shortest, longest := gaps[len(gaps)/100], max(gaps[len(gaps)*99/100], spans[len(spans)/2])
 	s.Slowest = 1 / longest
 	s.Decays = min(maxDecays, 1+int(math.Round(math.Log(longest/shortest)/math.Log(decayRatio))))
