@@ -1,6 +1,7 @@
 package families
 
 import (
+	"iter"
 	"math/rand/v2"
 	"slices"
 
@@ -22,19 +23,24 @@ type Origin struct {
 }
 
 func newOrigin(job model.Job) Origin {
-	hashes := slices.Concat(sampleHashes(job.Lower), sampleHashes(job.Upper))
-	slices.Sort(hashes)
-	hashes = slices.Compact(hashes)
-	return Origin{
-		Events: job.Lower.Events() + job.Upper.Events(), Seed: job.Seed,
-		Sketch: slices.Clone(hashes[:min(sketchSize, len(hashes))]),
+	sketch := make([]uint64, 0, sketchSize+1)
+	for _, data := range []*model.Data{job.Lower, job.Upper} {
+		for hash := range sampleHashes(data) {
+			if len(sketch) == sketchSize && hash > sketch[sketchSize-1] {
+				continue
+			}
+			if at, found := slices.BinarySearch(sketch, hash); !found {
+				sketch = slices.Insert(sketch, at, hash)[:min(sketchSize, len(sketch)+1)]
+			}
+		}
 	}
+	return Origin{Events: job.Lower.Events() + job.Upper.Events(), Seed: job.Seed, Sketch: sketch}
 }
 
 // Overlap estimates the share of data's events that the model was trained on.
 func (o *Origin) Overlap(data *model.Data) float64 {
 	var inRange, shared float64
-	for _, hash := range sampleHashes(data) {
+	for hash := range sampleHashes(data) {
 		if at, found := slices.BinarySearch(o.Sketch, hash); at < len(o.Sketch) || len(o.Sketch) < sketchSize {
 			inRange++
 			if found {
@@ -46,18 +52,22 @@ func (o *Origin) Overlap(data *model.Data) float64 {
 }
 
 // sampleHashes identifies each event by its gap and the times just before it.
-func sampleHashes(data *model.Data) []uint64 {
-	hashes := make([]uint64, 0, len(data.Samples))
-	var mixer rand.PCG
-	for i := range data.Samples {
-		if s := &data.Samples[i]; !s.Censored {
+func sampleHashes(data *model.Data) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		var mixer rand.PCG
+		for i := range data.Samples {
+			s := &data.Samples[i]
+			if s.Censored {
+				continue
+			}
 			hash := uint64(s.Recorded * 1e6)
 			for _, e := range s.History.Newest(4).Entries {
 				mixer.Seed(hash, uint64(e.Time))
 				hash = mixer.Uint64()
 			}
-			hashes = append(hashes, hash>>11) // 53 bits survive any JSON reader
+			if !yield(hash >> 11) { // 53 bits survive any JSON reader
+				return
+			}
 		}
 	}
-	return hashes
 }
