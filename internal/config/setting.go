@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -63,9 +64,12 @@ func spell(value reflect.Value) string {
 	return fmt.Sprint(value)
 }
 
+// defaults spares each command's flags from declaring every setting again.
+var defaults = sync.OnceValue(Settings)
+
 // AddFlags adds the flags of the given keys, and of all keys under them.
 func AddFlags(flags *pflag.FlagSet, keys ...string) {
-	for _, s := range Settings() {
+	for _, s := range defaults() {
 		for _, wanted := range keys {
 			if s.Flag != "" && (s.Key == wanted || strings.HasPrefix(s.Key, wanted+".")) && flags.Lookup(s.Flag) == nil {
 				s.addFlag(flags)
