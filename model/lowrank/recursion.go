@@ -24,7 +24,10 @@ type tilePass struct {
 	slopes []kernel.Term
 }
 
-var ones = kernel.Repeat(kernel.Fill(kernel.Alloc(kernel.Lanes), 1))
+var (
+	ones   = kernel.Repeat(kernel.Fill(kernel.Alloc(kernel.Lanes), 1))
+	unlift = kernel.Repeat(kernel.Fill(kernel.Alloc(kernel.Lanes), 1/lift))
+)
 
 func (p *tilePass) run(tiles []tile, derive bool) (logs float64) {
 	if derive {
@@ -91,7 +94,7 @@ func (p *tilePass) forward(z kernel.Matrix, column int) {
 }
 
 // explain returns Σ ln λ over the tile's outcomes or, if derive is set, finds their slopes.
-func (p *tilePass) explain(derive bool) (logs float64) {
+func (p *tilePass) explain(derive bool) float64 {
 	slots, repeats := len(p.effects), kernel.Matrix{Data: p.repeats, Stride: 2 * p.Decays}
 	for column := 0; column < len(p.repeat) && !p.pure; column += kernel.Lanes {
 		kernel.MulAdd(p.sums, repeats.At(0, column), kernel.Repeat(p.repeat[column:]), slots, kernel.Lanes)
@@ -102,12 +105,7 @@ func (p *tilePass) explain(derive bool) (logs float64) {
 		values[slot] += constants[effect.Row*kernel.Lanes]
 	}
 	if !derive {
-		for slot, weight := range p.weights {
-			if weight > 0 {
-				logs += float64(weight) * math.Log(float64(values[slot])*(p.rate/lift))
-			}
-		}
-		return logs
+		return p.sumLogs(values)
 	}
 	p.slopes, constants = append(p.slopes[:0], p.effects...), p.back.at(2*p.width).Data
 	for slot, weight := range p.weights {
@@ -122,6 +120,21 @@ func (p *tilePass) explain(derive bool) (logs float64) {
 		kernel.Product(sum, sum, kernel.Repeat(values), repeats, 1, len(p.byRepeat), slots)
 	}
 	return 0
+}
+
+// sumLogs returns the weighted Σ ln λ of lifted intensities, which it overwrites up to a whole vector.
+func (p *tilePass) sumLogs(values []float32) (logs float64) {
+	values = values[:kernel.Pad(len(values))]
+	vectors := kernel.Matrix{Data: values, Stride: kernel.Lanes}
+	kernel.Mul(vectors, vectors, unlift, len(values)/kernel.Lanes, kernel.Lanes) // near 1, logarithms keep most digits
+	kernel.Log(values, values)
+	logRate := math.Log(p.rate)
+	for slot, weight := range p.weights {
+		if weight > 0 {
+			logs += float64(weight) * (float64(values[slot]) + logRate)
+		}
+	}
+	return logs
 }
 
 // backward runs forward in reverse, and adds the derivative by one vector of groups to p.back. It overwrites z.
