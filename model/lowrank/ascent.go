@@ -3,20 +3,19 @@ package lowrank
 import "math"
 
 // prior is the a of the objective J = L + a·Σ ln(P[u,i]/c_i): the events that
-// each type is credited with in each group, so that none is impossible.
+// each type is credited with in each group, so that none is impossible. A tape may scale it down.
 const prior = 0.1
 
 // ascent climbs J by steps that cannot lower it. Every step leaves at up to date.
 type ascent struct {
 	*likelihood
-	prior float64
-	w     *weights
-	at    *evaluation
+	w  *weights
+	at *evaluation
 }
 
 func newAscent(t *tape, w *weights, workers int) *ascent {
 	l := newLikelihood(t, w.rank, workers)
-	a := &ascent{likelihood: l, prior: prior, w: w, at: l.newEvaluation()}
+	a := &ascent{likelihood: l, w: w, at: l.newEvaluation()}
 	a.evaluate(a.at, w)
 	return a
 }

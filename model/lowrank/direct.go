@@ -88,7 +88,7 @@ func (d *direct) explain(p *pass, w *weights, c chain, at int, derive bool) floa
 	}
 	slope := float64(o.weight) / intensity
 	addScaled(rowOf(p.gain.p, o.row, d.rank), slope, p.z)
-	addScaled(p.gain.repeat, slope, repeats)
+	addScaled(p.gain.repeat[:len(repeats)], slope, repeats)
 	for term, value := range terms {
 		addScaled(rowOf(p.gain.beta, term, d.rank), slope*value, groups)
 	}

@@ -1,6 +1,7 @@
 package lowrank
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -22,4 +23,10 @@ func (m *Model) Offspring(link Link) float64 {
 		return 0
 	}
 	return dot(m.bring(cause), m.groupsOf(effect))
+}
+
+// NearestDecay returns the model's decay that is nearest to a given one, in proportion.
+func (m *Model) NearestDecay(decay float64) float64 {
+	k := int(math.Round(math.Log(decay/m.p.Scale.Slowest) / math.Log(decayRatio)))
+	return m.p.Scale.decay(max(0, min(k, m.p.Scale.Decays-1)))
 }

@@ -4,12 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
-	"slices"
 
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/clock"
-	"github.com/nextwhen/nextwhen/model/internal/parallel"
 )
 
 // Options shape the model. The zero value leaves every choice to held-out data.
@@ -34,15 +30,7 @@ const (
 	// it, a rank must gain more in proportion, as it costs more to fit and to serve.
 	cheapRank = 8
 
-	// Large data chooses its scale on about pilotSamples, so that it needs only one tape.
-	pilotSamples = 100_000
-
-	maxSweeps       = 200
 	maxNewtonRounds = 5
-	// A fit ends once it gains less than leastGain nats per held-out event in
-	// patientSteps, or would need more than hopefulSteps to catch up with a rival.
-	leastGain                  = 5e-4
-	patientSteps, hopefulSteps = 10, 30
 )
 
 // Fit learns weights from the job's lower data. Its upper data chooses the scale
@@ -60,8 +48,8 @@ func Fit(ctx context.Context, job model.Job, options Options) (*Model, error) {
 		return nil, err
 	}
 	s := &search{ctx: ctx, job: &job}
-	best := s.chooseScale(shape{domain: &domain, allowed: allowed, pure: options.Pure})
-	best = s.polish(s.chooseRank(best, options.Rank))
+	first := s.chooseScale(shape{domain: &domain, allowed: allowed, pure: options.Pure})
+	best := s.polish(s.chooseRank(first, options.Rank))
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -78,6 +66,8 @@ type search struct {
 	ctx          context.Context
 	job          *model.Job
 	lower, upper *tape
+	// meetings are those of lower, once a split has needed them.
+	meetings []meeting
 	// done is the share of the work that has been reported.
 	done float64
 }
@@ -97,56 +87,12 @@ func (c *candidate) model() (*Model, error) {
 	})
 }
 
-// chooseScale returns one group, fitted in seconds or on the clock, whichever is better.
-func (s *search) chooseScale(settled shape) *candidate {
-	clocks := []*clock.Clock{nil}
-	if !settled.pure {
-		clocks = append(clocks, clock.Choose(*s.job, 1))
-	}
-	if stride := len(s.job.Lower.Samples) / pilotSamples; len(clocks) > 1 && stride > 2 {
-		job := s.job.Part(0, 0)
-		job.Lower, job.Upper = thinned(job.Lower, stride), thinned(job.Upper, 1+len(job.Upper.Samples)/pilotSamples)
-		clocks = []*clock.Clock{(&search{ctx: s.ctx, job: &job}).tryScales(settled, clocks).Clock}
-	}
-	return s.tryScales(settled, clocks)
-}
-
-// thinned keeps one in every stride runs of samples. Within a run, histories still overlap.
-func thinned(data *model.Data, stride int) *model.Data {
-	const run = 500
-	samples := make([]model.Sample, 0, len(data.Samples)/stride+run)
-	for at := 0; at < len(data.Samples); at += stride * run {
-		samples = append(samples, data.Samples[at:min(at+run, len(data.Samples))]...)
-	}
-	return data.With(samples)
-}
-
-// tryScales fits one group on each clock. It keeps the tapes of the best, and returns it.
-func (s *search) tryScales(settled shape, clocks []*clock.Clock) *candidate {
-	best := &candidate{score: math.Inf(-1)}
-	for _, c := range clocks {
-		scaled, trial := settled, *s
-		scaled.scale = fitScale(s.job.Lower, c)
-		tapes, data := []**tape{&trial.lower, &trial.upper}, []*model.Data{s.job.Lower, s.job.Upper}
-		parallel.For(s.job.Workers, len(tapes), func(_, i int) { *tapes[i] = newTape(data[i], &scaled) })
-		trial.lower.smooth()
-		trial.shuffle()
-		trial.lower.layTiles(s.job.Workers)
-		trial.upper.layTiles(s.job.Workers)
-		if fitted := trial.climb(trial.random(1), best.score, 0.08); best.w == nil || fitted.score > best.score {
-			best, *s = fitted, trial
-		}
-		s.done = trial.done
-	}
-	return best
-}
-
-// chooseRank doubles the rank, from the warm model's or the pilot's, until it is
+// chooseRank doubles the rank, from the warm model's or from 1, until it is
 // the one wanted, or else until one has not paid.
-func (s *search) chooseRank(pilot *candidate, wanted int) *candidate {
-	best := pilot
+func (s *search) chooseRank(first *candidate, wanted int) *candidate {
+	best := first
 	if w := s.warm(); w != nil && (wanted == 0 || w.rank <= wanted) {
-		if warmed := s.climb(w, pilot.score-leastRankGain, 0.3); warmed.score > pilot.score-leastRankGain {
+		if warmed := s.climb(w, best.score-leastRankGain, 0.3); warmed.score > best.score-leastRankGain {
 			best = warmed
 		}
 	}
@@ -155,7 +101,7 @@ func (s *search) chooseRank(pilot *candidate, wanted int) *candidate {
 		rank, before := min(limit, 2*last.w.rank), best.score
 		rival := best.score + gainWanted(rank)
 		if wanted > 0 {
-			rival = math.Inf(-1)
+			rival = noRival
 		}
 		if last = s.climb(s.split(last, rank), rival, float64(rank)/float64(2*limit-rank)*0.95); wanted > 0 || last.score > rival {
 			best = last
@@ -170,38 +116,6 @@ func (s *search) chooseRank(pilot *candidate, wanted int) *candidate {
 
 // gainWanted returns the held-out nats per event that a rank must gain over the smaller ones.
 func gainWanted(rank int) float64 { return leastRankGain * max(1, float64(rank)/cheapRank) }
-
-// climb sweeps until held-out data stops gaining, or leaves no hope of beating a
-// rival's score, and returns the best weights on it. It is reported as the given
-// share of the work that is left.
-func (s *search) climb(w *weights, rival, share float64) *candidate {
-	em, heldOut := newStepwise(s.lower, w, s.job.Workers), newLikelihood(s.upper, w.rank, s.job.Workers)
-	// Small data is noisy, and can afford to wait. On large data, what one rank leaves undone is carried on by the next.
-	events := max(1, len(s.lower.outcomes))
-	patience := min((patientSteps+len(em.batches)-1)/len(em.batches), max(3, 300_000/events))
-	sweeps := min(maxSweeps, max(20, 25_000_000/events))
-	from, to := s.done, s.done+share*(1-s.done)
-	var best *candidate
-	var scores []float64 // the best after each sweep
-	for best == nil || len(scores) < sweeps && s.ctx.Err() == nil {
-		em.sweep()
-		if c := s.judge(em.settled, em.explained, heldOut); best == nil || c.score > best.score {
-			best = c
-		} else {
-			em.halt()
-		}
-		scores = append(scores, best.score)
-		s.job.Report(to - (to-from)*math.Exp(-float64(len(scores))/5))
-		if earlier := len(scores) - 1 - patience; earlier >= 0 {
-			gain := best.score - scores[earlier]
-			if !(gain >= leastGain) || best.score+gain*hopefulSteps/float64(max(patientSteps, patience*len(em.batches))) < rival {
-				break
-			}
-		}
-	}
-	s.done = to
-	return best
-}
 
 // polish alternates Newton's step with the step of P, for as long as held-out data gains.
 func (s *search) polish(best *candidate) *candidate {
@@ -221,15 +135,4 @@ func (s *search) polish(best *candidate) *candidate {
 		}
 	}
 	return best
-}
-
-// judge scores a copy of some weights, in which no group's rate can fade to nothing.
-func (s *search) judge(w *weights, explained []float64, heldOut *likelihood) *candidate {
-	const leastBaseEvents = 0.01
-	c := &candidate{shape: s.lower.shape, w: w.clone(s.lower.shape), explained: slices.Clone(explained)}
-	for i := range w.rank {
-		c.w.beta[i] = max(c.w.beta[i], leastBaseEvents/s.lower.baseExposure[0])
-	}
-	c.score = heldOut.value(c.w) / heldOut.events
-	return c
 }

@@ -120,6 +120,16 @@ func repeating(types int) *sim.Hawkes {
 	return p
 }
 
+// Whatever its decay, one exponential should be matched by one of the model's, and not by a mixture of two.
+func TestOneExponentialIsFittedAtItsOwnDecay(t *testing.T) {
+	for _, decay := range []float64{1, 1.4, 2, 2.8} {
+		p := sim.NewHawkes([]string{"a"}, []float64{0.1})
+		p.Connect(sim.Edge{Cause: "a", Effect: "a"}, sim.Exponential(0.7*decay, 1/decay))
+		m := fit(t, sim.Job(p, sim.Options{Users: 600, Duration: 300 * time.Second}), lowrank.Options{Rank: 1, Pure: true})
+		near(t, "the nearest decay", m.NearestDecay(decay), decay, 0.15*decay)
+	}
+}
+
 func TestRepeatsAreLearnedUnlessPure(t *testing.T) {
 	job := sim.Job(repeating(200), sim.Options{Users: 300, Duration: 200 * time.Second})
 	m, pure := fit(t, job, lowrank.Options{Rank: 1}), fit(t, job, lowrank.Options{Rank: 1, Pure: true})
@@ -256,6 +266,16 @@ func TestHeartbeatPredictsItsPeriod(t *testing.T) {
 			t.Errorf("%d copies: wait %+v, want 60 s", copies, wait)
 		}
 	}
+}
+
+func TestAPilotThatMissesEveryEventIsNotUsed(t *testing.T) {
+	job := cycling(1, time.Minute, time.Second)
+	silence := job.Lower.Samples[0]
+	silence.Censored = true
+	// A pilot takes the first 250 of each 750 samples here.
+	part := slices.Concat(slices.Repeat([]model.Sample{silence}, 750-len(job.Lower.Samples)), job.Lower.Samples)
+	job.Lower.Samples = slices.Repeat(part, 80)
+	checkSane(t, model.NewOracle(fit(t, job, lowrank.Options{Rank: 1}), job.Upper.Types, model.DefaultQuery()).Predict(&silence.History, 0))
 }
 
 func TestExtremeGapsGiveOrderedAnswers(t *testing.T) {

@@ -222,4 +222,3 @@ func (f *predictor) project() {
 		kernel.Product(kernel.Repeat(part), kernel.Zero, kernel.Repeat(f.mix), f.byGroup.At(0, i*block), 1, len(part), len(f.mix))
 	}
 }
-

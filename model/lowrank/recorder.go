@@ -23,7 +23,7 @@ type recorder struct {
 	spent []perDecay
 	// fades[j] is what remains at mark j.
 	fades []fade
-	// presence holds what each type has in the window.
+	// presence holds what each type has in the window, unless the model is pure.
 	presence []presence
 }
 
@@ -40,9 +40,12 @@ type presence struct {
 
 func newTape(data *model.Data, s *shape) *tape {
 	r := recorder{rows: s.domain.Vocabulary.Map(data.Types).Rows(), presence: make([]presence, s.types()), tape: &tape{
-		shape: s, outcomes: make([]outcome, 0, len(data.Samples)), repeats: make([]float64, 0, len(data.Samples)*s.Decays),
+		shape: s, prior: prior, outcomes: make([]outcome, 0, len(data.Samples)),
 		exposure: make([]float64, s.types()*s.Decays), baseExposure: make([]float64, s.Decays+1), repeatExposure: make([]float64, 2*s.Decays),
 	}}
+	if !s.pure {
+		r.repeats = make([]float64, len(data.Samples)*s.Decays)
+	}
 	for i := range data.Samples {
 		r.window = max(r.window, len(data.Samples[i].History.Entries))
 	}
@@ -140,26 +143,31 @@ func (r *recorder) extend(row int32, gap float64) {
 	r.open.marks, r.spent, r.fades = append(r.open.marks, m), append(r.spent, perDecay{}), append(r.fades, f)
 }
 
-// sumAt returns a presence's sum, some time after its newest mark.
-func (r *recorder) sumAt(p *presence, age float64) (sum perDecay) {
-	if p.marks > 0 {
-		r.remaining(&sum, age)
-		for k := range r.Decays {
-			sum[k] *= p.sum[k]
-		}
+// sumAt sets dst, which may be a presence's own sum, to that sum some time after its newest mark.
+func (r *recorder) sumAt(dst []float64, p *presence, age float64) {
+	if p.marks == 0 {
+		clear(dst)
+		return
 	}
-	return sum
+	left, _ := r.fade(age)
+	for k := range dst {
+		dst[k], left = left*p.sum[k], leftNext(left)
+	}
 }
 
 func (r *recorder) enter(p *presence, at float64) {
-	*p = presence{marks: p.marks + 1, at: at, sum: r.sumAt(p, at-p.at)}
+	if r.pure {
+		return
+	}
+	r.sumAt(p.sum[:r.Decays], p, at-p.at)
+	p.marks, p.at = p.marks+1, at
 	for k := range r.Decays {
 		p.sum[k]++
 	}
 }
 
 func (r *recorder) leave(p *presence, at float64) {
-	if p.marks--; p.marks > 0 {
+	if p.marks = max(0, p.marks-1); p.marks > 0 {
 		var left perDecay
 		r.remaining(&left, p.at-at)
 		addScaled(p.sum[:r.Decays], -1, left[:])
@@ -180,9 +188,13 @@ func (r *recorder) record(sample *model.Sample) {
 	}
 	last, own := &r.open.marks[end], &r.presence[next]
 	last.outcome = int32(len(r.outcomes))
-	repeats := r.sumAt(own, last.at-own.at+gap)
-	r.outcomes, r.repeats = append(r.outcomes, outcome{gap: gap, weight: sample.Weight, row: next}), append(r.repeats, repeats[:r.Decays]...)
+	r.outcomes = append(r.outcomes, outcome{gap: gap, weight: sample.Weight, row: next})
+	if !r.pure {
+		r.sumAt(rowOf(r.repeats, last.outcome, r.Decays), own, last.at-own.at+gap)
+	}
 	r.open.events += weight
 	r.events += weight
-	r.logSpeed += weight * math.Log(speed)
+	if r.Clock != nil {
+		r.logSpeed += weight * math.Log(speed)
+	}
 }

@@ -13,22 +13,22 @@ import (
 // Types start on random sides, and move a few times to the mean of their
 // neighbours: a power iteration. EM would find the same cut, but only after a
 // long stretch in which nothing is gained, and which looks like the end.
-func (t *tape) sides(from *candidate, rng *rand.Rand) []float64 {
+func sides(from *candidate, meetings []meeting, rng *rand.Rand) []float64 {
 	const iterations = 6
 	const loyalty = 0.25 // without it, two types that only meet each other would swap sides for ever
 	// A neighbour counts in a group by its share in it.
 	rank, shares := from.w.rank, make([]float64, len(from.w.p))
-	for u := range t.types() {
+	for u := range from.types() {
 		row := rowOf(shares, u, rank)
 		addProducts(row, rowOf(from.w.p, u, rank), from.explained)
 		floats.Scale(1/max(leastCount, floats.Sum(row)), row)
 	}
-	sides, votes, degrees := make([]float64, len(shares)), make([]float64, len(shares)), t.sumNeighbours(shares, rank)
+	sides, votes, degrees := make([]float64, len(shares)), make([]float64, len(shares)), sumNeighbours(meetings, shares, rank)
 	for at := range sides {
 		sides[at] = 2*rng.Float64() - 1
 	}
 	for range iterations {
-		for at, sum := range t.sumNeighbours(floats.MulTo(votes, shares, sides), rank) {
+		for at, sum := range sumNeighbours(meetings, floats.MulTo(votes, shares, sides), rank) {
 			sides[at] = loyalty*sides[at] + sum/(degrees[at]+1)
 		}
 		standardise(sides, from.w)
@@ -36,18 +36,44 @@ func (t *tape) sides(from *candidate, rng *rand.Rand) []float64 {
 	return sides
 }
 
-// sumNeighbours returns, for each type, the sum of a table's rows over the events
-// of other types that come just before or after its own.
-func (t *tape) sumNeighbours(table []float64, width int) []float64 {
-	sums := make([]float64, len(table))
+// meeting is two different types, and how often an event of one comes just after one of the other.
+type meeting struct {
+	rows  [2]int32
+	count float64
+}
+
+func (t *tape) meetings() []meeting {
+	// The partners of each type are those with a higher row.
+	partners := make([][]int32, t.types())
 	for _, c := range t.chains {
 		for _, m := range c.marks {
 			if m.outcome >= 0 && t.outcomes[m.outcome].row != m.row {
 				next := t.outcomes[m.outcome].row
-				addScaled(rowOf(sums, m.row, width), 1, rowOf(table, next, width))
-				addScaled(rowOf(sums, next, width), 1, rowOf(table, m.row, width))
+				partners[min(m.row, next)] = append(partners[min(m.row, next)], max(m.row, next))
 			}
 		}
+	}
+	var meetings []meeting
+	counts := make([]float64, t.types())
+	for row, others := range partners {
+		for _, other := range others {
+			counts[other]++
+		}
+		for _, other := range others {
+			if counts[other] > 0 {
+				meetings, counts[other] = append(meetings, meeting{[2]int32{int32(row), other}, counts[other]}), 0
+			}
+		}
+	}
+	return meetings
+}
+
+// sumNeighbours returns, for each type, the sum of a table's rows over its meetings.
+func sumNeighbours(meetings []meeting, table []float64, width int) []float64 {
+	sums := make([]float64, len(table))
+	for _, m := range meetings {
+		addScaled(rowOf(sums, m.rows[0], width), m.count, rowOf(table, m.rows[1], width))
+		addScaled(rowOf(sums, m.rows[1], width), m.count, rowOf(table, m.rows[0], width))
 	}
 	return sums
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// The share of a start that comes from a warm model, and from a smaller rank. The
+// The share of a start that comes from a warm model, and from a smaller rank or a pilot. The
 // rest is random, since a multiplicative step cannot revive what has died out.
 const fromWarm, fromSmaller = 0.9, 0.99
 
@@ -24,7 +24,10 @@ func (s *search) shuffle() {
 // split returns weights of up to twice a candidate's rank, in which its busiest
 // groups are cut in two, and each half excites mostly itself.
 func (s *search) split(from *candidate, rank int) *weights {
-	old, w, sides, decays := from.w, newWeights(from.shape, rank), s.lower.sides(from, s.rand(rank)), from.Decays
+	if s.meetings == nil {
+		s.meetings = s.lower.meetings()
+	}
+	old, w, sides, decays := from.w, newWeights(from.shape, rank), sides(from, s.meetings, s.rand(rank)), from.Decays
 	parents := upTo(old.rank)
 	busiest := slices.SortedStableFunc(slices.Values(parents), func(i, j int) int { return cmp.Compare(from.explained[j], from.explained[i]) })
 	parents = append(parents, busiest[:rank-old.rank]...)
@@ -49,7 +52,12 @@ func (s *search) split(from *candidate, rank int) *weights {
 	}
 	copy(w.repeat, old.repeat)
 	w.normalise()
-	for i, fresh := range s.random(rank).theta {
+	return s.refresh(w)
+}
+
+// refresh makes a little of θ random, and returns w.
+func (s *search) refresh(w *weights) *weights {
+	for i, fresh := range s.random(w.rank).theta {
 		w.theta[i] = fresh + fromSmaller*(w.theta[i]-fresh)
 	}
 	return w

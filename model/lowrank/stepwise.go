@@ -119,9 +119,9 @@ func (s *stepwise) step(share float64) {
 	blend := func(expected, found float64) float64 {
 		return expected + (expected+rareEvents)/(share*expected+rareEvents)*(found-share*expected)
 	}
-	priorCost := prior * float64(s.types())
+	priorCost := s.prior * float64(s.types())
 	for i, p := range s.w.p {
-		s.counts.p[i] = blend(p*(s.at.cost.p[i]+priorCost), p*s.at.gain.p[i]+share*prior) - prior
+		s.counts.p[i] = blend(p*(s.at.cost.p[i]+priorCost), p*s.at.gain.p[i]+share*s.prior) - s.prior
 	}
 	for i, theta := range s.w.theta {
 		s.counts.theta[i] = blend(theta*s.at.cost.theta[i], theta*s.at.gain.theta[i])
@@ -131,9 +131,9 @@ func (s *stepwise) step(share float64) {
 
 // maximise sets w to the weights that expect the given counts: first P, and then θ under that P.
 func (s *stepwise) maximise(w, counts *weights) {
-	priorCost := prior * float64(s.types())
+	priorCost := s.prior * float64(s.types())
 	for i, count := range counts.p {
-		w.p[i] = (count + prior) / (s.at.cost.p[i] + priorCost)
+		w.p[i] = (count + s.prior) / (s.at.cost.p[i] + priorCost)
 	}
 	w.scaleColumns()
 	s.integrate(s.cost, w)

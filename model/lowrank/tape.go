@@ -1,6 +1,9 @@
 package lowrank
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // tape is samples laid out for summing. Histories that slide along one
 // user's events overlap, so they share a chain in which each event stands once.
@@ -19,6 +22,9 @@ type tape struct {
 	// exposure[v·K+k] integrates that sum for type v over all intervals.
 	// baseExposure and repeatExposure do the same for the terms of β and of repeats.
 	exposure, baseExposure, repeatExposure []float64
+	// prior and exposure are what hedge changes. trueExposure is the latter as it was recorded.
+	prior        float64
+	trueExposure []float64
 	// events is the outcomes' total weight, and logSpeed sums ln of the scale's speed at them.
 	events, logSpeed float64
 }
@@ -58,8 +64,11 @@ func (t *tape) baseTerms(room *perTerm, c chain, at int) []float64 {
 	return room[:1]
 }
 
-// repeatTerms returns what the coefficients of repeats multiply, at a mark's outcome.
+// repeatTerms returns what the coefficients of repeats multiply, at a mark's outcome. A pure model has none.
 func (t *tape) repeatTerms(room *[2 * maxDecays]float64, m *mark) []float64 {
+	if t.pure {
+		return nil
+	}
 	clear(room[:])
 	copy(room[:], rowOf(t.repeats, m.outcome, t.Decays))
 	if o := &t.outcomes[m.outcome]; o.row == m.row {
@@ -87,14 +96,21 @@ func (t *tape) shards() [][]chain {
 	return shards
 }
 
-// smooth moves a share of each type's exposure to the mean of all types. Without
-// it, a type that is seen twice, in one busy user, is credited with dozens of
+// The strengths of a hedge.
+const fullCaution, lightCaution = 1, 0.1
+
+// hedge scales the prior, and moves a share of each type's exposure to the mean of all types. Without
+// that, a type that is seen twice, in one busy user, is credited with dozens of
 // offspring, which misleads about every other user of it. The share is that
 // of a few events for each type, since on ample data it would only bias the fit.
-func (t *tape) smooth() {
+func (t *tape) hedge(caution float64) {
 	const eventsPerType, maxShare = 20, 0.15
-	share := min(maxShare, eventsPerType*float64(t.types())/t.events)
-	for at, exposure := range t.exposure {
-		t.exposure[at] += share * (t.repeatExposure[at%t.Decays]/float64(t.types()) - exposure)
+	if t.trueExposure == nil {
+		t.trueExposure = slices.Clone(t.exposure)
 	}
+	share := caution * min(maxShare, eventsPerType*float64(t.types())/t.events)
+	for at, exposure := range t.trueExposure {
+		t.exposure[at] = exposure + share*(t.repeatExposure[at%t.Decays]/float64(t.types())-exposure)
+	}
+	t.prior = caution * prior
 }
