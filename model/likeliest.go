@@ -11,7 +11,7 @@ func Likeliest(dst []Candidate, chances []float32, top int) []Candidate {
 		if i%len(keys) == 0 {
 			keys = fiveBelow(chances, keys[4])
 		}
-		row := int(^uint32(keys[i%len(keys)]))
+		row := int(min(^uint32(keys[i%len(keys)]), uint32(len(chances)-1))) // chances that are no numbers can leave a key empty
 		dst[i].Row, dst[i].P = row, float64(chances[row])
 	}
 	return dst

@@ -2,6 +2,7 @@ package model_test
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"testing"
 
@@ -24,4 +25,13 @@ func TestLikeliestIsTheHeadOfAStableSort(t *testing.T) {
 			t.Fatalf("got %v", got)
 		}
 	})
+}
+
+func TestLikeliestNamesRowsThatExistWhateverTheChances(t *testing.T) {
+	chances := slices.Repeat([]float32{0.5, 0.1, 0.2, float32(math.NaN()), 0.3, 0.1, 0.1}, 20)
+	for _, c := range model.Likeliest(nil, chances, len(chances)) {
+		if c.Row < 0 || c.Row >= len(chances) {
+			t.Fatalf("row %d", c.Row)
+		}
+	}
 }

@@ -13,19 +13,19 @@ def prediction(rig: Rig) -> Iterator[Table]:
     """From a history to a full prediction, beside EasyTPP's networks."""
 
     def one_round() -> dict[str, float]:
-        ours = rig.go_benchmark("model/families", "^BenchmarkPrediction$/(attention|whole)/types=22$", BRIEFLY)
+        ours = rig.go_benchmark("model/families", "^BenchmarkPrediction$/(abridged|whole)/types=22$", BRIEFLY)
         peers = rig.peer("predict.py").figures() if rig.peers else {}
-        return peers | {name: ours[f"Prediction/{name}/types=22 ns/op"] / 1000 for name in ("attention", "whole")}
+        return peers | {name: ours[f"Prediction/{name}/types=22 ns/op"] / 1000 for name in ("abridged", "whole")}
 
     found = repeat(rig.rounds, one_round)
     table = Table(
-        ["Model", "µs, one at a time", "µs, at its best batch size", "nextwhen's speed against that", "On whole histories"]
+        ["Model", "µs, one at a time", "µs, at its best batch size", "nextwhen's speed against that: abridged", "Whole"]
     )
-    table.add("nextwhen", Figure(found["attention"]), "", "", "")
+    table.add("nextwhen, on abridged histories", Figure(found["abridged"]), "", "", "")
     table.add("nextwhen, on whole histories", Figure(found["whole"]), "", "", "")
     for name, least in PEER_TARGETS.items() if rig.peers else ():
         batched = found[f"{name} batched"]
-        speeds = (ratio(batched, found[ours], ("≥", least) if least else None) for ours in ("attention", "whole"))
+        speeds = (ratio(batched, found[ours], ("≥", least) if least else None) for ours in ("abridged", "whole"))
         table.add(name, Figure(found[f"{name} single"]), Figure(batched), *speeds)
     yield table
 

@@ -12,16 +12,18 @@ const (
 	either
 )
 
-// chooseReading abridges histories unless whole ones predict held-out data
-// better under a mask, by the tolerance and by two standard errors.
+// mostAtRisk is the held-out loss, in nats, that abridging must surely stay within.
+const mostAtRisk = 0.01
+
+// chooseReading abridges histories if that shows no loss under a mask, on enough data to show one.
 func (d *descent) chooseReading(mask []float32) reading {
 	gains := d.engine.losses(d.average, &draw{samples: d.heldOut, theta: mask, fixed: true, reading: abridged})
 	for i, loss := range d.engine.losses(d.average, &draw{samples: d.heldOut, theta: mask, fixed: true, reading: whole}) {
 		gains[i] = (gains[i] - loss) / chunkSize
 	}
 	mean, deviation := stat.MeanStdDev(gains, nil)
-	if mean > max(tolerance, 2*stat.StdErr(deviation, float64(len(gains)))) {
-		return whole
+	if doubt := 2 * stat.StdErr(deviation, float64(len(gains))); mean <= max(tolerance, doubt) && mean+doubt <= mostAtRisk {
+		return abridged
 	}
-	return abridged
+	return whole
 }

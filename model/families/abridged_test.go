@@ -1,7 +1,6 @@
 package families_test
 
 import (
-	"bytes"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -38,14 +37,16 @@ func fitAttention(tb testing.TB, job model.Job, options bilevel.Options) *attent
 	return m
 }
 
-// unabridged returns a copy of an abridged model that reads whole histories.
-func unabridged(tb testing.TB, m *attention.Model) *attention.Model {
+// reading returns a copy of a model that reads abridged histories, or whole ones, whatever its training chose.
+func reading(tb testing.TB, m *attention.Model, abridged bool) *attention.Model {
 	tb.Helper()
-	data, err := json.Marshal(m)
-	if err != nil || !m.Parameters().Abridged {
-		tb.Fatalf("the model reads whole histories already, or: %v", err)
+	p := m.Parameters()
+	p.Abridged = abridged
+	data, err := json.Marshal(p)
+	if err == nil {
+		m, err = attention.Decode(data)
 	}
-	if m, err = attention.Decode(bytes.Replace(data, []byte(`"abridged":true,`), nil, 1)); err != nil {
+	if err != nil {
 		tb.Fatal(err)
 	}
 	return m
@@ -56,6 +57,18 @@ func TestHistoriesAreAbridgedOnlyWhereNothingIsLost(t *testing.T) {
 	for delay, want := range map[int]bool{3: true, 14: false} {
 		if got := fitAttention(t, echoJob(delay), bilevel.Options{Passes: 8}).Parameters().Abridged; got != want {
 			t.Errorf("with an echo after %d events, abridged is %v", delay, got)
+		}
+	}
+}
+
+func TestLittleHeldOutDataLeavesHistoriesWhole(t *testing.T) {
+	t.Parallel()
+	job := echoJob(14)
+	job.Warm = fitAttention(t, job, bilevel.Options{Passes: 8})
+	all := job.Upper
+	for _, samples := range []int{16, 17, 64, 128} {
+		if job.Upper = all.With(all.Samples[:samples]); fitAttention(t, job, bilevel.Options{Passes: 1}).Parameters().Abridged {
+			t.Errorf("%d held-out samples were taken to show that abridging loses nothing", samples)
 		}
 	}
 }
@@ -85,7 +98,7 @@ func TestAnAbridgedHistoryKeepsEachTypesCountAndNewestEvents(t *testing.T) {
 		"an old masked cause for another":         {func(e []event.Entry) { e[21].Type = e[2].Type }, false, false},
 		"the newest old masked cause for another": {func(e []event.Entry) { e[53].Type = e[2].Type }, false, false},
 	} {
-		if abridged, whole := changes(m, c.change), changes(unabridged(t, m), c.change); abridged != c.abridged || whole != c.whole {
+		if abridged, whole := changes(reading(t, m, true), c.change), changes(reading(t, m, false), c.change); abridged != c.abridged || whole != c.whole {
 			t.Errorf("%s changes an abridged history's intensity: %v, and a whole one's: %v", name, abridged, whole)
 		}
 	}

@@ -51,6 +51,7 @@ func FuzzDecode(f *testing.F) {
 			f.Fatalf("the seed for %s does not reach its decoder: %v", family, err)
 		}
 		f.Add(outline, []byte{}, uint16(0))
+		f.Add(bytes.Replace(outline, []byte(`"history":64`), []byte(`"history":100000000`), 1), []byte{}, uint16(0))
 		f.Add(outline, []byte("AAAAfwAA"), uint16(16)) // a weight of 1.7e38
 	}
 	f.Fuzz(func(t *testing.T, outline, patch []byte, at uint16) {

@@ -12,15 +12,15 @@ import (
 )
 
 // BenchmarkPrediction times a history of 64 events to a full prediction, on one core.
-// On this data attention abridges histories, and "whole" is the same network made to read them whole.
+// The first two are attention, in each of its readings of a history.
 func BenchmarkPrediction(b *testing.B) {
 	for _, types := range []int{6, 22, 100} {
 		job := sim.Job(sim.Planted(types, 1), sim.Options{Users: 10, Events: 200})
-		for _, family := range []string{"attention", "whole", "sahp", "markov"} {
+		for _, family := range []string{"abridged", "whole", "sahp", "markov"} {
 			b.Run(fmt.Sprintf("%s/types=%d", family, types), func(b *testing.B) {
 				var m model.Model
-				if family == "whole" {
-					m = unabridged(b, fitAttention(b, job, bilevel.Options{}))
+				if family == "abridged" || family == "whole" {
+					m = reading(b, fitAttention(b, job, bilevel.Options{}), family == "abridged")
 				} else {
 					m = mustFit(b, job, families.Options{Family: family}).Model
 				}

@@ -8,6 +8,7 @@ package neural
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
@@ -84,9 +85,12 @@ func Restore(p Parameters, build func(*Frame) Network) (*Model, error) {
 	if err := p.Mask.Validate(p.Domain.Vocabulary.Rows()); err != nil {
 		return nil, err
 	}
+	if p.History < 1 || p.History > MaxHistory {
+		return nil, fmt.Errorf("a network reads 1 to %d events, not %d", MaxHistory, p.History)
+	}
 	m := &Model{parameters: p}
 	m.network = build(&m.parameters.Frame)
-	if len(p.Weights) != m.network.Layout().Size || !fused.Sane(p.Weights) || len(p.Clock.Bins) > Bins || p.History < 1 || p.History > MaxHistory {
+	if len(p.Weights) != m.network.Layout().Size || !fused.Sane(p.Weights) || len(p.Clock.Bins) > Bins {
 		return nil, errors.New("the weights do not fit the network")
 	}
 	m.parameters.Weights = kernel.Alloc(len(p.Weights))
