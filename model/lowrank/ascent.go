@@ -1,10 +1,10 @@
 package lowrank
 
-import "math"
+import (
+	"math"
 
-// prior is the a of the objective J = L + a·Σ ln(P[u,i]/c_i): the events that
-// each type is credited with in each group, so that none is impossible. A tape may scale it down.
-const prior = 0.1
+	"gonum.org/v1/gonum/floats"
+)
 
 // ascent climbs J by steps that cannot lower it. Every step leaves at up to date.
 type ascent struct {
@@ -31,9 +31,9 @@ func (a *ascent) projectionStep() {
 // moveP multiplies P by √(gain/cost), with the prior on both sides.
 func (a *ascent) moveP() {
 	const least = 1e-15 // P must stay positive, even with no prior
-	sums := a.w.columnSums()
+	sums, priorCost := a.w.columnSums(), floats.Sum(a.priors)
 	for at, p := range a.w.p {
-		gain, cost := a.at.gain.p[at]+a.prior/p, a.at.cost.p[at]+a.prior*float64(a.types())/sums[at%a.rank]
+		gain, cost := a.at.gain.p[at]+a.priors[at/a.rank]/p, a.at.cost.p[at]+priorCost/sums[at%a.rank]
 		a.w.p[at] = max(least, p*math.Sqrt(gain/cost))
 	}
 }

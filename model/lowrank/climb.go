@@ -52,8 +52,8 @@ func (s *search) climb(w *weights, rival, share float64) *candidate {
 
 // chooseCaution hedges the fits to come in full or lightly, whichever does better with the counts of the last sweep.
 func (s *search) chooseCaution(em *stepwise, heldOut *likelihood) {
-	score := func(caution float64) float64 {
-		s.lower.hedge(caution)
+	score := func(c caution) float64 {
+		s.lower.hedge(c)
 		em.integrate(em.at.cost, em.settled)
 		em.maximise(em.w, em.totals)
 		return s.judge(em.w, em.explained, heldOut).score

@@ -206,7 +206,7 @@ func TestProjectionStepIsThePapers(t *testing.T) {
 		p := drawProblem(t)
 		_, events, integral := p.directly()
 		before, a := slices.Clone(p.w.p), newAscent(p.tape, p.w, 1)
-		a.prior = 0
+		clear(a.priors)
 		a.moveP()
 		for i, got := range p.w.p {
 			Near(t, "P", got, before[i]*math.Sqrt(events[i]/integral[i]), 1e-12)
@@ -217,8 +217,8 @@ func TestProjectionStepIsThePapers(t *testing.T) {
 // objectiveOf returns J, for weights whose columns sum to 1.
 func objectiveOf(a *ascent) float64 {
 	objective := a.at.logLikelihood
-	for _, p := range a.w.p {
-		objective += a.prior * math.Log(p)
+	for at, p := range a.w.p {
+		objective += a.priors[at/a.rank] * math.Log(p)
 	}
 	return objective
 }
@@ -314,7 +314,7 @@ func TestWorkedExample(t *testing.T) {
 	w.alpha[0], w.beta[0] = 2, 1
 	a := newAscent(tape, w, 1)
 	Near(t, "L", a.at.logLikelihood, -5.885642, 1e-6)
-	a.prior = 0
+	clear(a.priors)
 	a.moveP()
 	Near(t, "P[a]", w.p[0], 0.217427, 1e-6)
 	Near(t, "P[b]", w.p[1], 0.364509, 1e-6)
@@ -326,7 +326,7 @@ func TestWithoutExcitationRatesAreCountsOverTime(t *testing.T) {
 	copy(w.p, []float64{0.5, 0.4, 0.1})
 	w.beta[0] = 7
 	a := newAscent(tape, w, 1)
-	a.prior = 0
+	clear(a.priors)
 	for range 60 {
 		a.projectionStep()
 	}

@@ -120,6 +120,16 @@ func repeating(types int) *sim.Hawkes {
 	return p
 }
 
+// Distinct groups make held-out data prefer a light hedge, but it cannot speak for types that have yet to come.
+func TestSharpGroupsLeaveRoomForNewTypes(t *testing.T) {
+	job := catalogue(20_000, 200)
+	m := fit(t, job, lowrank.Options{Rank: 8})
+	chances := m.NewPredictor(job.Upper.Types).Forecast(&job.Upper.Samples[50].History).Next(0)
+	if events := float64(chances[m.Domain().Vocabulary.Other()]) * float64(job.Lower.Events()); events < 0.2 {
+		t.Errorf("new types are as likely as %.2f events, want about 0.1 for each group", events)
+	}
+}
+
 // Whatever its decay, one exponential should be matched by one of the model's, and not by a mixture of two.
 func TestOneExponentialIsFittedAtItsOwnDecay(t *testing.T) {
 	for _, decay := range []float64{1, 1.4, 2, 2.8} {

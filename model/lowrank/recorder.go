@@ -40,7 +40,7 @@ type presence struct {
 
 func newTape(data *model.Data, s *shape) *tape {
 	r := recorder{rows: s.domain.Vocabulary.Map(data.Types).Rows(), presence: make([]presence, s.types()), tape: &tape{
-		shape: s, prior: prior, outcomes: make([]outcome, 0, len(data.Samples)),
+		shape: s, outcomes: make([]outcome, 0, len(data.Samples)), priors: slices.Repeat([]float64{prior}, s.types()), typeEvents: make([]float64, s.types()),
 		exposure: make([]float64, s.types()*s.Decays), baseExposure: make([]float64, s.Decays+1), repeatExposure: make([]float64, 2*s.Decays),
 	}}
 	if !s.pure {
@@ -192,6 +192,7 @@ func (r *recorder) record(sample *model.Sample) {
 	if !r.pure {
 		r.sumAt(rowOf(r.repeats, last.outcome, r.Decays), own, last.at-own.at+gap)
 	}
+	r.typeEvents[next] += weight
 	r.open.events += weight
 	r.events += weight
 	if r.Clock != nil {

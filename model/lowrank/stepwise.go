@@ -1,6 +1,10 @@
 package lowrank
 
-import "slices"
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
 
 const (
 	// A batch holds at least batchEvents events for each weight, so that it says
@@ -119,9 +123,12 @@ func (s *stepwise) step(share float64) {
 	blend := func(expected, found float64) float64 {
 		return expected + (expected+rareEvents)/(share*expected+rareEvents)*(found-share*expected)
 	}
-	priorCost := s.prior * float64(s.types())
-	for i, p := range s.w.p {
-		s.counts.p[i] = blend(p*(s.at.cost.p[i]+priorCost), p*s.at.gain.p[i]+share*s.prior) - s.prior
+	priorCost := floats.Sum(s.priors)
+	for u, prior := range s.priors {
+		for i := u * s.rank; i < (u+1)*s.rank; i++ {
+			p := s.w.p[i]
+			s.counts.p[i] = blend(p*(s.at.cost.p[i]+priorCost), p*s.at.gain.p[i]+share*prior) - prior
+		}
 	}
 	for i, theta := range s.w.theta {
 		s.counts.theta[i] = blend(theta*s.at.cost.theta[i], theta*s.at.gain.theta[i])
@@ -131,9 +138,11 @@ func (s *stepwise) step(share float64) {
 
 // maximise sets w to the weights that expect the given counts: first P, and then θ under that P.
 func (s *stepwise) maximise(w, counts *weights) {
-	priorCost := s.prior * float64(s.types())
-	for i, count := range counts.p {
-		w.p[i] = (count + s.prior) / (s.at.cost.p[i] + priorCost)
+	priorCost := floats.Sum(s.priors)
+	for u, prior := range s.priors {
+		for i := u * s.rank; i < (u+1)*s.rank; i++ {
+			w.p[i] = (counts.p[i] + prior) / (s.at.cost.p[i] + priorCost)
+		}
 	}
 	w.scaleColumns()
 	s.integrate(s.cost, w)

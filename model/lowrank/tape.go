@@ -1,9 +1,6 @@
 package lowrank
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // tape is samples laid out for summing. Histories that slide along one
 // user's events overlap, so they share a chain in which each event stands once.
@@ -22,9 +19,10 @@ type tape struct {
 	// exposure[v·K+k] integrates that sum for type v over all intervals.
 	// baseExposure and repeatExposure do the same for the terms of β and of repeats.
 	exposure, baseExposure, repeatExposure []float64
-	// prior and exposure are what hedge changes. trueExposure is the latter as it was recorded.
-	prior        float64
-	trueExposure []float64
+	// priors, by type, and exposure are what hedge changes. trueExposure is the latter as it was recorded.
+	priors, trueExposure []float64
+	// typeEvents is the outcomes' weight by type.
+	typeEvents []float64
 	// events is the outcomes' total weight, and logSpeed sums ln of the scale's speed at them.
 	events, logSpeed float64
 }
@@ -94,23 +92,4 @@ func (t *tape) shards() [][]chain {
 		}
 	}
 	return shards
-}
-
-// The strengths of a hedge.
-const fullCaution, lightCaution = 1, 0.1
-
-// hedge scales the prior, and moves a share of each type's exposure to the mean of all types. Without
-// that, a type that is seen twice, in one busy user, is credited with dozens of
-// offspring, which misleads about every other user of it. The share is that
-// of a few events for each type, since on ample data it would only bias the fit.
-func (t *tape) hedge(caution float64) {
-	const eventsPerType, maxShare = 20, 0.15
-	if t.trueExposure == nil {
-		t.trueExposure = slices.Clone(t.exposure)
-	}
-	share := caution * min(maxShare, eventsPerType*float64(t.types())/t.events)
-	for at, exposure := range t.trueExposure {
-		t.exposure[at] = exposure + share*(t.repeatExposure[at%t.Decays]/float64(t.types())-exposure)
-	}
-	t.prior = caution * prior
 }

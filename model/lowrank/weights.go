@@ -69,12 +69,9 @@ func (w *weights) expect(counts, costs []float64) {
 
 // initialWeights gives each type random groups, and makes groups excite mostly themselves.
 func initialWeights(t *tape, rank int, rng *rand.Rand) *weights {
-	w, counts := newWeights(t.shape, rank), slices.Repeat([]float64{1}, t.types())
-	for _, o := range t.outcomes {
-		counts[o.row] += float64(o.weight)
-	}
+	w := newWeights(t.shape, rank)
 	for at := range w.p {
-		w.p[at] = counts[at/rank] * (0.1 + 0.9*rng.Float64())
+		w.p[at] = (1 + t.typeEvents[at/rank]) * (0.1 + 0.9*rng.Float64())
 	}
 	w.scaleColumns()
 	// An event adds only P[u] to the groups, which is tiny where types are many.
