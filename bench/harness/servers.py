@@ -143,13 +143,13 @@ class Servers:
 
 
 @contextmanager
-def real_servers(rig: Rig) -> Iterator[Servers]:
+def real_servers(rig: Rig, **broker: str) -> Iterator[Servers]:
     kafka_port, redis_port = free_port(), free_port()
     with tempfile.TemporaryDirectory(dir=rig.scratch) as directory:
         env = {"KAFKA_DIR": directory, "KAFKA_PORT": str(kafka_port), "KAFKA_CONTROLLER_PORT": str(free_port())}
         options = "--bind", "127.0.0.1", "--port", redis_port, "--dir", directory, "--save", ""
         with (
-            background(ROOT / "scripts/kafka", "run", env=env) as kafka,
+            background(ROOT / "scripts/kafka", "run", env=env | broker) as kafka,
             background("redis-server", *options) as redis,
         ):
             kafka.wait_for("Kafka Server started")

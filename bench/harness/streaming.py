@@ -10,6 +10,11 @@ from .servers import Servers, Traffic, real_servers
 BACKLOG = Traffic(400_000)
 # SAHP would take a minute over the whole of it.
 PEER_BACKLOGS = {"SAHP": Traffic(20_000), "IFTPP": BACKLOG}
+# With the heap of a test's broker, its garbage collector stops it for about 1% of the time, and so sets the p99.
+ROOMY_BROKER = {
+    "KAFKA_HEAP": "3g",
+    "KAFKA_JAVA_OPTIONS": "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms3g -Xmn2g -XX:+AlwaysPreTouch",
+}
 NAMES = {
     "attention": "nextwhen",
     "markov": "nextwhen with `markov`",
@@ -53,7 +58,7 @@ def pipeline(rig: Rig) -> Iterator[Table]:
 
 def latency(rig: Rig) -> Iterator[Table]:
     """Open-loop latency at a quarter of the peak rate, quiet and while the model is retrained and swapped."""
-    with real_servers(rig) as servers:
+    with real_servers(rig, **ROOMY_BROKER) as servers:
         servers.process(BACKLOG)  # the broker's code gets compiled
         rate = int(statistics.mean(servers.process(BACKLOG)["rate"] for _ in range(2)) / 4)
 
