@@ -108,7 +108,8 @@ func (u *User) PackAppended(dst, before []byte) []byte {
 		r.Uvarint()
 	}
 	for range u.Dropped - dropped + 1 { // those that are gone, and the first to stay, whose gap becomes 0
-		if r.Pair(); flags&flagIDs != 0 {
+		r.Uvarint()
+		if r.Uvarint(); flags&flagIDs != 0 {
 			r.Uint32()
 		}
 	}
@@ -211,7 +212,12 @@ func (u *User) unpackEntries(r *wire.Reader, flags byte, types int) bool {
 	}
 	u.Entries = slices.Grow(u.Entries, count)[:count]
 	for i, entries := 0, u.Entries; i < len(entries); i++ {
-		gap, position := r.Pair()
+		if n := unpackUsual(r, entries[i:], at, unit, types, flags&flagIDs != 0); n > 0 {
+			if i, at = i+n, entries[i+n-1].Time; i == len(entries) {
+				break
+			}
+		}
+		gap, position := r.Uvarint(), r.Uvarint()
 		e := event.Entry{Time: at + event.Time(gap*unit), Type: event.Type(position)}
 		if e.Time < at || position >= uint64(types) {
 			return false
@@ -222,6 +228,25 @@ func (u *User) unpackEntries(r *wire.Reader, flags byte, types int) bool {
 		entries[i], at = e, e.Time
 	}
 	return true
+}
+
+// unpackUsual reads the entries after a time for as long as they are sound and each fits a word, and returns how many.
+// It makes no calls, and so keeps its place in a register.
+func unpackUsual(r *wire.Reader, entries []event.Entry, at event.Time, unit uint64, types int, ids bool) (n int) {
+	data, from := r.Rest(), 0
+	for ; n < len(entries) && from+12 <= len(data); n++ {
+		gap, position, size := wire.Pair(binary.LittleEndian.Uint64(data[from : from+8]))
+		next := at + event.Time(wire.Squeeze(gap)*unit)
+		if size == 0 || next < at || position >= uint64(types) {
+			break
+		}
+		entries[n], at, from = event.Entry{Time: next, Type: event.Type(position)}, next, from+size
+		if ids {
+			entries[n].ID, from = binary.LittleEndian.Uint32(data[from:from+4]), from+4
+		}
+	}
+	r.Skip(from)
+	return n
 }
 
 // User reads what a partition holds under an id, and a table of just the types in its history.

@@ -40,9 +40,13 @@ func (c *cache) warm(users []*cached) {
 	const line = 64
 	var sum byte
 	for _, user := range users {
-		for at := 0; user != nil && at < len(user.packed); at += line {
+		if user == nil || len(user.packed) == 0 || user.id == "" {
+			continue
+		}
+		for at := 0; at < len(user.packed); at += line {
 			sum += user.packed[at]
 		}
+		sum += user.packed[len(user.packed)-1] + user.id[0]
 	}
 	c.warmed = sum
 }

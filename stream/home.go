@@ -32,9 +32,9 @@ type batch struct {
 	alerts      []kafka.Message
 	forwards    mailbag
 	change      store.Batch
-	// text holds the predictions' bytes, and changed the users to store.
-	text    []byte
-	changed []*cached
+	// text holds the predictions' bytes, changed the users to store, and values their bytes once it is sealed.
+	text, values []byte
+	changed      []*cached
 	// The rest is for its report.
 	counts  store.Counts
 	fetched time.Time
@@ -60,8 +60,8 @@ type home struct {
 	forgotten forgotten
 	logs      map[string]progress
 
-	// sealed is the number of the last sealed batch, and stored that of one known to be applied.
-	sealed, stored int64
+	// sealed is the number of the last sealed batch.
+	sealed int64
 
 	user    store.User // the one that is being changed
 	scratch []byte
@@ -269,9 +269,9 @@ func (h *home) intern(name string, b *batch) event.Type {
 	return h.types.Intern(name)
 }
 
-// save copies a user's new value, over the old unless that is on its way to Redis.
+// save copies a user's new value, over the old if there is room.
 func (h *home) save(user *cached, packed []byte, b *batch) {
-	if travels := h.stored < user.batch && user.batch <= h.sealed; travels || len(packed) == 0 || len(packed) > cap(user.packed) {
+	if len(packed) == 0 || len(packed) > cap(user.packed) {
 		h.cache.set(user, slices.Clone(packed))
 	} else {
 		user.packed = append(user.packed[:0], packed...)

@@ -26,8 +26,11 @@ func AppendNumber(dst []byte, x float64) []byte {
 func appendUsual(dst []byte, x float64) []byte {
 	const zeros, zeroPoint = 0x303030303030, 0x3030302e30      // "000000" and "0.000"
 	exponent := int(math.Float64bits(x)>>52-1023) * 1233 >> 12 // ⌊log₁₀ x⌋, or one less
-	exponent -= (999_999 - int(x*math.Pow10(5-exponent)+0.5)) >> 63
-	digits := sixDigits(uint64(int(x*math.Pow10(5-exponent) + 0.5)))
+	rounded, coarser := int(x*powersOfTen[5-exponent]+0.5), int(x*powersOfTen[4-exponent]+0.5)
+	if rounded > 999_999 {
+		rounded, exponent = coarser, exponent+1
+	}
+	digits := sixDigits(uint32(rounded))
 	text, size := digits|zeros, (bits.Len64(digits)+7)/8
 	if -4 <= exponent && exponent < 0 {
 		return appendWord(appendWord(dst, zeroPoint, 1-exponent), text, size)
@@ -45,11 +48,17 @@ func appendUsual(dst []byte, x float64) []byte {
 }
 
 // sixDigits returns a byte for each digit of a number under a million.
-func sixDigits(n uint64) uint64 {
-	pairs := n/10_000 | n/100%100<<16 | n%100<<32
-	tens := pairs * 103 >> 10 & 0x000f_000f_000f
-	return tens | (pairs-10*tens)<<8
-}
+func sixDigits(n uint32) uint64 { return uint64(threeDigits[n/1000]) | uint64(threeDigits[n%1000])<<24 }
+
+var threeDigits, powersOfTen = func() (digits [1000]uint32, powers [28]float64) {
+	for n := range uint32(len(digits)) {
+		digits[n] = n/100 | n/10%10<<8 | n%10<<16
+	}
+	for n := range powers {
+		powers[n] = math.Pow10(n)
+	}
+	return digits, powers
+}()
 
 // appendWord appends a word's first bytes. It may overwrite dst's spare capacity.
 func appendWord(dst []byte, word uint64, size int) []byte {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -148,7 +149,7 @@ func (b *batch) release() {
 	clear(b.predictions)
 	clear(b.changed)
 	clear(b.change.Users)
-	*b = batch{predictions: b.predictions[:0], text: b.text[:0], changed: b.changed[:0], change: store.Batch{Users: b.change.Users[:0], Log: b.change.Log.Emptied()}}
+	*b = batch{predictions: b.predictions[:0], text: b.text[:0], values: b.values[:0], changed: b.changed[:0], change: store.Batch{Users: b.change.Users[:0], Log: b.change.Log.Emptied()}}
 	batches.Put(b)
 }
 
@@ -185,8 +186,22 @@ func (t *stepper) build(ctx context.Context, taken []*chunk) (*batch, error) {
 
 // seal completes a batch's change, to be applied.
 func (t *stepper) seal(b *batch, now time.Time) {
+	// Copying here, where the users were just read, spares the writer a wait for each one's memory.
+	var names strings.Builder
+	nameBytes, valueBytes := 0, 0
 	for _, user := range b.changed {
-		b.change.Users = append(b.change.Users, store.Write{Name: user.id, Value: user.packed})
+		nameBytes, valueBytes = nameBytes+len(user.id), valueBytes+len(user.packed)
+	}
+	names.Grow(nameBytes)
+	b.values = slices.Grow(b.values, valueBytes)
+	for users := range slices.Chunk(b.changed, warmAhead) {
+		t.cache.warm(users)
+		for _, user := range users {
+			name, value := names.Len(), len(b.values)
+			names.WriteString(user.id)
+			b.values = append(b.values, user.packed...)
+			b.change.Users = append(b.change.Users, store.Write{Name: names.String()[name:], Value: b.values[value:]})
+		}
 	}
 	b.change.State, b.change.Lifetime = t.snapshot(now), t.options.Limits.Idle
 	b.sealed, t.sealed, t.sealedAt = true, b.number, now
@@ -194,17 +209,17 @@ func (t *stepper) seal(b *batch, now time.Time) {
 
 // load finds the cached subject of each item, and reads in one round trip those that the cache lacks.
 func (t *stepper) load(ctx context.Context, taken []*chunk) error {
-	t.stored = t.applied.Load()
-	t.cache.trim(t.stored)
+	t.cache.trim(t.applied.Load())
 	t.users = t.users[:0]
 	var missing []string
+	var added []*cached
 	for _, c := range taken {
 		for i := range c.items {
 			var user *cached
 			if it := &c.items[i]; it.to == here {
 				if user = t.cache.users[it.subject()]; user == nil {
 					user = t.cache.add(it.subject())
-					missing = append(missing, user.id)
+					missing, added = append(missing, user.id), append(added, user)
 				}
 			}
 			t.users = append(t.users, user)
@@ -216,7 +231,7 @@ func (t *stepper) load(ctx context.Context, taken []*chunk) error {
 	return t.health.insist(ctx, t.task("read"), func() error {
 		packed, err := t.claim.Read(ctx, missing)
 		for i := range packed {
-			t.cache.set(t.cache.users[missing[i]], packed[i])
+			t.cache.set(added[i], packed[i])
 		}
 		return err
 	})

@@ -24,8 +24,8 @@ const (
 	SumGainSquares = "gain_squares"
 )
 
-// Between two drains a Monitor scores the first scoreAll events, and then one in scoreEvery.
-const scoreAll, scoreEvery = 16, 64
+// Between two drains a Monitor scores the first scoreAll events, then one in scoreEvery, and from ample on one in scoreRarely.
+const scoreAll, scoreEvery, ample, scoreRarely = 16, 64, 4096, 512
 
 // Monitor scores a sample of arriving events against the forecasts that a model
 // and its baseline made before them. It belongs to one goroutine.
@@ -62,7 +62,7 @@ func (w *Monitor) Observe(before *event.History, e event.Entry) {
 	if len(before.Entries) == 0 || e.Time < before.Last().Time || e.ID != 0 && e == before.Last() {
 		return
 	}
-	if w.seen++; w.seen > scoreAll && w.seen%scoreEvery != 0 {
+	if w.seen++; w.seen > scoreAll && w.seen%scoreEvery != 0 || w.seen > ample && w.seen%scoreRarely != 0 {
 		return
 	}
 	s := model.Sample{History: before.Newest(w.limits.Events), Next: e.Type}

@@ -80,7 +80,7 @@ func (r *Reader) Uvarint() uint64 {
 		}
 		if ends := ^x & continuations; ends != 0 {
 			r.at += bits.TrailingZeros64(ends)/8 + 1
-			return squeeze(x & (ends ^ (ends - 1)))
+			return Squeeze(x & (ends ^ (ends - 1)))
 		}
 	}
 	value, n := binary.Uvarint(r.data[r.at:])
@@ -92,22 +92,23 @@ func (r *Reader) Uvarint() uint64 {
 	return value
 }
 
-// Pair reads two numbers, and quickly if the second is under 128 and both lie within eight bytes.
-func (r *Reader) Pair() (first, second uint64) {
-	if rest := r.data[r.at:]; len(rest) >= 8 {
-		x := binary.LittleEndian.Uint64(rest)
-		ends := ^x & continuations
-		if last := ends & -ends; ends&(last<<8) != 0 {
-			size := uint(bits.TrailingZeros64(ends)) + 1
-			r.at += int(size/8) + 1
-			return squeeze(x & (last - 1)), x >> (size % 64) & 0x7f
-		}
+// Pair splits the two varints that a word starts with, if the second is one byte. Otherwise their size
+// is 0. It leaves the first for Squeeze, so that each is small enough to be inlined.
+func Pair(word uint64) (spread, second uint64, size int) {
+	ends := ^word & continuations
+	last := ends & -ends
+	if ends&(last<<8) == 0 {
+		return 0, 0, 0
 	}
-	return r.Uvarint(), r.Uvarint()
+	bit := bits.TrailingZeros64(ends)
+	return word & (last - 1), word >> (bit & 63) >> 1 & 0x7f, bit>>3 + 2
 }
 
-// squeeze joins the low seven bits of each byte.
-func squeeze(x uint64) uint64 {
+// Skip passes over bytes of Rest.
+func (r *Reader) Skip(n int) { r.at += n }
+
+// Squeeze joins the low seven bits of each byte.
+func Squeeze(x uint64) uint64 {
 	x = x&0x007f007f007f007f | x&0x7f007f007f007f00>>1
 	x = x&0x00003fff00003fff | x&0x3fff00003fff0000>>2
 	return x&0x000000000fffffff | x&0x0fffffff00000000>>4

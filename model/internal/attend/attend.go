@@ -52,11 +52,11 @@ type Attention struct {
 	// For each token: exp(score) and w/m. For each site: m. Columns are [head][query].
 	exps, shares, masses []float32
 
-	inverse, logMass, offset, votes, scratch []float32
-	zeros                                    []float32
-	ownRows                                  []kernel.Token
-	clamped                                  []int
-	dOutT                                    kernel.Matrix
+	inverse, extras, offset, votes, scratch []float32
+	zeros                                   []float32
+	ownRows                                 []kernel.Token
+	clamped                                 []int
+	dOutT                                   kernel.Matrix
 }
 
 // New returns attention for at most so many sites, of so many tokens and queries each.
@@ -66,7 +66,7 @@ func New(heads int, floor float32, sites, tokens, queries int, learning bool) *A
 	return &Attention{
 		heads: heads, maxCols: cols, floor: floor, learning: learning,
 		exps: kernel.Alloc(sites * tokens * cols), shares: kernel.Alloc(sites * tokens * cols), masses: kernel.Alloc(sites * cols),
-		inverse: kernel.Alloc(cols), logMass: kernel.Alloc(cols), offset: kernel.Alloc(cols),
+		inverse: kernel.Alloc(cols), extras: kernel.Alloc(2 * cols), offset: kernel.Alloc(cols),
 		zeros: kernel.Alloc(cols), ownRows: make([]kernel.Token, 0, tokens),
 		votes: kernel.Alloc(cols), scratch: kernel.Alloc(tokens * cols), dOutT: kernel.NewMatrix(heads*HeadWidth, kernel.Pad(queries)),
 	}
@@ -88,6 +88,7 @@ func (a *Attention) ByToken(s Site, open kernel.Matrix) kernel.Lookups {
 func (a *Attention) Forward(s Site, x *Operands) {
 	pad := kernel.Pad(s.Queries)
 	mass, in := a.masses[s.Slot*a.maxCols:][:a.heads*pad], x.Lookups
+	logMass, votes := a.extras[:len(mass)], a.extras[len(mass):]
 	for h := range a.heads {
 		at, exps := h*HeadWidth, kernel.Matrix{Data: a.scratch, Stride: pad}
 		shares := exps
@@ -96,23 +97,16 @@ func (a *Attention) Forward(s Site, x *Operands) {
 		}
 		in.Bias, in.Votes = x.Lookups.Bias.At(0, h*pad), x.Lookups.Votes.At(0, h*pad)
 		kernel.Product(exps, kernel.Zero, x.Keys.At(0, at), x.QueriesT.At(at, 0), s.Tokens, pad, HeadWidth)
-		kernel.Share(exps, shares, mass[h*pad:][:pad], a.votes[h*pad:], &in, a.floor, scoreLimit)
+		kernel.Share(exps, shares, mass[h*pad:][:pad], votes[h*pad:], &in, a.floor, scoreLimit)
 		kernel.ProductT(x.Out.At(0, at), kernel.Zero, shares, x.Values.At(0, at), s.Queries, HeadWidth, s.Tokens)
 	}
-	kernel.Log(a.logMass, mass)
-	for h := range a.heads {
-		extras := x.Out.At(0, a.heads*HeadWidth+h)
-		setColumn(extras, 0.5, a.logMass[h*pad:][:s.Queries])
-		if x.Votes.Data != nil {
-			setColumn(extras.At(0, a.heads), 1, a.votes[h*pad:][:s.Queries])
-		}
+	kernel.Log(logMass, mass)
+	kernel.Scale(logMass, 0.5)
+	extras := a.heads
+	if x.Votes.Data != nil {
+		extras *= 2
 	}
-}
-
-func setColumn(dst kernel.Matrix, scale float32, column []float32) {
-	for row, x := range column {
-		dst.Data[row*dst.Stride] = scale * x
-	}
+	kernel.Transpose(x.Out.At(0, a.heads*HeadWidth), kernel.Matrix{Data: a.extras, Stride: pad}, extras, s.Queries)
 }
 
 // Backward follows Forward once. Given dx.Out, and the queries as rows, it adds
