@@ -20,6 +20,7 @@ type head struct {
 	// contexts has a row for each history, and the others for each history and effect.
 	contexts, mixed, layer, slope []float32
 	dLayer, mixT, outT, voteOutT  kernel.Matrix
+	newestEdges, newestRows       kernel.Matrix
 	dEdges                        []float32
 }
 
@@ -29,6 +30,7 @@ func newHead(b *batch) *head {
 		batch: b, contexts: kernel.Alloc(b.capacity * hidden), mixed: kernel.Alloc(all), layer: kernel.Alloc(all), slope: kernel.Alloc(all),
 		dLayer: kernel.NewMatrix(b.rows, hidden), mixT: kernel.NewMatrix(hidden, summaryStride), outT: kernel.NewMatrix(neural.Bins, hidden),
 		voteOutT: kernel.NewMatrix(neural.Bins, kernel.Lanes), dEdges: kernel.Alloc(b.pad),
+		newestEdges: kernel.NewMatrix(newestTypes, b.pad), newestRows: kernel.NewMatrix(newestTypes, hidden),
 	}
 }
 
@@ -51,10 +53,12 @@ func (s *head) Forward(x *fused.Values) {
 		mixed, layer := s.rowsOf(site, s.kept(s.mixed, s.layer), hidden), s.rowsOf(site, s.layer, hidden)
 		context := kernel.Repeat(contexts.Row(site.Slot, hidden))
 		kernel.Product(mixed, context, s.rowsOf(site, x.In, summaryStride), s.mix.In(w), s.rows, hidden, summaryWidth)
-		for lag, token := range s.newestOf(site) {
-			row := int(token.Cause)
-			kernel.ProductT(mixed, mixed, s.edges(x.Mask).At(row, 0), s.newest.In(w).At(row, lag*hidden), s.rows, hidden, 1)
+		newest := s.newestOf(site)
+		for lag, token := range newest {
+			copy(s.newestEdges.Row(lag, s.pad), s.edges(x.Mask).At(int(token.Cause), 0).Data)
+			copy(s.newestRows.Row(lag, hidden), s.newest.In(w).At(int(token.Cause), lag*hidden).Data)
 		}
+		kernel.ProductT(mixed, mixed, s.newestEdges, s.newestRows, s.rows, hidden, len(newest))
 		kernel.SiLU(layer.Data, s.rowsOf(site, s.kept(s.slope, s.layer), hidden).Data, mixed.Data[:s.rows*hidden], s.gate.In(w).Data, s.typeBias.In(w).Data)
 		out := s.rowsOf(site, x.Out, neural.Bins)
 		kernel.Product(out, s.outBias.In(w), layer, s.out.In(w), s.rows, neural.Bins, hidden)
