@@ -34,6 +34,11 @@ type Write struct {
 	Value []byte
 }
 
+// value goes to the client by pointer, which unlike a slice becomes an argument with no allocation.
+type value []byte
+
+func (v *value) MarshalBinary() ([]byte, error) { return *v, nil }
+
 // A script that fails keeps what it wrote. So this one starts with a write that
 // changes nothing, but that a full or read-only server refuses; Redis then lets
 // it finish. Histories and offsets come last, by commands that the claim has tried.
@@ -99,8 +104,9 @@ func (c *Claim) Apply(ctx context.Context, b *Batch) error {
 	for sender, m := range b.Marks {
 		args = append(args, sender, fmt.Sprintf(markFormat, m.Epoch, m.Offset, m.Index))
 	}
-	for _, w := range b.Users {
-		keys, args = append(keys, c.users+w.Name), append(args, w.Value)
+	keys = c.appendUserKeys(keys, len(b.Users), func(i int) string { return b.Users[i].Name })
+	for i := range b.Users {
+		args = append(args, (*value)(&b.Users[i].Value))
 	}
 	applied, err := applyScript.Run(ctx, c.store.client, keys, args...).Bool()
 	if err != nil {

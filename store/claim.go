@@ -115,9 +115,7 @@ func (s *Store) Rights() string {
 // It fails with ErrFenced rather than answer from an older state.
 func (c *Claim) Read(ctx context.Context, users []string) ([][]byte, error) {
 	keys := append(make([]string, 0, 1+len(users)), c.store.partitionKey(c.partition, ownerKey))
-	for _, user := range users {
-		keys = append(keys, c.users+user)
-	}
+	keys = c.appendUserKeys(keys, len(users), func(i int) string { return users[i] })
 	applied := c.changes.Load()
 	reply, err := c.store.client.MGet(ctx, keys...).Result()
 	if err != nil {
@@ -132,6 +130,23 @@ func (c *Claim) Read(ctx context.Context, users []string) ([][]byte, error) {
 		packed[i] = []byte(values[1+i])
 	}
 	return packed, nil
+}
+
+// appendUserKeys appends the keys of so many users, which share one allocation.
+func (c *Claim) appendUserKeys(keys []string, users int, name func(i int) string) []string {
+	var all strings.Builder
+	size := users * len(c.users)
+	for i := range users {
+		size += len(name(i))
+	}
+	all.Grow(size)
+	for i := range users {
+		start := all.Len()
+		all.WriteString(c.users)
+		all.WriteString(name(i))
+		keys = append(keys, all.String()[start:])
+	}
+	return keys
 }
 
 // holds returns ErrFenced unless the owner's key is this claim's, with at least the given changes.
