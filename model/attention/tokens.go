@@ -22,7 +22,7 @@ func numberKnot(n int) int32 {
 }
 
 // tokeniser gives a token to each event, newest first. In an abridged history, only the recent ones get one,
-// and then each row's newest among the rest. No token depends on other rows' types, so a mask hides those wholly.
+// and then the newest event of each other row. No token depends on other rows' types, so a mask hides those wholly.
 type tokeniser struct {
 	*network
 	// latest holds each row's newest occurrence so far, and previous that of each event's row before it.
@@ -68,19 +68,18 @@ func (t *tokeniser) choose(entries []event.Entry, typeRows []int32, abridged boo
 	for lag := range n {
 		chosen[lag] = len(entries) - 1 - lag
 	}
-	clear(t.latest)
-	t.link(entries[:older], 0, typeRows)
+	t.link(entries, typeRows)
 	for _, o := range t.latest { // with no branch, as it would be unpredictable
 		chosen[n] = o.index()
-		n += min(1, o.count())
+		n += min(1, o.count(), max(0, older-o.index()))
 	}
-	t.link(entries, older, typeRows)
 	return chosen[:n]
 }
 
-func (t *tokeniser) link(entries []event.Entry, from int, typeRows []int32) {
+func (t *tokeniser) link(entries []event.Entry, typeRows []int32) {
 	latest, previous := t.latest, t.previous[:len(entries)]
-	for i := from; i < len(entries); i++ {
+	clear(latest)
+	for i := range entries {
 		o := &latest[typeRows[entries[i].Type]]
 		previous[i], *o = *o, *o&^(oneMore-1)+oneMore+occurrence(i)
 	}

@@ -1,6 +1,7 @@
 package families_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strconv"
@@ -79,8 +80,9 @@ func TestAnAbridgedHistoryKeepsEachTypesCountAndNewestEvents(t *testing.T) {
 	m := fitAttention(t, job, bilevel.Options{Passes: 1, FullGraph: true, Off: []bilevel.Edge{{Cause: "t1", Effect: "echo"}, {Cause: "t2", Effect: "echo"}}})
 	types, echo := job.Lower.Types, m.Domain().Vocabulary.Row("echo")
 	var usual event.History
+	rare := map[event.Time]string{10: "t3", 20: "t3", 30: "t3", 15: "t1", 25: "t1", 35: "t2"}
 	for i := range event.Time(64) {
-		usual.Entries = append(usual.Entries, event.Entry{Time: i * 1e9, Type: types.Intern("t" + strconv.Itoa(int(i%4)))})
+		usual.Entries = append(usual.Entries, event.Entry{Time: i * 1e9, Type: types.Intern(cmp.Or(rare[i], "t0"))})
 	}
 	changes := func(m model.Model, change func(entries []event.Entry)) bool {
 		changed, predictor := event.History{Entries: slices.Clone(usual.Entries)}, m.NewPredictor(types)
@@ -91,12 +93,12 @@ func TestAnAbridgedHistoryKeepsEachTypesCountAndNewestEvents(t *testing.T) {
 		change          func(entries []event.Entry)
 		abridged, whole bool
 	}{
-		"the time of an old event":                {func(e []event.Entry) { e[20].Time += 5e8 }, false, true},
-		"the time of a type's newest old event":   {func(e []event.Entry) { e[52].Time += 5e8 }, true, true},
-		"the type of an old event":                {func(e []event.Entry) { e[52].Type = e[3].Type }, true, true},
-		"one old event more of a type":            {func(e []event.Entry) { e[1].Type = e[0].Type }, true, true},
-		"an old masked cause for another":         {func(e []event.Entry) { e[21].Type = e[2].Type }, false, false},
-		"the newest old masked cause for another": {func(e []event.Entry) { e[53].Type = e[2].Type }, false, false},
+		"the time of a type's newest event":       {func(e []event.Entry) { e[30].Time += 5e8 }, true, true},
+		"the time of its second newest":           {func(e []event.Entry) { e[20].Time += 5e8 }, true, true},
+		"the time of its third newest":            {func(e []event.Entry) { e[10].Time += 5e8 }, false, true},
+		"one event fewer of it":                   {func(e []event.Entry) { e[10].Type = e[15].Type }, true, true},
+		"an old masked cause for another":         {func(e []event.Entry) { e[25].Type = e[35].Type }, false, false},
+		"a masked cause's only event for another": {func(e []event.Entry) { e[35].Type = e[25].Type }, false, false},
 	} {
 		if abridged, whole := changes(reading(t, m, true), c.change), changes(reading(t, m, false), c.change); abridged != c.abridged || whole != c.whole {
 			t.Errorf("%s changes an abridged history's intensity: %v, and a whole one's: %v", name, abridged, whole)

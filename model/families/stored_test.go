@@ -43,11 +43,20 @@ func TestFilesOfFormat1KeepTheirPredictions(t *testing.T) {
 }
 
 func TestStoredAttentionKeepsItsPredictionsAfterAFullHistory(t *testing.T) {
-	types, history := event.NewTypes("t0", "t1", "t2"), event.History{}
-	for i := range event.Time(70) {
-		history.Insert(event.Entry{Time: 1.8e18 + i*1e9 + i*i%7*1e8, Type: event.Type(i * i / 5 % 3)}, event.DefaultLimits())
-	}
-	for folder, want := range map[string]struct{ intensity, chance float64 }{"v1": {0.311712, 0.474202}, "v2": {0.306478, 0.376902}} {
+	types := event.NewTypes("t0", "t1", "t2")
+	// The second abridges histories, so its t2 stops early.
+	for folder, want := range map[string]struct {
+		lastT2            event.Time
+		intensity, chance float64
+	}{"v1": {70, 0.311712, 0.474202}, "v2": {30, 0.365658, 0.492871}} {
+		var history event.History
+		for i := range event.Time(70) {
+			e := event.Entry{Time: 1.8e18 + i*1e9 + i*i%7*1e8, Type: event.Type(i * i / 5 % 3)}
+			if i > want.lastT2 {
+				e.Type %= 2
+			}
+			history.Insert(e, event.DefaultLimits())
+		}
 		snapshot := stored(t, folder+"/attention")
 		again, err := snapshot.Encode()
 		if err != nil {
