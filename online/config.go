@@ -37,7 +37,7 @@ type Config struct {
 	Seed    uint64
 	// Workers is the number of goroutines to compute on.
 	Workers int
-	// Yield, if not nil, is called between the steps of a fit, and may hold the next one back.
+	// Yield, if not nil, is called between the steps of a fit and of work on the log, and may hold the next one back.
 	Yield func()
 	// Fit, if not nil, takes the place of families.Fit. Its models still face the gate.
 	Fit    func(context.Context, model.Job, families.Options) (*families.Snapshot, error)

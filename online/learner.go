@@ -36,7 +36,7 @@ func NewLearner(s *store.Store, config Config) *Learner {
 	if config.Logger == nil {
 		config.Logger = slog.New(slog.DiscardHandler)
 	}
-	return &Learner{store: s, config: config}
+	return &Learner{store: s.Yielding(config.Yield), config: config}
 }
 
 // Run learns until ctx ends, and then returns nil. It waits out failures of Redis.

@@ -157,6 +157,9 @@ type logPart struct {
 	lastChunk  string
 }
 
+// usersPerStep is about a millisecond's work on the log.
+const usersPerStep = 1024
+
 // ReadLog returns the training log, for histories within the given limits.
 func (s *Store) ReadLog(ctx context.Context, partitions int, limits event.Limits) (*TrainingLog, error) {
 	for {
@@ -178,7 +181,10 @@ func (s *Store) readLog(ctx context.Context, partitions int, limits event.Limits
 		if err := s.foldPartition(ctx, partition, &part, &folder); err != nil {
 			return nil, fmt.Errorf("read the training log of partition %d: %w", partition, err)
 		}
-		for _, u := range folder.users {
+		for i, u := range folder.users {
+			if i%usersPerStep == 0 {
+				s.giveWay()
+			}
 			if u.sort(); u.trim(part.rule, limits) {
 				log.Sequences, log.partial = append(log.Sequences, u.Sequence), append(log.partial, u.partial)
 			}
@@ -203,6 +209,7 @@ func (s *Store) foldPartition(ctx context.Context, partition int, part *logPart,
 					return err
 				}
 				part.lastChunk = chunk
+				s.giveWay()
 			}
 		}
 	}
@@ -225,7 +232,7 @@ func (s *Store) RewriteLog(ctx context.Context, log *TrainingLog, change func(Lo
 		if err != nil {
 			return err
 		}
-		chunks, entries := log.encode(part, rule)
+		chunks, entries := log.encode(part, rule, s.giveWay)
 		args := append([]any{strconv.Itoa(part.Generation), part.tailChunks, part.lastChunk, -part.Bytes, -part.TailEntries, -part.Forgets, entries, stored}, chunks...)
 		done, err := rewriteLog.Run(ctx, s.client, s.logKeys(partition), args...).Bool()
 		if err != nil {
@@ -238,10 +245,13 @@ func (s *Store) RewriteLog(ctx context.Context, log *TrainingLog, change func(Lo
 	return nil
 }
 
-func (l *TrainingLog) encode(part logPart, rule LogRule) (chunks []any, entries int) {
+func (l *TrainingLog) encode(part logPart, rule LogRule, giveWay func()) (chunks []any, entries int) {
 	const chunkSize = 1 << 20
 	chunk := LogChunk{Undated: l.Undated}
 	for i := part.first; i < part.end; i++ {
+		if i%usersPerStep == 0 {
+			giveWay()
+		}
 		if u := (loggedUser{l.Sequences[i], l.partial[i]}); u.trim(rule, l.limits) {
 			chunk.sequence(u.User, &u.History, u.partial, l.Types)
 		}

@@ -38,6 +38,21 @@ type Store struct {
 	client    redis.UniversalClient
 	namespace string
 	address   string
+	// yield, if not nil, is called between the small steps of work on the training log.
+	yield func()
+}
+
+// Yielding returns the same store, which calls yield often while it reads or rewrites the training log.
+func (s *Store) Yielding(yield func()) *Store {
+	yielding := *s
+	yielding.yield = yield
+	return &yielding
+}
+
+func (s *Store) giveWay() {
+	if s.yield != nil {
+		s.yield()
+	}
 }
 
 // Open connects, and fails unless Redis answers. No error holds a password.

@@ -30,7 +30,8 @@ data_dir; the other commands then use those. SIGTERM or Ctrl-C stops it cleanly.
 			if err != nil {
 				return err
 			}
-			go service.HoldHeap(cmd.Context())
+			s.AddThreads()
+			go s.HoldHeap(cmd.Context())
 			if err = s.Wait(); err == nil {
 				a.log.Info("stopped")
 			}

@@ -6,23 +6,29 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"github.com/nextwhen/nextwhen/internal/config"
 )
 
 const (
-	// heapGoal leaves a processor's stacks and code room within 300 MB.
-	heapGoal = 190 << 20
+	// These leave stacks and code room within 300 MB for a processor, and a run's peaks within 1 GB for a learner.
+	processorGoal, learnerGoal = 190 << 20, 512 << 20
 	// The heap may grow by between these percentages of what is live. Go's default is the second.
 	leastGrowth, usualGrowth, mostGrowth = 40, 100, 400
 )
 
 // HoldHeap spaces garbage collections so that the heap stays near its goal, until ctx ends: each one
 // delays predictions. A fixed limit would stall a process that truly needs more. An operator's GOGC wins.
-func HoldHeap(ctx context.Context) {
+func (s *Service) HoldHeap(ctx context.Context) {
+	goal := uint64(learnerGoal)
+	if s.Config.Role == config.RolePredict {
+		goal = processorGoal
+	}
 	live, ticker := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}, time.NewTicker(time.Second/4)
 	defer ticker.Stop()
 	for growth := usualGrowth; os.Getenv("GOGC") == "" && ctx.Err() == nil; <-ticker.C {
 		metrics.Read(live)
-		wanted := min(mostGrowth, max(leastGrowth, int(100*heapGoal/max(1, live[0].Value.Uint64()))-100))
+		wanted := min(mostGrowth, max(leastGrowth, int(100*goal/max(1, live[0].Value.Uint64()))-100))
 		if wanted /= 10; 10*wanted != growth { // in steps, since a change stops the world
 			growth = 10 * wanted
 			debug.SetGCPercent(growth)

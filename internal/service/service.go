@@ -65,7 +65,8 @@ func Start(ctx context.Context, c *config.Config, log *slog.Logger, options ...O
 		s.parts.Go(func() error { return s.processor.Run(ctx) })
 	}
 	if c.Role != config.RolePredict {
-		s.parts.Go(func() error { return s.learner().Run(ctx) })
+		learner := s.learner()
+		s.parts.Go(func() error { return learner.Run(ctx) })
 	}
 	if s.listener != nil {
 		s.parts.Go(func() error { return s.serveHTTP(ctx) })
