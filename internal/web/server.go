@@ -51,7 +51,7 @@ type server struct {
 // Serve answers requests until ctx ends.
 func Serve(ctx context.Context, listener net.Listener, o Options) error {
 	address, _ := listener.Addr().(*net.TCPAddr)
-	cores := runtime.GOMAXPROCS(0)
+	cores := min(runtime.GOMAXPROCS(0), runtime.NumCPU())
 	s := &server{
 		Options: o, guard: newGuard(o.Token, address != nil && address.IP.IsLoopback()), live: query.NewLive(o.Store), routes: http.NewServeMux(),
 		viewer: query.Viewer{Query: o.Query},
