@@ -63,7 +63,7 @@ func deploy(t *testing.T, binary string, broker *proxied, redis topology, users 
 	})
 	t.Cleanup(func() { d.store.Close() })
 	d.traffic = &traffic{client: d.client, topics: d.layout.Events, random: rand.New(rand.NewPCG(*seed, 1)), users: users}
-	d.model = must(families.Fit(t.Context(), sim.Job(sim.Shop(), sim.Options{Users: 20, Events: 50}), families.Options{Family: "markov"}))
+	d.model = must(families.Fit(t.Context(), sim.Job(sim.Shop(), sim.Options{Start: 1.8e18, Users: 20, Events: 50}), families.Options{Family: "markov"}))
 
 	for range 3 {
 		p := &processor{trap: filepath.Join(t.TempDir(), "trap"), http: testbed.FreeAddress(t)}
