@@ -102,7 +102,7 @@ func (f *predictor) remember(h *event.History) {
 		if rows[e.Type] == other {
 			f.rowless = append(f.rowless, stranger{e.Type, j})
 		}
-		f.past[j], f.ages[j] = kernel.Term{Row: rows[e.Type], Weight: 1}, float32(f.Slowest*age)
+		f.past[j], f.ages[j] = kernel.Whole(rows[e.Type]), float32(f.Slowest*age)
 		if j > 0 {
 			age += f.between(h.Entries[j-1], e)
 		}

@@ -102,14 +102,14 @@ func (t *tape) newTile(run []placed, blocks int) tile {
 			measure(sinceLast, &block[max(0, j-1)], m, 0)
 			measure(untilEnd, m, &block[len(block)-1], 0)
 			if m.chain > 0 {
-				l.causes[slot] = kernel.Term{Row: m.row, Weight: 1}
+				l.causes[slot] = kernel.Whole(m.row)
 			}
 			if m.first {
 				l.firsts = append(l.firsts, int32(slot))
 			}
 			if b > 0 && m.outcome >= 0 {
 				o := &t.outcomes[m.outcome]
-				l.effects[slot], l.weights[slot] = kernel.Term{Row: o.row, Weight: 1}, o.weight
+				l.effects[slot], l.weights[slot] = kernel.Whole(o.row), o.weight
 				measure(untilOutcome, m, m, o.gap)
 				measure(sinceEarlier, &run[b*t.window-1], m, o.gap)
 				if !t.pure {

@@ -108,7 +108,7 @@ func (s *summary) add(h *event.History, silence float64, rows []int32) {
 			hats(firstGap, uint64(last-e.Time), 1)
 		}
 		if lag < newestTypes {
-			terms = append(terms, kernel.Term{Row: first + ageKnots + int32(lag), Weight: 1})
+			terms = append(terms, kernel.Whole(first+ageKnots+int32(lag)))
 		}
 	}
 	fewer, more := ruler.CountHats(firstCount, countKnots, h.Count())

@@ -24,7 +24,7 @@ func Calendar(dst []kernel.Term, first int32, t event.Time) {
 	hours, part := int32(phase/hour), float32(phase%hour)/float32(hour)
 	dst[0] = kernel.Term{Row: first + hours%24, Weight: 1 - part}
 	dst[1] = kernel.Term{Row: first + (hours+1)%24, Weight: part}
-	dst[2] = kernel.Term{Row: first + 24 + hours/24, Weight: 1}
+	dst[2] = kernel.Whole(first + 24 + hours/24)
 }
 
 // CountHats is Hats for a count above 0, with a knot for each power of two, and at most maxCountKnots.
