@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
@@ -56,14 +55,7 @@ type Outcome struct {
 
 // Run fits and judges a candidate. Every way to fail is a verdict.
 func (a Attempt) Run(ctx context.Context) (out Outcome) {
-	defer func() {
-		// The learner may share its process with predictions, which must go on.
-		if cause := recover(); cause != nil {
-			message, _, _ := strings.Cut(fmt.Sprint(cause), "\n") // a worker's stack may follow
-			out.Verdict, out.Reason = Failed, "training panicked: "+message
-		}
-	}()
-	if err := a.run(ctx, &out); errors.Is(err, model.ErrTooLittleData) {
+	if err := guarded(func() error { return a.run(ctx, &out) }); errors.Is(err, model.ErrTooLittleData) {
 		out.Verdict, out.Reason = TooLittleData, err.Error()
 	} else if err != nil {
 		out.Verdict, out.Reason = Failed, err.Error()

@@ -84,7 +84,7 @@ func (l *Learner) lead(ctx context.Context, lease store.Lease) {
 // repeat calls step until ctx ends or the lease is lost. An error that persists is logged once.
 func (l *Learner) repeat(ctx context.Context, name string, step func(context.Context) error) {
 	for failing := false; ; {
-		wait, err := pollEvery, step(ctx)
+		wait, err := pollEvery, guarded(func() error { return step(ctx) })
 		if errors.Is(err, store.ErrLeaseLost) {
 			l.config.Logger.Warn("the learner lost its lease, and stands by")
 			return

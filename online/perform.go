@@ -23,37 +23,51 @@ func (s *schedule) perform(ctx context.Context, run Run) error {
 	})
 	defer s.locked(func() { s.activity.Running = nil })
 
-	var outcome Outcome
-	attempt, rival, err := s.prepare(ctx, &run)
-	switch {
-	case errors.Is(err, store.ErrTooNew):
-		outcome.Verdict, outcome.Reason = Failed, err.Error()
-	case err != nil:
+	defer s.unmark(ctx)
+	if err := s.mark(ctx, run); err != nil {
 		return err
-	default:
-		var superseded bool
-		if outcome, superseded = s.train(ctx, attempt, &run, running); superseded {
-			return nil
-		}
+	}
+	err := guarded(func() error { return s.attempt(ctx, &run, running) })
+	if errors.Is(err, errPanic) || errors.Is(err, store.ErrTooNew) {
+		return s.record(ctx, &run, Outcome{Findings: Findings{Verdict: Failed, Reason: err.Error()}}, 0)
+	}
+	return err
+}
+
+func (s *schedule) attempt(ctx context.Context, run *Run, running *Running) error {
+	attempt, rival, err := s.prepare(ctx, run)
+	if err != nil {
+		return err
+	}
+	outcome, superseded := s.train(ctx, attempt, run, running)
+	if superseded {
+		return nil
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	run.Seconds = time.Since(run.Started).Seconds()
-	err = s.store.Update(ctx, s.lease, func(state store.Registry) (store.Change, error) { return conclude(&run, outcome, rival, state) })
+	return s.record(ctx, run, outcome, rival)
+}
+
+// record stores a run with its candidate, and tells of it.
+func (s *schedule) record(ctx context.Context, run *Run, outcome Outcome, rival int) error {
+	if run.Death == nil {
+		run.Seconds = time.Since(run.Started).Seconds()
+	}
+	err := s.store.Update(ctx, s.lease, func(state store.Registry) (store.Change, error) { return conclude(run, outcome, rival, state) })
 	if err != nil {
 		return err
 	}
-	s.note(run)
+	s.note(*run)
 	if s.config.OnRun != nil {
-		s.config.OnRun(run)
+		s.config.OnRun(*run)
 	}
 	level := slog.LevelInfo
 	if run.Verdict == Failed {
 		level = slog.LevelError
 	}
 	s.config.Logger.Log(ctx, level, "retrained", "verdict", run.Verdict, "version", run.Version, "trigger", run.Trigger,
-		"events", run.Window.Events, "took", time.Since(run.Started).Round(time.Millisecond), "reason", run.Reason)
+		"events", run.Window.Events, "took", time.Duration(run.Seconds*float64(time.Second)).Round(time.Millisecond), "reason", run.Reason)
 	return nil
 }
 

@@ -41,6 +41,8 @@ const (
 	MoreData Trigger = "more_data"
 	// QualityDrop is a run that followed a fall in live quality.
 	QualityDrop Trigger = "quality_drop"
+	// Retry is a run that followed the death of one.
+	Retry Trigger = "retry"
 )
 
 // Findings are a verdict and its figures.
@@ -84,6 +86,8 @@ type Run struct {
 	Version int `json:"version,omitempty"`
 	Findings
 	Log LogState `json:"log"`
+	// Death is set if the run's process died under it.
+	Death *Death `json:"death,omitempty"`
 }
 
 // LogState is the training log as a run found it.

@@ -31,6 +31,9 @@ type schedule struct {
 	runs     int
 	last     Run
 	recalled bool
+	// death is that of the last run, if it died; marked, that Redis may still hold this learner's note of a run.
+	death  *Death
+	marked bool
 }
 
 func (s *schedule) step(ctx context.Context) error {
@@ -41,6 +44,9 @@ func (s *schedule) step(ctx context.Context) error {
 		}
 		for _, run := range slices.Backward(runs) {
 			s.note(run)
+		}
+		if err := s.recordDeath(ctx); err != nil {
+			return err
 		}
 		s.recalled = true
 	}
@@ -66,7 +72,7 @@ func logSize(ctx context.Context, s *store.Store) ([]store.PartitionState, store
 }
 
 func (s *schedule) note(run Run) {
-	if s.runs = run.Number; !run.DryRun {
+	if s.runs, s.death = run.Number, run.Death; !run.DryRun {
 		s.last = run
 	}
 }
@@ -75,6 +81,9 @@ func (s *schedule) note(run Run) {
 func (s *schedule) due(ctx context.Context) (run Run, err error) {
 	if run.Request, run.Requests, err = oldestRequests(ctx, s.store); err != nil {
 		return run, err
+	}
+	if s.death.holdsBack(run.Requests) {
+		return Run{}, nil
 	}
 	partitions, size, err := logSize(ctx, s.store)
 	if err != nil {
@@ -95,6 +104,8 @@ func (s *schedule) due(ctx context.Context) (run Run, err error) {
 	switch {
 	case len(run.Requests) > 0:
 		run.Trigger = Requested
+	case s.death != nil:
+		run.Trigger = Retry
 	case fresh && size.Entries >= max(firstEntries, 2*s.last.Log.Entries),
 		s.last.Window.Ahead > max(strays, s.last.Window.Events/4) && laggingAt(partitions) == nil:
 		run.Trigger = MoreData

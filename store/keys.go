@@ -23,9 +23,9 @@ const (
 	userPrefix   = "user:"     // strings: packed Users, which expire
 )
 
-// RegistryKeys returns the start of every key of a namespace's model registry,
-// and the key whose value changes whenever a model or the pin does.
-func RegistryKeys(namespace string) (prefix, revision string) {
+// RegistryKeys returns the start of every key of a namespace's model registry, and the
+// keys of which one changes whenever a model or the pin does, or a run starts or ends.
+func RegistryKeys(namespace string) (prefix string, witnesses []string) {
 	s := Store{namespace: namespace}
-	return s.modelKey(""), s.modelKey("revision")
+	return s.modelKey(""), []string{s.modelKey("revision"), s.modelKey("running")}
 }

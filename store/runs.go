@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/redis/go-redis/v9"
@@ -35,7 +36,38 @@ func (s *Store) Runs(ctx context.Context, limit int) ([]string, error) {
 	return runs, nil
 }
 
+var markRunning = redis.NewScript(`
+if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
+if ARGV[2] == '' then redis.call('DEL', KEYS[2]) else redis.call('SET', KEYS[2], ARGV[2]) end
+return 1`)
+
+// MarkRunning notes that a run has started, or with nil that it was given up. Recording
+// a run takes the note away too, so one that a new learner finds is of a run that died.
+func (s *Store) MarkRunning(ctx context.Context, lease Lease, run json.RawMessage) error {
+	held, err := markRunning.Run(ctx, s.client, []string{s.modelKey("fence"), s.modelKey("running")}, string(lease), string(run)).Bool()
+	if err != nil {
+		return fmt.Errorf("note the run under way: %w", err)
+	}
+	if !held {
+		return ErrLeaseLost
+	}
+	return nil
+}
+
+// Running returns the note that MarkRunning left, or nil.
+func (s *Store) Running(ctx context.Context) (json.RawMessage, error) {
+	run, err := s.client.Get(ctx, s.modelKey("running")).Bytes()
+	if errors.Is(err, redis.Nil) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the run under way: %w", err)
+	}
+	return run, nil
+}
+
 func (s *Store) queueRun(ctx context.Context, pipe redis.Pipeliner, run []byte, answered []string) {
+	pipe.Del(ctx, s.modelKey("running"))
 	pipe.LPush(ctx, s.modelKey("runs"), run)
 	pipe.LTrim(ctx, s.modelKey("runs"), 0, keptRuns-1)
 	if len(answered) > 0 {

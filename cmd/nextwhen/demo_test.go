@@ -4,7 +4,9 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/nextwhen/nextwhen/internal/testbed"
@@ -34,5 +36,24 @@ func TestDemoPredictsLearnsAndLeavesNothing(t *testing.T) {
 	}
 	if left, err := os.ReadDir(n.Dir); err != nil || len(left) > 0 {
 		t.Errorf("the demo left %v, %v", left, err)
+	}
+}
+
+func TestADemoClearsTheFolderOfOneThatDiedAndNoOther(t *testing.T) {
+	t.Parallel()
+	temporary := t.TempDir()
+	start := func() *testbed.Process {
+		n, _ := withEmbeddedServers(t)
+		n.Env = append(n.Env, "TMPDIR="+temporary, "NEXTWHEN_HTTP_LISTEN=off", "NEXTWHEN_MODEL_FAMILY=markov")
+		demo := n.Start("demo")
+		demo.Await("what happened\n")
+		return demo
+	}
+	start()
+	living, _ := filepath.Glob(temporary + "/*")
+	start().Kill()
+	start().Stop()
+	if left, _ := filepath.Glob(temporary + "/*"); len(living) != 1 || !slices.Equal(left, living) {
+		t.Errorf("the folders are %v, want %v", left, living)
 	}
 }

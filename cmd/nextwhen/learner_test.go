@@ -5,7 +5,9 @@ package main
 import (
 	"errors"
 	"math/rand/v2"
+	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -70,4 +72,23 @@ func TestKilledAndRivalLearnersLeaveThetaAndWeightsTogether(t *testing.T) {
 			t.Error("nothing was published:\n" + n.Run("models", "runs"))
 		}
 	}
+}
+
+func TestAProcessKilledInARunSaysSoAndPredictsAgain(t *testing.T) {
+	t.Parallel()
+	n, _ := withEmbeddedServers(t)
+	n.Env = append(n.Env, "NEXTWHEN_HTTP_LISTEN=off")
+	serve := n.Start("serve", "--passes", "1000")
+	serve.Await("joined the group")
+	events := shopEvents(3000)
+	n.Run("replay", write(t, n.Dir, "first.jsonl", events[:2900]))
+	testbed.Eventually(t, "a run", func() bool { return regexp.MustCompile(`training \(.*, [1-9]\d?%`).MatchString(n.Run("status")) })
+	serve.Kill()
+	serve.Restart()
+	serve.Await("its process died")
+	if status := n.Run("status"); !strings.Contains(status, "the last retrain failed: its process died") {
+		t.Errorf("status says:\n%s", status)
+	}
+	n.Run("replay", write(t, n.Dir, "more.jsonl", events[2900:]))
+	testbed.Eventually(t, "the predictions", func() bool { return strings.Contains(n.Run("status"), "3,000 events") })
 }

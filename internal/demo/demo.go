@@ -8,6 +8,8 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,6 +17,7 @@ import (
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/config"
+	"github.com/nextwhen/nextwhen/internal/embedded"
 	"github.com/nextwhen/nextwhen/internal/service"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/sim"
@@ -22,7 +25,8 @@ import (
 )
 
 const (
-	shoppers = 2000
+	dirPrefix = "nextwhen-demo-"
+	shoppers  = 2000
 	// headStart is the past traffic that is sent at once, so that there is something to learn from.
 	headStart = 30 * time.Second
 	// sendEvery gathers events into fewer writes.
@@ -39,7 +43,8 @@ type Options struct {
 
 // Run runs the demo until ctx ends or its duration is over.
 func Run(ctx context.Context, given *config.Config, o Options, out io.Writer, log *slog.Logger) error {
-	dir, err := os.MkdirTemp("", "nextwhen-demo-")
+	clearAbandoned()
+	dir, err := os.MkdirTemp("", dirPrefix)
 	if err != nil {
 		return err
 	}
@@ -74,6 +79,16 @@ func Run(ctx context.Context, given *config.Config, o Options, out io.Writer, lo
 	}
 	story.conclude()
 	return nil
+}
+
+// clearAbandoned removes the folders of demos that died. One that cannot be removed harms nothing.
+func clearAbandoned() {
+	entries, _ := os.ReadDir(os.TempDir())
+	for _, entry := range entries {
+		if dir := filepath.Join(os.TempDir(), entry.Name()); entry.IsDir() && strings.HasPrefix(entry.Name(), dirPrefix) && embedded.Abandoned(dir) {
+			_ = os.RemoveAll(dir)
+		}
+	}
 }
 
 // settings keeps only ports, the token and the model from those that were given, so that

@@ -52,7 +52,7 @@ func Start(options Options, log *slog.Logger) (_ *Servers, err error) {
 	if err := os.MkdirAll(options.Dir, 0o700); err != nil {
 		return nil, fmt.Errorf("data_dir: %w", err)
 	}
-	s := &Servers{lock: flock.New(filepath.Join(options.Dir, "lock")), log: log}
+	s := &Servers{lock: flock.New(filepath.Join(options.Dir, lockFile)), log: log}
 	if locked, err := s.lock.TryLock(); err != nil {
 		return nil, fmt.Errorf("data_dir: %w", err)
 	} else if !locked {
@@ -74,6 +74,20 @@ func Start(options Options, log *slog.Logger) (_ *Servers, err error) {
 		}
 	}
 	return s, nil
+}
+
+const lockFile = "lock"
+
+// Abandoned reports whether servers have used a directory, and none does now.
+func Abandoned(dir string) bool {
+	// A process that is just starting writes nothing but the lock's file until it holds it.
+	if entries, err := os.ReadDir(dir); err != nil || len(entries) < 2 {
+		return false
+	}
+	lock := flock.New(filepath.Join(dir, lockFile), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryLock()
+	return free && err == nil
 }
 
 // Maintain expires keys, takes snapshots and frees disk until ctx ends.

@@ -21,7 +21,8 @@ type redisServer struct {
 	*miniredis.Miniredis
 	log                       *slog.Logger
 	modelsFile, historiesFile string
-	modelPrefix, revisionKey  string
+	modelPrefix               string
+	witnesses                 []string
 	expired                   time.Time
 
 	// turn is held by each script or transaction, and while keys are copied, so that a copy holds none in part.
@@ -35,7 +36,7 @@ func startRedis(o Options, log *slog.Logger) (*redisServer, int, error) {
 		Miniredis: miniredis.NewMiniRedis(), log: log, expired: time.Now(),
 		modelsFile: filepath.Join(o.Dir, "models.snapshot"), historiesFile: filepath.Join(o.Dir, "histories.snapshot"),
 	}
-	r.modelPrefix, r.revisionKey = store.RegistryKeys(o.Namespace)
+	r.modelPrefix, r.witnesses = store.RegistryKeys(o.Namespace)
 	if err := errors.Join(loadSnapshot(r.Miniredis, r.modelsFile), loadSnapshot(r.Miniredis, r.historiesFile)); err != nil {
 		return nil, 0, err
 	}
@@ -64,8 +65,11 @@ func startRedis(o Options, log *slog.Logger) (*redisServer, int, error) {
 	return r, commands.Addr().Port, nil
 }
 
-func (r *redisServer) currentRevision() string {
-	revision, _ := r.Get(r.revisionKey) // there is none before the first model
+func (r *redisServer) currentRevision() (revision string) {
+	for _, key := range r.witnesses {
+		value, _ := r.Get(key) // a key that is missing counts as empty
+		revision += value + "\n"
+	}
 	return revision
 }
 

@@ -35,5 +35,8 @@ func ReadStatus(ctx context.Context, client *kafka.Client, st *store.Store, layo
 	if s.Status, err = stream.ReadStatus(ctx, client, st, layout); warning != "" {
 		s.Warnings = append(s.Warnings, warning)
 	}
+	if run := s.LastRun; run != nil && run.Death != nil {
+		s.Warnings = append(s.Warnings, "the last retrain failed: "+run.Reason)
+	}
 	return s, err
 }

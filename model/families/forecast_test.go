@@ -139,6 +139,23 @@ func TestASeedGivesOneFileWhichServesTheSame(t *testing.T) {
 	})
 }
 
+// CI also runs this on emulated processors, so it is short, and reaches every kernel that training and serving use.
+func TestEveryFamilyTrainsAndPredictsWithAWatchHead(t *testing.T) {
+	eachFamily(t, func(t *testing.T, options families.Options) {
+		job := smallJob()
+		watched := job.Lower.Types.Name(0)
+		options.Watched, options.Graph.Passes = []string{watched}, 2
+		snapshot := mustFit(t, job, options)
+		if got, least := eval.Score(snapshot.Model, job.Upper, 1).LogLikelihood, eval.Score(snapshot.Poisson, job.Upper, 1).LogLikelihood-0.1; !(got > least) {
+			t.Errorf("the log-likelihood is %g, want over %g", got, least)
+		}
+		oracle := snapshot.NewOracle(job.Upper.Types, model.Query{Top: 5, Watch: []model.Watch{{Type: watched, Seconds: 5}}})
+		if p := oracle.Predict(&job.Upper.Samples[0].History, 0); !(0 < p.Watched[0].P && p.Watched[0].P < 1 && p.Next[0].P >= 0.2) {
+			t.Errorf("the prediction is %+v", p)
+		}
+	})
+}
+
 func TestAPredictionAllocatesNothing(t *testing.T) {
 	job := smallJob()
 	for _, name := range families.Names()[1:] {

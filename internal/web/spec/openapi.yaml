@@ -324,7 +324,7 @@ components:
         version: {type: integer}
         events: {$ref: "#/components/schemas/Count"}
         baseline: {type: object, $ref: "#/components/schemas/Scores"}
-    Trigger: {enum: [request, timer, more_data, quality_drop]}
+    Trigger: {enum: [request, timer, more_data, quality_drop, retry]}
     Run:
       type: object
       required: [run, started, seconds, trigger, verdict, reason, window, log]
@@ -342,6 +342,14 @@ components:
         reason: {type: string}
         family: {type: string}
         warm_from: {type: integer}
+        death:
+          description: Present if the run's process died under it.
+          type: object
+          required: [in_a_row, retry]
+          properties:
+            in_a_row: {type: integer}
+            retry: {$ref: "#/components/schemas/Instant"}
+            requests: {type: array, items: {type: string}, description: The run's requests that still wait.}
         window:
           type: object
           properties:

@@ -2,6 +2,7 @@ package main
 
 import (
 	"math"
+	"slices"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
@@ -10,12 +11,26 @@ import (
 
 const mantissaBits = operand.U8(23)
 
-// polynomial returns Σ coefficients[i]·xⁱ, by Horner's rule.
-func (s isa) polynomial(x reg.VecVirtual, coefficients []reg.VecVirtual) reg.VecVirtual {
-	sum := s.vec()
-	build.VMOVAPS(coefficients[len(coefficients)-1], sum)
-	for i := len(coefficients) - 2; i >= 0; i-- {
-		build.VFMADD213PS(coefficients[i], x, sum)
+// polynomial holds its coefficients in registers, but for the highest: AVX2 has none to spare.
+type polynomial struct {
+	isa
+	lower   []reg.VecVirtual
+	highest float64
+}
+
+func (s isa) newPolynomial(coefficients []float64) polynomial {
+	p := polynomial{isa: s, highest: coefficients[len(coefficients)-1]}
+	for _, c := range coefficients[:len(coefficients)-1] {
+		p.lower = append(p.lower, s.constant(c))
+	}
+	return p
+}
+
+// at returns Σ coefficients[i]·xⁱ, by Horner's rule.
+func (p polynomial) at(x reg.VecVirtual) reg.VecVirtual {
+	sum := p.constant(p.highest)
+	for _, c := range slices.Backward(p.lower) {
+		build.VFMADD213PS(c, x, sum)
 	}
 	return sum
 }
@@ -24,24 +39,26 @@ func (s isa) polynomial(x reg.VecVirtual, coefficients []reg.VecVirtual) reg.Vec
 type exponential struct {
 	isa
 	low, high, scale reg.VecVirtual
-	series           []reg.VecVirtual
+	series           polynomial
 }
+
+func (e exponential) one() reg.VecVirtual { return e.series.lower[0] }
 
 func (s isa) newExponential(limit reg.VecVirtual, sign float64) exponential {
 	e := exponential{isa: s, low: s.zero(), high: limit, scale: s.constant(sign * math.Log2E)}
 	build.VSUBPS(limit, e.low, e.low)
 	if s.lanes == 16 {
 		// The minimax polynomial for 2^f, which is within 9e-8 for 0 ≤ f ≤ 1.
-		for _, c := range []float64{1, 0.693151312, 0.24016445, 0.0557999134, 0.00901702996, 0.00186713021} {
-			e.series = append(e.series, s.constant(c))
-		}
+		e.series = s.newPolynomial([]float64{1, 0.693151312, 0.24016445, 0.0557999134, 0.00901702996, 0.00186713021})
 		return e
 	}
 	// Taylor's series for 2^f, which is within 2e-7 for |f| ≤ ½.
+	var terms []float64
 	for i, term := 0, 1.0; i <= 6; i++ {
-		e.series = append(e.series, s.constant(term))
+		terms = append(terms, term)
 		term *= math.Ln2 / float64(i+1)
 	}
+	e.series = s.newPolynomial(terms)
 	return e
 }
 
@@ -54,7 +71,7 @@ func (e exponential) of(x operand.Op) reg.VecVirtual {
 	if e.lanes == 16 { // AVX-512 has an instruction for each half of that
 		const downwards = operand.U8(9)
 		build.VREDUCEPS(downwards, power, fraction)
-		y := e.polynomial(fraction, e.series)
+		y := e.series.at(fraction)
 		build.VSCALEFPS(power, y, y)
 		return y
 	}
@@ -62,7 +79,7 @@ func (e exponential) of(x operand.Op) reg.VecVirtual {
 	build.VCVTPS2DQ(power, whole)
 	build.VCVTDQ2PS(whole, fraction)
 	build.VSUBPS(fraction, power, fraction)
-	y := e.polynomial(fraction, e.series)
+	y := e.series.at(fraction)
 	build.VPSLLD(mantissaBits, whole, whole)
 	build.VPADDD(whole, y, y)
 	return y
@@ -77,7 +94,7 @@ func (s isa) exp() {
 
 // silu writes y = x·σ(x) and, before it, its slope σ + y·(1 − σ). The exponential's sign is −1.
 func (e exponential) silu(dst, slope operand.Mem, x reg.VecVirtual) {
-	sigma, one := e.of(x), e.series[0]
+	sigma, one := e.of(x), e.one()
 	build.VADDPS(one, sigma, sigma)
 	build.VDIVPS(sigma, one, sigma)
 	build.VMULPS(x, sigma, x)
@@ -107,10 +124,7 @@ func (s isa) log() {
 	s.function("log", "func(dst, x *float32, n int)")
 	dst, x := load("dst"), load("x")
 	least, one, ln2 := s.constant(math.Sqrt2/2), s.constant(1), s.constant(math.Ln2)
-	var series []reg.VecVirtual
-	for i := range 4 {
-		series = append(series, s.constant(2/float64(2*i+1)))
-	}
+	series := s.newPolynomial([]float64{2, 2. / 3, 2. / 5, 2. / 7})
 	s.eachVector("n", func(at func(reg.Register) operand.Mem) {
 		m, e, t := s.vec(), s.vec(), s.vec()
 		build.VMOVUPS(at(x), m)
@@ -122,7 +136,7 @@ func (s isa) log() {
 		build.VSUBPS(one, m, m)
 		build.VDIVPS(t, m, m)
 		build.VMULPS(m, m, t)
-		y := s.polynomial(t, series)
+		y := series.at(t)
 		build.VMULPS(m, y, y)
 		build.VCVTDQ2PS(e, e)
 		build.VFMADD231PS(ln2, e, y)
@@ -135,11 +149,12 @@ func (s isa) log() {
 func (s isa) sin() {
 	s.function("sin", "func(dst, x *float32, n int)")
 	dst, x := load("dst"), load("x")
-	var series []reg.VecVirtual
+	var terms []float64
 	for i, term := 1.0, 2*math.Pi; i <= 17; i += 2 {
-		series = append(series, s.constant(term))
+		terms = append(terms, term)
 		term *= -4 * math.Pi * math.Pi / ((i + 1) * (i + 2))
 	}
+	series := s.newPolynomial(terms)
 	s.eachVector("n", func(at func(reg.Register) operand.Mem) {
 		turn, square := s.vec(), s.vec()
 		build.VMOVUPS(at(x), turn)
@@ -147,7 +162,7 @@ func (s isa) sin() {
 		build.VCVTDQ2PS(square, square)
 		build.VSUBPS(square, turn, turn)
 		build.VMULPS(turn, turn, square)
-		y := s.polynomial(square, series)
+		y := series.at(square)
 		build.VMULPS(turn, y, y)
 		build.VMOVUPS(y, at(dst))
 	})

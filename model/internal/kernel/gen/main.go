@@ -8,25 +8,19 @@ import (
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/pass"
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// isa is a vector instruction set.
-type isa struct {
-	name  string
-	lanes int
-	vec   func() reg.VecVirtual
-}
-
 func main() {
 	build.ConstraintExpr("!purego")
-	avx2, avx512 := isa{"AVX2", 8, build.YMM}, isa{"AVX512", 16, build.ZMM}
+	pass.Compile = pass.Concat(pass.Compile, pass.FunctionPass(checkSet))
 	// A tile has enough sums to hide the multiply-add's latency, and fits the registers.
 	avx2.product(16, 6)
 	avx512.product(16, 12)
 	avx512.product(32, 8)
 	avx512.product(64, 6)
-	for _, set := range []isa{avx2, avx512} {
+	for _, set := range sets {
 		set.pairwise("add", func(_, a operand.Op, b reg.VecVirtual) { build.VADDPS(a, b, b) })
 		set.pairwise("mul", func(_, a operand.Op, b reg.VecVirtual) { build.VMULPS(a, b, b) })
 		set.pairwise("mulAdd", func(dst, a operand.Op, b reg.VecVirtual) {

@@ -120,7 +120,7 @@ func (s isa) share() {
 		})
 		for v, mass := range masses {
 			build.VMOVUPS(mass, at(load("mass"), column, v))
-			build.VDIVPS(mass, e.series[0], mass)
+			build.VDIVPS(mass, e.one(), mass)
 			build.VMULPS(mass, means[v], means[v])
 			build.VMOVUPS(means[v], at(load("vote"), column, v))
 		}

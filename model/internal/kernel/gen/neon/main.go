@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -42,4 +43,14 @@ func write(path, text string) {
 	}
 }
 
-func line(format string, operands ...any) { fmt.Fprintf(&assembly, "\t"+format+"\n", operands...) }
+// baseline lists the instructions in use, all of which ARMv8.0 has. WORD stands for those of type encoded.
+var baseline = strings.Fields(`ADD B BGT BHS BLT CMP MADD MOVB MOVD MOVW MOVW.P RET SUB SUBS
+	VADD VDUP VEOR VFMLA VFMLS VLD1 VLD1.P VLD1R.P VMOV VSHL VST1 VST1.P VSUB WORD`)
+
+func line(format string, operands ...any) {
+	text := fmt.Sprintf(format, operands...)
+	if name, _, _ := strings.Cut(text, " "); !slices.Contains(baseline, name) {
+		log.Fatalf("%s is not known to be on every arm64 processor: if ARMv8.0 has it, add it to baseline", name)
+	}
+	fmt.Fprintf(&assembly, "\t%s\n", text)
+}
