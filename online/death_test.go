@@ -7,11 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nextwhen/nextwhen/internal/storetest"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/families"
 	"github.com/nextwhen/nextwhen/online"
 	"github.com/nextwhen/nextwhen/store"
-	"github.com/nextwhen/nextwhen/store/storetest"
 )
 
 // dieInARun leaves in Redis what a learner does that is killed while it answers some requests.

@@ -9,7 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/nextwhen/nextwhen/event"
-	"github.com/nextwhen/nextwhen/store/wire"
+	"github.com/nextwhen/nextwhen/internal/wire"
 )
 
 // AlertState is what alerts remember of a user. The zero value is nothing.

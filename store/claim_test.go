@@ -9,8 +9,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/nextwhen/nextwhen/internal/storetest"
 	"github.com/nextwhen/nextwhen/store"
-	"github.com/nextwhen/nextwhen/store/storetest"
 )
 
 func claimHome(t *testing.T, s *store.Store) *store.Claim {

@@ -12,8 +12,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/storetest"
 	"github.com/nextwhen/nextwhen/store"
-	"github.com/nextwhen/nextwhen/store/storetest"
 )
 
 func keepRule(rule store.LogRule) store.LogRule { return rule }

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/nextwhen/nextwhen/event"
-	"github.com/nextwhen/nextwhen/store/wire"
+	"github.com/nextwhen/nextwhen/internal/wire"
 )
 
 // A chunk of the training log stands alone. Numbers are varints, and text has its length first.

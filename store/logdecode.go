@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/nextwhen/nextwhen/event"
-	"github.com/nextwhen/nextwhen/store/wire"
+	"github.com/nextwhen/nextwhen/internal/wire"
 )
 
 var errDamagedChunk = errors.New("a chunk of the training log is damaged")

@@ -13,8 +13,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/nextwhen/nextwhen/internal/storetest"
 	"github.com/nextwhen/nextwhen/store"
-	"github.com/nextwhen/nextwhen/store/storetest"
 )
 
 // numbered returns a version whose file, θ and one type all tell its number.

@@ -11,7 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/nextwhen/nextwhen/event"
-	"github.com/nextwhen/nextwhen/store/wire"
+	"github.com/nextwhen/nextwhen/internal/wire"
 )
 
 // User is all that is stored under one id.

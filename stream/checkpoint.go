@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nextwhen/nextwhen/internal/kafka"
+	"github.com/nextwhen/nextwhen/internal/wire"
 	"github.com/nextwhen/nextwhen/store"
-	"github.com/nextwhen/nextwhen/store/wire"
-	"github.com/nextwhen/nextwhen/stream/kafka"
 )
 
 // checkpoint says up to where a home's outputs are out. It is the note on the

@@ -8,9 +8,9 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/kafka"
+	"github.com/nextwhen/nextwhen/internal/wire"
 	"github.com/nextwhen/nextwhen/store"
-	"github.com/nextwhen/nextwhen/store/wire"
-	"github.com/nextwhen/nextwhen/stream/kafka"
 )
 
 // position is the place of an event in a named log.

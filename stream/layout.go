@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nextwhen/nextwhen/stream/kafka"
+	"github.com/nextwhen/nextwhen/internal/kafka"
 )
 
 // Layout names a deployment's topics and consumer group.

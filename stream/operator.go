@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/store"
-	"github.com/nextwhen/nextwhen/stream/kafka"
 )
 
 // Operator changes histories from outside, by records on the internal topic: each

@@ -12,10 +12,10 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/families"
 	"github.com/nextwhen/nextwhen/store"
-	"github.com/nextwhen/nextwhen/stream/kafka"
 )
 
 // modelPoll is how often a processor asks for the live version.

@@ -3,8 +3,8 @@ package stream
 import (
 	"time"
 
+	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/store"
-	"github.com/nextwhen/nextwhen/stream/kafka"
 )
 
 // BatchReport describes a batch whose outputs are out.

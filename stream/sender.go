@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/ingest"
-	"github.com/nextwhen/nextwhen/stream/kafka"
+	"github.com/nextwhen/nextwhen/internal/kafka"
 )
 
 // patience is how long a command waits out a failure. A processor waits for ever.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/store"
-	"github.com/nextwhen/nextwhen/stream/kafka"
 )
 
 // firstSources returns a source for the home's internal log, then one for each input log that exists now.

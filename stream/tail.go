@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/nextwhen/nextwhen/stream/kafka"
+	"github.com/nextwhen/nextwhen/internal/kafka"
 )
 
 // Tail calls visit with each run of a topic's messages, one call at a time and

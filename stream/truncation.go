@@ -6,8 +6,8 @@ import (
 	"sort"
 	"time"
 
+	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/store"
-	"github.com/nextwhen/nextwhen/stream/kafka"
 )
 
 // A log whose furthest record read has changed is either a new topic, or has lost its end, as

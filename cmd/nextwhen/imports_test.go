@@ -14,24 +14,38 @@ import (
 
 const module = "github.com/nextwhen/nextwhen/"
 
-// mayImport lists, for each top-level directory, the others that it may import.
-var mayImport = map[string][]string{
-	"event":    {},
-	"ingest":   {"event"},
-	"model":    {"event"},
-	"store":    {"event"},
-	"online":   {"event", "ingest", "model", "store"},
-	"stream":   {"event", "ingest", "model", "store"},
-	"internal": {"event", "ingest", "model", "store", "online", "stream"},
-	"bench":    {"event", "ingest", "model", "store", "online", "stream", "internal"},
-	"cmd":      {"internal"},
-	".":        {"event", "ingest", "model", "online", "internal"},
+// layers lists directories from the bottom up. One may import only itself and those of lower layers.
+// A package belongs to the longest directory that holds it.
+var layers = [][]string{
+	{"event", "internal/wire", "internal/kafka"},
+	{"internal/codec", "model"},
+	{"internal/profile"},
+	{"ingest", "store"},
+	{"internal/output"},
+	{"online", "stream"},
+	{"internal"},
+	{".", "cmd", "bench"},
 }
+
+func layerOf(name string) (directory string, layer int) {
+	directory, layer = ".", len(layers)-1
+	for i, directories := range layers {
+		for _, d := range directories {
+			if under(name, d) && len(d) > len(directory) {
+				directory, layer = d, i
+			}
+		}
+	}
+	return directory, layer
+}
+
+// modelFree lists those that keep events, and must not depend on what a model makes of them.
+var modelFree = []string{"internal/profile", "ingest", "store"}
 
 // onlyImporter keeps each client library behind one package.
 var onlyImporter = map[string]string{
 	"github.com/redis/go-redis":     "store",
-	"github.com/segmentio/kafka-go": "stream/kafka",
+	"github.com/segmentio/kafka-go": "internal/kafka",
 	"gorgonia.org":                  "model",
 	"github.com/spf13/viper":        "internal/config",
 }
@@ -40,17 +54,17 @@ func under(name, directory string) bool { return strings.HasPrefix(name+"/", dir
 
 func TestImportsRunOneWay(t *testing.T) {
 	for file, imports := range productImports(t) {
-		from, _, _ := strings.Cut(path.Dir(file), "/")
+		from, above := layerOf(path.Dir(file))
 		for _, imported := range imports {
 			ours, isOurs := strings.CutPrefix(imported, module)
 			if imported+"/" == module {
 				t.Errorf("%s imports the package at the root, which is only for other modules", file)
 			}
-			if to, _, _ := strings.Cut(ours, "/"); isOurs && to != from && !slices.Contains(mayImport[from], to) {
-				t.Errorf("%s imports %s, but %s may import only %v", file, ours, from, mayImport[from])
+			if to, below := layerOf(ours); isOurs && to != from && (below >= above || from == "model" && to != "event" || to == "model" && slices.Contains(modelFree, from)) {
+				t.Errorf("%s imports %s, which %s may not", file, ours, from)
 			}
 			for library, owner := range onlyImporter {
-				if under(imported, library) && !under(file, owner) {
+				if under(imported, library) && !under(file, owner) && !under(file, "internal/storetest") {
 					t.Errorf("%s imports %s, which is only for %s", file, imported, owner)
 				}
 			}

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/internal/display"
+	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/internal/service"
 	"github.com/nextwhen/nextwhen/stream"
-	"github.com/nextwhen/nextwhen/stream/kafka"
 )
 
 const (

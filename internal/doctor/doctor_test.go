@@ -14,9 +14,9 @@ import (
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/config"
 	"github.com/nextwhen/nextwhen/internal/doctor"
+	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/internal/service"
 	"github.com/nextwhen/nextwhen/internal/testbed"
-	"github.com/nextwhen/nextwhen/stream/kafka"
 )
 
 func load(t *testing.T, settings string) *config.Config {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/config"
+	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/internal/service"
-	"github.com/nextwhen/nextwhen/stream/kafka"
 )
 
 // patience is how long each server gets to answer all that it is asked.

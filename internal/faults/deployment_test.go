@@ -17,13 +17,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/internal/testbed"
 	"github.com/nextwhen/nextwhen/model/families"
 	"github.com/nextwhen/nextwhen/model/sim"
 	"github.com/nextwhen/nextwhen/online"
 	"github.com/nextwhen/nextwhen/store"
 	"github.com/nextwhen/nextwhen/stream"
-	"github.com/nextwhen/nextwhen/stream/kafka"
 )
 
 const homes = 6

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nextwhen/nextwhen/stream/kafka"
+	"github.com/nextwhen/nextwhen/internal/kafka"
 )
 
 // traffic makes records of every route. A user's name starts with its kind:

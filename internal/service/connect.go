@@ -8,8 +8,8 @@ import (
 
 	"github.com/nextwhen/nextwhen/internal/config"
 	"github.com/nextwhen/nextwhen/internal/embedded"
+	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/store"
-	"github.com/nextwhen/nextwhen/stream/kafka"
 )
 
 // OpenStore connects to the Redis that is set, or else to the embedded one of a running serve.

@@ -25,8 +25,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/nextwhen/nextwhen/internal/config"
+	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/internal/testbed"
-	"github.com/nextwhen/nextwhen/stream/kafka"
 )
 
 func tempFile(t *testing.T, content string) string {

@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"testing"
 
-	"github.com/nextwhen/nextwhen/store/wire"
+	"github.com/nextwhen/nextwhen/internal/wire"
 )
 
 func TestVarintsAreThoseOfTheStandardLibrary(t *testing.T) {

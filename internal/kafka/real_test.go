@@ -5,8 +5,8 @@ package kafka_test
 import (
 	"testing"
 
+	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/internal/testbed"
-	"github.com/nextwhen/nextwhen/stream/kafka"
 )
 
 // Apache Kafka cuts a batch short where it is past a partition's size, which the imitation does not.

@@ -14,7 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/nextwhen/nextwhen/stream/kafka"
+	"github.com/nextwhen/nextwhen/internal/kafka"
 )
 
 // Writes share a request only if they come close together, so a test gets many tries to see that happen.

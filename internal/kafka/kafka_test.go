@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/nextwhen/nextwhen/stream/kafka"
+	"github.com/nextwhen/nextwhen/internal/kafka"
 )
 
 var first = kafka.Log{Topic: "t"}
