@@ -41,8 +41,8 @@ func (p *Predictor) Predict(events []event.Event, at event.Time) (*model.Predict
 		return nil, errors.New("a prediction needs the events of exactly one user, with at least one at or before its moment")
 	}
 	var history event.History
-	for _, window := range users[0].Windows(p.model.Limits) {
-		history = window
+	for _, e := range users[0].Entries {
+		history.Insert(e, p.model.Limits)
 	}
 	answer := *p.oracle.Predict(&history, at.Since(history.Last().Time))
 	answer.Next, answer.Within, answer.Watched = slices.Clone(answer.Next), slices.Clone(answer.Within), slices.Clone(answer.Watched)

@@ -1,5 +1,5 @@
-// Package event defines events, the bounded history kept for each user, and
-// the log of whole sequences that models learn from.
+// Package event defines events, the bounded history kept for each user with its
+// summary of older events, and the log of whole sequences that models learn from.
 package event
 
 import (
@@ -16,6 +16,8 @@ type Event struct {
 	Undated bool
 	// ID is the HashID of the producer's event id, or 0 when there is none.
 	ID uint32
+	// Attributes is nil if the event has none.
+	Attributes *Attributes
 }
 
 // TimeKind names dated or undated times, for messages.

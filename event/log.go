@@ -27,14 +27,22 @@ type Sequence struct {
 // Windows yields the position of each event past the context, with the history
 // that serving holds just after it. The histories share the sequence's memory.
 func (s *Sequence) Windows(limits Limits) iter.Seq2[int, History] {
+	// Windows share a summary until this many more events have left them.
+	const summaryEvery = 64
 	return func(yield func(int, History) bool) {
 		life, first := s.History, 0
+		life.Summarise()
 		for i, e := range s.Entries {
 			if i > 0 && limits.Expires(s.Entries[i-1].Time, e.Time) {
 				life, first = History{}, i
 			}
 			life.Entries = s.Entries[first : i+1 : i+1]
-			if i >= s.Context && !yield(i, life.Newest(limits.Events)) {
+			window := life.Newest(limits.Events)
+			if len(window.hidden) >= summaryEvery {
+				window.Summarise()
+				life, first = window, i+1-len(window.Entries)
+			}
+			if i >= s.Context && !yield(i, window) {
 				return
 			}
 		}
@@ -82,7 +90,7 @@ func (b *LogBuilder) Add(e Event) {
 		b.log.Sequences = append(b.log.Sequences, Sequence{User: user})
 	}
 	s := &b.log.Sequences[at]
-	s.Entries = append(s.Entries, Entry{Time: e.Time, Type: b.log.Types.Intern(e.Type), ID: e.ID})
+	s.Entries = append(s.Entries, b.log.Types.Entry(e))
 	b.log.Undated = b.log.Undated || e.Undated
 }
 
@@ -93,21 +101,13 @@ func (b *LogBuilder) Log() *Log {
 	for i := range b.log.Sequences {
 		s := &b.log.Sequences[i]
 		slices.SortStableFunc(s.Entries, func(x, y Entry) int { return cmp.Compare(x.Time, y.Time) })
-		s.Entries = withoutRepeats(s.Entries)
+		sorted := s.Entries
+		s.Entries = sorted[:0]
+		for _, e := range sorted {
+			s.Insert(e, Whole)
+		}
+		s.Summary = nil
 	}
 	b.users = nil
 	return &b.log
-}
-
-// withoutRepeats drops repeats from sorted entries, in place. Like a history, it
-// looks back a bounded distance, so a mass of ties costs linear time.
-func withoutRepeats(entries []Entry) []Entry {
-	reach := DefaultLimits().Events
-	kept := entries[:0]
-	for _, e := range entries {
-		if !endsWithRepeat(kept[max(0, len(kept)-reach):], e) {
-			kept = append(kept, e)
-		}
-	}
-	return kept
 }

@@ -49,5 +49,15 @@ func (t *Types) Name(at Type) string { return t.names[at] }
 // Names returns every name by position. The caller must not change the slice.
 func (t *Types) Names() []string { return t.names }
 
+// Entry returns an event as a history keeps it, and adds its type if that is new.
+func (t *Types) Entry(e Event) Entry {
+	return Entry{Time: e.Time, Type: t.Intern(e.Type), ID: e.ID, Attributes: e.Attributes}
+}
+
+// Event is the reverse of Entry.
+func (t *Types) Event(user string, e Entry, undated bool) Event {
+	return Event{User: user, Type: t.Name(e.Type), Time: e.Time, Undated: undated, ID: e.ID, Attributes: e.Attributes}
+}
+
 // Len returns the number of names.
 func (t *Types) Len() int { return len(t.names) }

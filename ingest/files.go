@@ -5,6 +5,9 @@ import (
 	"context"
 	"io"
 	"strconv"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/codec"
 )
 
 // Files reads events from files, whose formats and compression their content tells.
@@ -21,6 +24,8 @@ type Files struct {
 	MaxRows int
 	// MaxEvents, unless 0, makes Log keep a sample of whole users that has about so many events.
 	MaxEvents int
+	// Limits are those of the histories that Log's sequences will be cut into. The zero value is the default.
+	Limits event.Limits
 	// Memory is how many bytes of events are held before they go to a temporary file. 0 means 64 MiB.
 	Memory int
 	// Progress, if not nil, is told the share of the work that is done.
@@ -129,5 +134,5 @@ func (f *Files) report(share float64) {
 func (f *Files) position(e *placed) Position { return Position{f.Paths[e.file], e.line, e.index} }
 
 func (f *Files) newSpool(inTimeOrder bool) *spool {
-	return &spool{memory: cmp.Or(f.Memory, 64<<20), inTimeOrder: inTimeOrder}
+	return &spool{memory: cmp.Or(f.Memory, 64<<20), inTimeOrder: inTimeOrder, writer: codec.Writer{Standalone: true}}
 }

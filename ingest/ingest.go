@@ -27,18 +27,7 @@ const (
 )
 
 // Event is an event as it was read, with the link that it may carry.
-type Event struct {
-	event.Event
-	// Anonymous, unless empty, is the id used before logging in. It equals User
-	// if the event has no other, and otherwise the event links the two.
-	Anonymous string
-}
-
-// Links reports whether e links an anonymous id to a known one.
-func (e Event) Links() bool { return e.Anonymous != "" && e.Anonymous != e.User }
-
-// LinkOnly reports whether e only links two ids, and belongs in no history.
-func (e Event) LinkOnly() bool { return e.Type == "" }
+type Event = event.Message
 
 // Record is a message from a topic.
 type Record struct {

@@ -3,24 +3,22 @@ package ingest
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/profile"
 )
 
 // Log reads the files into a log that names its types in the given table. Its
 // sequences are the histories that the same events give a stream, in time order.
 func (f *Files) Log(ctx context.Context, types *event.Types) (*event.Log, Summary, error) {
 	const readingShare = 0.8
-	all, links, users := f.newSpool(false), Links{}, new(userSample)
+	all, users := f.newSpool(false), &userSample{links: map[string]string{}}
 	defer all.close()
 	summary, err := f.each(ctx, readingShare, func(e *placed) error {
-		links.Add(e.Event)
-		users.sizes[bucket(e.User)]++
+		users.add(e.Event)
 		return all.add(e)
 	})
 	if err != nil {
@@ -32,7 +30,7 @@ func (f *Files) Log(ctx context.Context, types *event.Types) (*event.Log, Summar
 	}
 	kept := func(next func(*placed) error) func(*placed) error {
 		return func(e *placed) error {
-			if sampled && bucket(cmp.Or(links[e.User], e.User)) >= users.kept {
+			if sampled && !users.has(e.User) {
 				return nil
 			}
 			return next(e)
@@ -40,7 +38,7 @@ func (f *Files) Log(ctx context.Context, types *event.Types) (*event.Log, Summar
 	}
 
 	builder := event.NewLogBuilder(types)
-	if len(links) == 0 && len(f.Options.Debounce) == 0 {
+	if len(users.links) == 0 && len(f.Options.Debounce) == 0 {
 		err = f.drain(ctx, all, readingShare, kept(func(e *placed) error {
 			builder.Add(e.Event.Event)
 			return nil
@@ -53,20 +51,29 @@ func (f *Files) Log(ctx context.Context, types *event.Types) (*event.Log, Summar
 	if err := f.drain(ctx, all, readingShare, kept(sorted.add)); err != nil {
 		return nil, summary, err
 	}
-	p := playback{debounce: f.Options.Debounce, links: Links{}, histories: map[string]*event.History{}}
-	if err := sorted.drain(p.add); err != nil {
+	profiles := profile.NewUsers[struct{}](profile.Step{Limits: cmp.Or(f.Limits, event.DefaultLimits()), Debounce: f.Options.Debounce, Whole: true, Types: event.NewTypes()})
+	if err := sorted.drain(func(e *placed) error {
+		if _, outcome := profiles.Add(e.Event, struct{}{}); outcome == profile.Debounced {
+			summary.Skipped[Debounced]++
+		}
+		return nil
+	}); err != nil {
 		return nil, summary, err
 	}
-	if p.folded > 0 {
-		summary.Skipped[Debounced] = p.folded
+	for user := range profiles.All() {
+		for _, entry := range user.Entries {
+			builder.Add(profiles.Types().Event(user.ID, entry, summary.Undated))
+		}
+		user.Entries = nil // so that the events are not held twice
 	}
-	p.build(builder, summary.Undated)
 	return builder.Log(), summary, nil
 }
 
 // userSample chooses whole users by their hash, so that the same files give the same sample.
 type userSample struct {
 	sizes [buckets]int
+	// links holds each anonymous id's first user, whose place in the sample it shares.
+	links map[string]string
 	// kept is the number of leading buckets that are in the sample.
 	kept int
 }
@@ -74,6 +81,20 @@ type userSample struct {
 const buckets = 1 << 14
 
 func bucket(user string) int { return int(xxhash.Sum64String(user) % buckets) }
+
+func (s *userSample) add(e Event) {
+	if s.sizes[bucket(e.User)]++; e.Links() && s.links[e.Anonymous] == "" {
+		s.links[strings.Clone(e.Anonymous)] = strings.Clone(e.User)
+	}
+}
+
+func (s *userSample) has(user string) bool {
+	const longestChain = 16
+	for n := 0; n < longestChain && s.links[user] != ""; n++ {
+		user = s.links[user]
+	}
+	return bucket(user) < s.kept
+}
 
 // limit keeps as many buckets as fit within a number of events, and at least one
 // that has some. It returns the share of users that they hold.
@@ -89,76 +110,4 @@ func (s *userSample) limit(events int) float64 {
 		}
 	}
 	return float64(taken) / float64(inUse)
-}
-
-// playback does to events in time order what a stream does, but forgets none.
-type playback struct {
-	debounce  Debounce
-	links     Links
-	types     event.Types
-	histories map[string]*event.History
-	folded    int
-}
-
-func (p *playback) add(e *placed) error {
-	if p.links.Add(e.Event) && p.histories[e.Anonymous] != nil {
-		anonymous := p.histories[e.Anonymous]
-		delete(p.histories, e.Anonymous)
-		h := p.history(e.User)
-		moved := slices.DeleteFunc(anonymous.Entries, func(entry event.Entry) bool { return isRepeat(h, entry) })
-		h.Entries = mergeEntries(h.Entries, moved)
-	}
-	if e.LinkOnly() {
-		return nil
-	}
-	h := p.history(p.links.Owner(e.Event))
-	entry := event.Entry{Time: e.Time, Type: p.types.Intern(e.Type), ID: e.ID}
-	if p.debounce.Folds(new(stored(h)), entry, e.Type) {
-		p.folded++
-	} else if !isRepeat(h, entry) {
-		h.Entries = append(h.Entries, entry)
-	}
-	return nil
-}
-
-// stored returns the part of a sequence that a stream would still hold.
-func stored(h *event.History) event.History { return h.Newest(event.DefaultLimits().Events) }
-
-func isRepeat(h *event.History, e event.Entry) bool {
-	return e.ID != 0 && slices.ContainsFunc(stored(h).Entries, func(old event.Entry) bool { return old.ID == e.ID && old.Time == e.Time })
-}
-
-// mergeEntries is Merge without limits. It reuses known's memory, and touches only the part that anonymous overlaps.
-func mergeEntries(known, anonymous []event.Entry) []event.Entry {
-	k, a := len(known), len(anonymous)
-	known = append(known, anonymous...)
-	for a > 0 {
-		if k > 0 && known[k-1].Time > anonymous[a-1].Time {
-			known[k+a-1] = known[k-1]
-			k--
-		} else {
-			known[k+a-1] = anonymous[a-1]
-			a--
-		}
-	}
-	return known
-}
-
-func (p *playback) history(user string) *event.History {
-	h := p.histories[user]
-	if h == nil {
-		h = &event.History{}
-		p.histories[strings.Clone(user)] = h
-	}
-	return h
-}
-
-// build adds the users in order, so that types get the same positions every time.
-func (p *playback) build(builder *event.LogBuilder, undated bool) {
-	for _, user := range slices.Sorted(maps.Keys(p.histories)) {
-		for _, entry := range p.histories[user].Entries {
-			builder.Add(event.Event{User: user, Type: p.types.Name(entry.Type), Time: entry.Time, Undated: undated, ID: entry.ID})
-		}
-		delete(p.histories, user)
-	}
 }

@@ -3,7 +3,6 @@ package ingest_test
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/profile"
 )
 
 func showHistory(types *event.Types, user string, h event.History) string {
@@ -57,15 +57,10 @@ func TestDebounce(t *testing.T) {
 	}
 	histories, summary := readLog(t, files)
 	expect(t, fmt.Sprint(histories, summary.Skipped), "[u: flap@0 ok@1 ok@2 x@3 flap@10 v: flap@1] map[debounced:3]")
-
-	stored := event.History{Entries: []event.Entry{{Time: 20e9}}}
-	if d := files.Options.Debounce; !d.Folds(&stored, event.Entry{Time: 11e9}, "flap") || d.Folds(&stored, event.Entry{Time: 10e9}, "flap") {
-		t.Error("a late event must fold within the window, and only there")
-	}
 }
 
-// A log must hold what Links, Merge, Folds and Insert make of the same events, one by one.
-func TestLogsMatchHistories(t *testing.T) {
+// A log must hold what the step makes of the same events, one by one.
+func TestLogsMatchProfiles(t *testing.T) {
 	ids := rapid.SampledFrom([]string{"a", "b", "c", "d"})
 	rapid.Check(t, func(r *rapid.T) {
 		var content []byte
@@ -83,39 +78,18 @@ func TestLogsMatchHistories(t *testing.T) {
 		files.Options.Debounce = ingest.Debounce{{Types: "a", Window: time.Duration(rapid.IntRange(0, 5).Draw(r, "window")) * time.Second}}
 
 		slices.SortStableFunc(events, func(x, y ingest.Event) int { return cmp.Compare(x.Time, y.Time) })
-		links, types, limits, histories := ingest.Links{}, &event.Types{}, event.DefaultLimits(), map[string]event.History{}
+		users := profile.NewUsers[int](profile.Step{Limits: event.DefaultLimits(), Debounce: files.Options.Debounce, Types: event.NewTypes()})
 		for _, e := range events {
-			if links.Add(e) {
-				h := histories[e.User]
-				ingest.Merge(&h, histories[e.Anonymous], limits)
-				histories[e.User] = h
-				delete(histories, e.Anonymous)
-			}
-			h, entry := histories[links.Owner(e)], event.Entry{Time: e.Time, Type: types.Intern(e.Type), ID: e.ID}
-			if !files.Options.Debounce.Folds(&h, entry, e.Type) {
-				h.Insert(entry, limits)
-			}
-			histories[links.Owner(e)] = h
+			users.Add(e, 0)
 		}
 		var want []string
-		for _, user := range slices.Sorted(maps.Keys(histories)) {
-			want = append(want, showHistory(types, user, histories[user]))
+		for user := range users.All() {
+			want = append(want, showHistory(users.Types(), user.ID, user.History))
 		}
 		if got, _ := readLog(t, files); !slices.Equal(got, want) {
 			r.Fatalf("got  %v\nwant %v", got, want)
 		}
 	})
-}
-
-func TestMergeKeepsTheLifetimeCount(t *testing.T) {
-	limits := event.Limits{Events: 3}
-	var known, anonymous event.History
-	for i := range 5 {
-		anonymous.Insert(event.Entry{Time: event.Time(10 * i)}, limits)
-	}
-	known.Insert(event.Entry{Time: 35}, limits)
-	ingest.Merge(&known, anonymous, limits)
-	expect(t, fmt.Sprint(known), "{[{30 0 0} {35 0 0} {40 0 0}] 3 20}")
 }
 
 func TestTimeOrderIsStableWhateverTheMemory(t *testing.T) {

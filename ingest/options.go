@@ -3,6 +3,8 @@ package ingest
 import (
 	"crypto/tls"
 	"time"
+
+	"github.com/nextwhen/nextwhen/internal/profile"
 )
 
 // Options say how to read events. The zero value finds fields by their usual names.
@@ -34,6 +36,12 @@ type Options struct {
 	// Registry is where the schemas of framed records are found.
 	Registry Registry
 }
+
+// Debounce folds the repeats of flapping types. The first rule whose pattern matches a type gives its window.
+type Debounce = profile.Debounce
+
+// DebounceRule gives a window to the types that match a pattern.
+type DebounceRule = profile.DebounceRule
 
 // Fields say where the parts of an event are, each as an expression:
 //

@@ -34,13 +34,13 @@ func (d *Decoder) Decode(ctx context.Context, record Record) ([]Event, Skip, err
 		return nil, "", err
 	}
 	for i := range d.events {
-		d.events[i].detach()
+		detach(&d.events[i])
 	}
 	return d.events, d.skip, nil
 }
 
 // detach gives an event's names memory of their own, in one piece, since the caller reuses the record's.
-func (e *Event) detach() {
+func detach(e *Event) {
 	user, kind := len(e.User), len(e.Type)
 	var names strings.Builder
 	names.Grow(user + kind + len(e.Anonymous))

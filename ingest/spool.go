@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/codec"
 )
 
 // spool keeps any number of events in bounded memory, and gives them back as
@@ -22,6 +23,8 @@ type spool struct {
 	inTimeOrder bool
 	count       int
 
+	writer codec.Writer
+	reader codec.Reader
 	packed []byte
 	// index is kept only for time order.
 	index []spooled
@@ -36,33 +39,23 @@ type spooled struct {
 	start int
 }
 
-// An event is packed as a head of numbers, which ends with the lengths of its three names, and then the names.
+// An event is packed as its size (4 bytes), its place and other date in varints, and then as package codec writes a message.
 const (
-	lengthsAt = 4*8 + 2*4 + 1
-	spoolHead = lengthsAt + 3*2
+	sizeBytes = 4
+	// maxPacked is more than an event takes with every name and attribute at its limit.
+	maxPacked = 32 << 10
 )
-
-var littleEndian = binary.LittleEndian
 
 func (s *spool) add(e *placed) error {
 	start := len(s.packed)
-	if room := spoolHead + 3*MaxNameBytes; cap(s.packed)-start < room {
+	if cap(s.packed)-start < maxPacked {
 		// Eightfold, since append's small steps would leave several times as much garbage.
-		s.packed = append(make([]byte, 0, min(8*start, s.memory)+room), s.packed...)
+		s.packed = append(make([]byte, 0, min(8*start, s.memory)+maxPacked), s.packed...)
 	}
-	b := littleEndian.AppendUint64(s.packed, uint64(e.Time))
-	b = littleEndian.AppendUint64(b, uint64(e.monthFirst))
-	b = littleEndian.AppendUint64(b, uint64(e.line))
-	b = littleEndian.AppendUint64(b, uint64(e.index))
-	b = littleEndian.AppendUint32(b, uint32(e.file))
-	b = littleEndian.AppendUint32(b, e.ID)
-	if b = append(b, 0); e.Undated {
-		b[len(b)-1] = 1
-	}
-	b = littleEndian.AppendUint16(b, uint16(len(e.User)))
-	b = littleEndian.AppendUint16(b, uint16(len(e.Type)))
-	b = littleEndian.AppendUint16(b, uint16(len(e.Anonymous)))
-	s.packed = append(append(append(b, e.User...), e.Type...), e.Anonymous...)
+	b := binary.AppendUvarint(s.packed[:start+sizeBytes], uint64(e.file))
+	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(e.line)), uint64(e.index))
+	s.packed = s.writer.AppendMessage(binary.AppendVarint(b, int64(e.monthFirst-e.Time)), &e.Event)
+	binary.LittleEndian.PutUint32(s.packed[start:], uint32(len(s.packed)-start))
 	if s.inTimeOrder {
 		s.index = append(s.index, spooled{e.Time, start})
 	}
@@ -74,18 +67,13 @@ func (s *spool) add(e *placed) error {
 	return nil
 }
 
-func nameLength(head []byte, name int) int { return int(littleEndian.Uint16(head[lengthsAt+2*name:])) }
+func packedSize(packed []byte) int { return int(binary.LittleEndian.Uint32(packed)) }
 
-func packedSize(head []byte) int {
-	return spoolHead + nameLength(head, 0) + nameLength(head, 1) + nameLength(head, 2)
-}
-
-func unpack(e *placed, b []byte) {
-	e.Time, e.monthFirst = event.Time(littleEndian.Uint64(b)), event.Time(littleEndian.Uint64(b[8:]))
-	e.line, e.index = int(littleEndian.Uint64(b[16:])), int(littleEndian.Uint64(b[24:]))
-	e.file, e.ID, e.Undated = int(littleEndian.Uint32(b[32:])), littleEndian.Uint32(b[36:]), b[40] == 1
-	names, user, kind := string(b[spoolHead:]), nameLength(b, 0), nameLength(b, 1)
-	e.User, e.Type, e.Anonymous = names[:user], names[user:user+kind], names[user+kind:]
+func unpack(r *codec.Reader, e *placed, packed []byte) {
+	r.Open(packed[sizeBytes:])
+	e.file, e.line, e.index, e.monthFirst = int(r.Uvarint()), int(r.Uvarint()), int(r.Uvarint()), event.Time(r.Varint())
+	r.Message(&e.Event)
+	e.monthFirst += e.Time
 }
 
 // held yields each packed event that is in memory, in the spool's order.
@@ -137,7 +125,7 @@ func (s *spool) drain(visit func(*placed) error) error {
 	}
 	var e placed
 	for packed := range s.held {
-		unpack(&e, packed)
+		unpack(&s.reader, &e, packed)
 		if err := visit(&e); err != nil {
 			return err
 		}
@@ -148,7 +136,7 @@ func (s *spool) drain(visit func(*placed) error) error {
 func (s *spool) merge(visit func(*placed) error) error {
 	var open runs
 	for i, start := range s.ends[:len(s.ends)-1] {
-		r := &run{order: i, timed: s.inTimeOrder, in: bufio.NewReaderSize(io.NewSectionReader(s.file, start, s.ends[i+1]-start), 1<<15)}
+		r := &run{order: i, timed: s.inTimeOrder, in: bufio.NewReaderSize(io.NewSectionReader(s.file, start, s.ends[i+1]-start), maxPacked), reader: &s.reader}
 		if err := r.next(); err == nil {
 			open = append(open, r)
 		} else if !errors.Is(err, io.EOF) {
@@ -178,21 +166,22 @@ func (s *spool) close() {
 
 // run is a stretch of the temporary file, and the next event in it.
 type run struct {
-	order int
-	timed bool
-	in    *bufio.Reader
-	head  placed
+	order  int
+	timed  bool
+	in     *bufio.Reader
+	reader *codec.Reader
+	head   placed
 }
 
 func (r *run) next() error {
-	b, err := r.in.Peek(spoolHead)
+	b, err := r.in.Peek(sizeBytes)
 	if err == nil {
 		b, err = r.in.Peek(packedSize(b))
 	}
 	if err != nil {
 		return err
 	}
-	unpack(&r.head, b)
+	unpack(r.reader, &r.head, b)
 	_, err = r.in.Discard(len(b))
 	return err
 }

@@ -8,8 +8,8 @@ import (
 
 // Oracle turns a model's forecasts into predictions, for one goroutine.
 type Oracle struct {
-	// Reach, unless it is 0, is the most events that the model is shown.
-	Reach int
+	// Limits, unless they are zero, narrow what the model is shown to the histories that it learned from.
+	Limits event.Limits
 	// Watcher, unless it is nil, answers the query's watches.
 	Watcher Watcher
 
@@ -28,10 +28,10 @@ func NewOracle(m Model, types *event.Types, query Query) *Oracle {
 	return &Oracle{domain: m.Domain(), types: types, predictor: m.NewPredictor(types), query: query, furthest: query.furthest(), prediction: *Unknown(query)}
 }
 
-// Forecast implements Predictor, on the events within reach.
+// Forecast implements Predictor, on the events within its limits.
 func (o *Oracle) Forecast(h *event.History) Forecast {
-	if o.shown = *h; o.Reach > 0 {
-		o.shown = h.Newest(o.Reach)
+	if o.shown = *h; o.Limits.Events > 0 {
+		o.shown = h.Within(o.Limits)
 	}
 	return o.predictor.Forecast(&o.shown)
 }

@@ -262,7 +262,7 @@ func TestADamagedVersionIsNeverPromotedAndARunReplacesIt(t *testing.T) {
 
 func TestALogOfALaterFormatFailsARunWithItsReason(t *testing.T) {
 	s := published(t, testConfig())
-	storetest.Client(t, s.options).RPush(t.Context(), s.options.Namespace+":{1}:log", "\x02")
+	storetest.Client(t, s.options).RPush(t.Context(), s.options.Namespace+":{1}:log", "\x03")
 	if run := s.retrain(online.Failed, 1); !strings.Contains(run.Reason, "partition 1") {
 		t.Errorf("the reason is %q", run.Reason)
 	}
@@ -318,10 +318,8 @@ func TestADropInLiveQualityStartsARun(t *testing.T) {
 		log := logOf(event.NewTypes(), cycle(3, epoch, 1, 601, order...))
 		monitor := eval.NewMonitor(must(snapshot, err).Model, snapshot.Poisson, snapshot.Limits, log.Types)
 		sums := store.Quality{}
-		for i, h := range log.Sequences[0].Windows(snapshot.Limits) {
-			if i < 600 {
-				monitor.Observe(&h, log.Sequences[0].Entries[i+1])
-			}
+		for _, h := range log.Sequences[0].Windows(snapshot.Limits) {
+			monitor.Observe(&h)
 			for name, sum := range monitor.Drain() {
 				sums[name] += sum
 			}

@@ -17,15 +17,21 @@ type Batch struct {
 	State PartitionState
 	// Types are the names added to the type table, in order.
 	Types []string
-	// Users get new values, which expire after Lifetime unless that is 0.
-	Users    []Write
-	Lifetime time.Duration
-	// Marks and Forgotten change those of the Claim.
-	Marks     map[string]Mark
+	// Users and Visitors get new values, which expire as Retention says.
+	Users, Visitors []Write
+	Retention       Retention
+	// HighWater and Forgotten change those of the Claim.
+	HighWater map[string]Position
 	Forgotten []Write
 	Log       LogChunk
 	// Deadlines are when users are next to be given by Due, or nil for never.
 	Deadlines map[string]*event.Time
+}
+
+// Retention says how long Redis keeps a profile after its last change. 0 is for ever.
+type Retention struct {
+	// Visitors is for those who came on one day only, and Users for all others.
+	Users, Visitors time.Duration
 }
 
 // Write is a new value for a name. An empty one deletes it.
@@ -52,7 +58,7 @@ local function many(command, key)
   at = last
   return any
 end
-local before, after, state, lifetime = arg(), arg(), arg(), arg()
+local before, after, state, lifetime, short, visitors = arg(), arg(), arg(), arg(), arg(), tonumber(arg())
 if owner == after then return 1 end
 if owner ~= before then return 0 end
 call('SET', KEYS[1], before)
@@ -72,6 +78,7 @@ for i = 10, #KEYS do
 end
 for i = 10, #KEYS do
   local value = ARGV[i + shift]
+  if i > #KEYS - visitors then lifetime = short end
   if value ~= '' then
     if lifetime == '0' then call('SET', KEYS[i], value) else call('SET', KEYS[i], value, 'PX', lifetime) end
   end
@@ -90,9 +97,10 @@ func (c *Claim) Apply(ctx context.Context, b *Batch) error {
 		return err
 	}
 	changes := c.changes.Load()
-	keys := append(append(make([]string, 0, 9+len(b.Users)), c.keys()...), c.store.logKeys(c.partition)...)
+	keys := append(append(make([]string, 0, 9+len(b.Users)+len(b.Visitors)), c.keys()...), c.store.logKeys(c.partition)...)
 	keys = append(keys, c.store.partitionKey(c.partition, deadlinesKey))
-	args := append(make([]any, 0, 32+len(b.Users)), c.stamp(changes), c.stamp(changes+1), state, b.Lifetime.Milliseconds(), len(b.Types))
+	args := append(make([]any, 0, 32+len(b.Users)+len(b.Visitors)), c.stamp(changes), c.stamp(changes+1), state,
+		b.Retention.Users.Milliseconds(), b.Retention.Visitors.Milliseconds(), len(b.Visitors), len(b.Types))
 	for _, name := range b.Types {
 		args = append(args, name)
 	}
@@ -100,13 +108,15 @@ func (c *Claim) Apply(ctx context.Context, b *Batch) error {
 	for _, w := range b.Forgotten {
 		args = append(args, w.Name, w.Value)
 	}
-	args = append(b.deadlineArgs(append(args, b.Log.args(b.State.Homes)...)), len(b.Marks))
-	for sender, m := range b.Marks {
-		args = append(args, sender, fmt.Sprintf(markFormat, m.Epoch, m.Offset, m.Index))
+	args = append(b.deadlineArgs(append(args, b.Log.args(b.State.Homes)...)), len(b.HighWater))
+	for sender, m := range b.HighWater {
+		args = append(args, sender, fmt.Sprintf(positionFormat, m.Epoch, m.Offset, m.Index))
 	}
-	keys = c.appendUserKeys(keys, len(b.Users), func(i int) string { return b.Users[i].Name })
-	for i := range b.Users {
-		args = append(args, (*value)(&b.Users[i].Value))
+	for _, writes := range [][]Write{b.Users, b.Visitors} {
+		keys = c.appendUserKeys(keys, len(writes), func(i int) string { return writes[i].Name })
+		for i := range writes {
+			args = append(args, (*value)(&writes[i].Value))
+		}
 	}
 	applied, err := applyScript.Run(ctx, c.store.client, keys, args...).Bool()
 	if err != nil {

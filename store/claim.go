@@ -24,8 +24,8 @@ var ErrFenced = errors.New("another owner has the partition, or Redis has lost i
 type Claim struct {
 	State PartitionState
 	Types *event.Types
-	// Marks hold the last thing taken from each sender on the internal topic.
-	Marks map[string]Mark
+	// HighWater hold the last thing taken from each sender on the internal topic.
+	HighWater map[string]Position
 	// Forgotten holds the requests to forget, by a digest of the user.
 	Forgotten map[string]string
 
@@ -59,9 +59,9 @@ func (s *Store) Claim(ctx context.Context, partition int) (*Claim, error) {
 		return nil, c.failure("claim", err)
 	}
 	c.changes.Store(changes)
-	c.Types, c.Forgotten, c.Marks = event.NewTypes(texts(reply[1])...), fields(reply[2]), map[string]Mark{}
+	c.Types, c.Forgotten, c.HighWater = event.NewTypes(texts(reply[1])...), fields(reply[2]), map[string]Position{}
 	for sender, stored := range fields(reply[3]) {
-		if c.Marks[sender], err = parseMark(stored); err != nil {
+		if c.HighWater[sender], err = parsePosition(stored); err != nil {
 			return nil, c.failure("claim", err)
 		}
 	}
@@ -90,7 +90,7 @@ func fields(reply any) map[string]string {
 
 func (c *Claim) keys() []string {
 	var keys []string
-	for _, name := range []string{ownerKey, stateKey, typesKey, forgottenKey, marksKey} {
+	for _, name := range []string{ownerKey, stateKey, typesKey, forgottenKey, highWaterKey} {
 		keys = append(keys, c.store.partitionKey(c.partition, name))
 	}
 	return keys

@@ -48,7 +48,7 @@ func TestOnlyTheLatestClaimReadsAndWrites(t *testing.T) {
 func TestABatchOfAnySizeIsStoredWhole(t *testing.T) {
 	s := storetest.New(t)
 	c := claimHome(t, s)
-	batch := store.Batch{State: c.State, Marks: map[string]store.Mark{"sender": {Offset: 1 << 60}}, Forgotten: []store.Write{{Name: "kept", Value: []byte("1")}, {Name: "swept"}}}
+	batch := store.Batch{State: c.State, HighWater: map[string]store.Position{"sender": {Offset: 1 << 60}}, Forgotten: []store.Write{{Name: "kept", Value: []byte("1")}, {Name: "swept"}}}
 	for i := range 9000 {
 		batch.Types = append(batch.Types, fmt.Sprint("type", i))
 		batch.Users = append(batch.Users, store.Write{Name: fmt.Sprint("{user}\x00", i), Value: []byte{byte(i)}})
@@ -58,7 +58,7 @@ func TestABatchOfAnySizeIsStoredWhole(t *testing.T) {
 	}
 	c = claimHome(t, s)
 	values, err := c.Read(t.Context(), []string{batch.Users[0].Name, batch.Users[8999].Name})
-	if err != nil || fmt.Sprint(values, c.Forgotten, c.Marks) != "[[0] [39]] map[kept:1] map[sender:{0 1152921504606846976 0}]" || !slices.Equal(c.Types.Names(), batch.Types) {
+	if err != nil || fmt.Sprint(values, c.Forgotten, c.HighWater) != "[[0] [39]] map[kept:1] map[sender:{0 1152921504606846976 0}]" || !slices.Equal(c.Types.Names(), batch.Types) {
 		t.Errorf("got %v, %v, %d types and %v", values, c.Forgotten, c.Types.Len(), err)
 	}
 }
@@ -101,7 +101,7 @@ func TestStateOfVersion1Opens(t *testing.T) {
 		t.Fatalf("got %+v, %v", states, err)
 	}
 	if got := states[0]; got.Cursors["events/0"] != (store.Cursor{Epoch: 1, Start: 2, Next: 9, Last: 8, Sum: 7}) ||
-		claimHome(t, s).Marks["events/1"] != (store.Mark{Epoch: 2, Offset: 4, Index: 1}) || got.Counts.Skipped["repeat"] != 1 || *got.First != 1798884900000000001 {
+		claimHome(t, s).HighWater["events/1"] != (store.Position{Epoch: 2, Offset: 4, Index: 1}) || got.Counts.Skipped["repeat"] != 1 || *got.First != 1798884900000000001 {
 		t.Errorf("got %+v", got)
 	}
 	raw.Set(t.Context(), prefix+"meta", `{"version":2}`, 0)

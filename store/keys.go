@@ -18,7 +18,7 @@ const (
 	stateKey     = "meta"      // a string: PartitionState as JSON
 	typesKey     = "types"     // a list of type names, which only grows
 	forgottenKey = "forgotten" // a hash: the requests to forget, by a digest of the user
-	marksKey     = "marks"     // a hash: the last Mark taken from each sender on the internal topic
+	highWaterKey = "marks"     // a hash: the last Position taken from each sender on the internal topic
 	deadlinesKey = "deadlines" // a sorted set: users, by when their silence is overdue
 	userPrefix   = "user:"     // strings: packed Users, which expire
 )

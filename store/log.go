@@ -48,7 +48,7 @@ end
 `
 
 func (c *LogChunk) args(partitions int) []any {
-	return []any{c.encode(), fmt.Sprint(c.state.entries, bit(c.forgets)), tailLimit(partitions)}
+	return []any{c.encode(), fmt.Sprint(c.entries, bit(c.forgets)), tailLimit(partitions)}
 }
 
 // rewriteLog replaces the base and the chunks of the tail that were read, unless they have changed.
@@ -247,18 +247,17 @@ func (s *Store) RewriteLog(ctx context.Context, log *TrainingLog, change func(Lo
 
 func (l *TrainingLog) encode(part logPart, rule LogRule, giveWay func()) (chunks []any, entries int) {
 	const chunkSize = 1 << 20
-	chunk := LogChunk{Undated: l.Undated}
+	var chunk LogChunk
 	for i := part.first; i < part.end; i++ {
 		if i%usersPerStep == 0 {
 			giveWay()
 		}
 		if u := (loggedUser{l.Sequences[i], l.partial[i]}); u.trim(rule, l.limits) {
-			chunk.sequence(u.User, &u.History, u.partial, l.Types)
+			chunk.sequence(u.User, &u.History, u.partial, l.Undated, l.Types)
 		}
-		if size := len(chunk.state.records); size >= chunkSize || size > 0 && i == part.end-1 {
-			chunks, entries = append(chunks, chunk.encode()), entries+chunk.state.entries
+		if size := len(chunk.records); size >= chunkSize || size > 0 && i == part.end-1 {
+			chunks, entries = append(chunks, chunk.encode()), entries+chunk.entries
 			chunk = chunk.Emptied()
-			chunk.Undated = l.Undated
 		}
 	}
 	return chunks, entries

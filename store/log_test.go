@@ -208,7 +208,7 @@ func TestTheFirstLogFormatStillOpens(t *testing.T) {
 	if got, want := samples(log, event.Limits{Events: 2}), map[string]string{"u@25": "5 before 10: a20 b25"}; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if _, err := readChunk(t, options, "\x02"+formatOne[1:]); !errors.Is(err, store.ErrTooNew) {
+	if _, err := readChunk(t, options, "\x03"+formatOne[1:]); !errors.Is(err, store.ErrTooNew) {
 		t.Errorf("a later format gave %v", err)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/codec"
 	"github.com/nextwhen/nextwhen/internal/wire"
 )
 
@@ -22,6 +23,7 @@ type loggedUser struct {
 // logFolder turns one partition's chunks back into sequences.
 type logFolder struct {
 	types   *event.Types
+	reader  codec.Reader
 	users   []loggedUser
 	index   map[string]int
 	damaged int
@@ -29,44 +31,30 @@ type logFolder struct {
 	undatedLead int
 }
 
-// chunkReader reads the times and entries of one chunk.
-type chunkReader struct {
-	wire.Reader
-	// undatedVote is 1 for undated times and −1 for dates. It is 0 for a chunk that only forgets users.
-	undatedVote int
-	types       []event.Type
-	time        event.Time
-	unnamed     bool
+// entryReader reads the events of one version of chunks.
+type entryReader interface {
+	Entries(dst []event.Entry) []event.Entry
+	History(h *event.History)
 }
 
-// openChunk reads a chunk's header. The names come next, and types has room for them.
-func openChunk(chunk []byte) (*chunkReader, error) {
-	r := &chunkReader{Reader: wire.NewReader(chunk)}
-	if version := r.Byte(); isLater(version, logVersion) {
-		return nil, fmt.Errorf("it has format %d: %w", version, ErrTooNew)
-	} else if version != logVersion {
-		return nil, errDamagedChunk
+// openChunk reads a chunk's header. Its vote is 1 for undated times, −1 for dates, and 0 if it only forgets users.
+func openChunk(r *codec.Reader, chunk []byte) (entries entryReader, undatedVote int, err error) {
+	r.Open(chunk)
+	var times byte
+	switch version := r.Byte(); {
+	case wire.IsLater(version, logVersion):
+		return nil, 0, fmt.Errorf("it has format %d: %w", version, ErrTooNew)
+	case version == logVersion:
+		entries, times = r, r.Byte()
+	case version == 1:
+		entries, times = openFormat1(r)
+	default:
+		return nil, 0, errDamagedChunk
 	}
-	undated := r.Byte() != 0
-	if r.types = make([]event.Type, r.Count()); len(r.types) > 0 {
-		r.undatedVote = vote(undated)
+	if times != noTimes {
+		undatedVote = vote(times == undatedTimes)
 	}
-	return r, nil
-}
-
-func (r *chunkReader) instant() event.Time {
-	zigzag := r.Uvarint()
-	r.time += event.Time(zigzag>>1) ^ -event.Time(zigzag&1)
-	return r.time
-}
-
-func (r *chunkReader) entry() event.Entry {
-	position := r.Uvarint()
-	if position >= uint64(len(r.types)) {
-		r.unnamed = true
-		return event.Entry{}
-	}
-	return event.Entry{Type: r.types[position], Time: r.instant()}
+	return entries, undatedVote, nil
 }
 
 // fold takes the next chunk. A damaged one takes all before it along, since a hole would look like silence.
@@ -80,45 +68,41 @@ func (f *logFolder) fold(chunk []byte) error {
 }
 
 func (f *logFolder) read(chunk []byte) error {
-	r, err := openChunk(chunk)
+	r := &f.reader
+	r.Types = f.types
+	entries, undatedVote, err := openChunk(r, chunk)
 	if err != nil {
 		return err
 	}
-	f.undatedLead += r.undatedVote * len(chunk)
-	for i := range r.types {
-		r.types[i] = f.types.Intern(r.String())
-	}
+	f.undatedLead += undatedVote * len(chunk)
 	for r.More() {
 		switch kind, u := r.Byte(), f.user(r.Bytes()); kind {
 		case eventRecord:
-			u.add(r.Uvarint(), r.entry())
+			u.expect(r.Uvarint())
+			u.Entries = entries.Entries(u.Entries)
 		case sequenceRecord:
-			u.partial, u.Dropped, u.Before = r.Byte() != 0, r.Uvarint(), r.instant()
-			u.Entries = make([]event.Entry, r.Count())
-			for i := range u.Entries {
-				u.Entries[i] = r.entry()
-			}
+			u.partial = r.Byte() != 0
+			entries.History(&u.History)
 		case forgetRecord:
 			u.History = event.History{}
 		default:
-			return errDamagedChunk
+			r.Fail()
 		}
 	}
-	if r.Failed() || r.unnamed {
+	if r.Failed() {
 		return errDamagedChunk
 	}
 	return nil
 }
 
-// add takes an event that found earlier events in its user's history.
-func (u *loggedUser) add(earlier uint64, e event.Entry) {
+// expect prepares for an event that found earlier events in its user's history.
+func (u *loggedUser) expect(earlier uint64) {
 	switch {
 	case len(u.Entries) == 0:
 		u.Dropped, u.Before, u.partial = earlier, 0, earlier > 0
 	case len(u.Entries) == 1 && u.partial && earlier == 1:
 		u.Dropped, u.partial = 0, false // the first event ended a long silence, and began the history afresh
 	}
-	u.Entries = append(u.Entries, e)
 }
 
 func (f *logFolder) user(name []byte) *loggedUser {
@@ -138,6 +122,10 @@ func (u *loggedUser) sort() {
 		slices.SortStableFunc(u.Entries, byTime)
 	}
 	for u.Dropped > 0 && !u.partial && len(u.Entries) > 0 && u.Entries[0].Time < u.Before {
+		if u.Summary == nil {
+			u.Summary = &event.Summary{}
+		}
+		u.Summary.Add(u.Entries[0])
 		u.Entries, u.Dropped = u.Entries[1:], u.Dropped+1
 	}
 }
@@ -156,6 +144,7 @@ func (u *loggedUser) trim(rule LogRule, limits event.Limits) bool {
 		if seen.Dropped > 0 && len(seen.Entries) < limits.Events || u.partial && needed == 0 {
 			continue // serving saw more than the log can tell
 		}
+		seen.Summarise()
 		seen.Entries = u.Entries[needed:]
 		u.History, u.Context, u.partial = seen, i-needed, false
 		return true

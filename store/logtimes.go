@@ -3,6 +3,9 @@ package store
 import (
 	"context"
 	"fmt"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/codec"
 )
 
 // TimesDiffer reports whether the stream's times are known to be of the other kind: dated, or undated.
@@ -22,8 +25,8 @@ func (s *Store) TimesDiffer(ctx context.Context, undated bool) (differ bool, err
 				continue
 			}
 			// A chunk that cannot be read says nothing here: the learner reports it.
-			if r, err := openChunk([]byte(newest[0])); err == nil && r.undatedVote != 0 {
-				if r.undatedVote == vote(undated) {
+			if _, undatedVote, err := openChunk(&codec.Reader{Types: event.NewTypes()}, []byte(newest[0])); err == nil && undatedVote != 0 {
+				if undatedVote == vote(undated) {
 					return false, nil
 				}
 				differ = true

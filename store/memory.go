@@ -44,7 +44,7 @@ func memoryWarnings(info *redis.InfoCmd) (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("Redis has evicted %.0f keys, which may have been histories: give it more memory, then delete the namespace's keys to rebuild them from Kafka", evicted))
 	}
 	if used, limit := number("Memory", "used_memory"), number("Memory", "maxmemory"); limit > 0 && used > 0.9*limit {
-		warnings = append(warnings, fmt.Sprintf("Redis uses %.0f%% of its maxmemory: raise that, or lower history.idle", 100*used/limit))
+		warnings = append(warnings, fmt.Sprintf("Redis uses %.0f%% of its maxmemory: raise that, or lower history.keep_visitors", 100*used/limit))
 	}
 	return warnings
 }

@@ -72,38 +72,38 @@ type Anchor struct {
 	Taken  int64  `json:"taken"`
 }
 
-// Mark returns the place of the first thing not yet read.
-func (c Cursor) Mark() Mark { return Mark{Epoch: c.Epoch, Offset: c.Next} }
+// Position returns the place of the first thing not yet read.
+func (c Cursor) Position() Position { return Position{Epoch: c.Epoch, Offset: c.Next} }
 
-// Mark is the place of one event in a log: a record may hold several.
-type Mark struct {
+// Position is the place of one event in a log: a record may hold several.
+type Position struct {
 	Epoch  int   `json:"epoch"`
 	Offset int64 `json:"offset"`
 	Index  int   `json:"index"`
 }
 
-// markFormat is a Mark in the hash of marks.
-const markFormat = "%d %d %d"
+// positionFormat is a Position in the hash of high-water marks.
+const positionFormat = "%d %d %d"
 
-func parseMark(stored string) (m Mark, err error) {
-	_, err = fmt.Sscanf(stored, markFormat, &m.Epoch, &m.Offset, &m.Index)
+func parsePosition(stored string) (m Position, err error) {
+	_, err = fmt.Sscanf(stored, positionFormat, &m.Epoch, &m.Offset, &m.Index)
 	return m, err
 }
 
-// Mark returns the last thing that a partition took from a sender, or nil if it has taken none.
-func (s *Store) Mark(ctx context.Context, partition int, sender string) (*Mark, error) {
-	stored, err := s.client.HGet(ctx, s.partitionKey(partition, marksKey), sender).Result()
+// HighWater returns the last thing that a partition took from a sender, or nil if it has taken none.
+func (s *Store) HighWater(ctx context.Context, partition int, sender string) (*Position, error) {
+	stored, err := s.client.HGet(ctx, s.partitionKey(partition, highWaterKey), sender).Result()
 	if errors.Is(err, redis.Nil) {
 		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("read the marks of partition %d: %w", partition, err)
 	}
-	mark, err := parseMark(stored)
+	mark, err := parsePosition(stored)
 	return &mark, err
 }
 
 // Before reports whether m comes earlier than other.
-func (m Mark) Before(other Mark) bool {
+func (m Position) Before(other Position) bool {
 	return cmp.Or(cmp.Compare(m.Epoch, other.Epoch), cmp.Compare(m.Offset, other.Offset), cmp.Compare(m.Index, other.Index)) < 0
 }
 

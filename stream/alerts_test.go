@@ -15,13 +15,14 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/alert"
 	"github.com/nextwhen/nextwhen/model/families"
 	"github.com/nextwhen/nextwhen/model/sim"
 	"github.com/nextwhen/nextwhen/store"
 	"github.com/nextwhen/nextwhen/stream"
 )
 
-type alert struct {
+type raised struct {
 	ID, Kind, Prediction, User, Type string
 	Time                             time.Time
 	Model                            int
@@ -35,7 +36,7 @@ type alert struct {
 // alertRig has a topic for alerts, and a model of the shop.
 func alertRig(t *testing.T, simulation sim.Options, watched ...string) (*rig, *families.Snapshot) {
 	r := newRig(t)
-	r.layout.Alerts, r.options.Alerts = "alerts", stream.AlertOptions{Cooldown: time.Hour, Grace: 200 * time.Millisecond, MaxLag: time.Minute}
+	r.layout.Alerts, r.options.Alerts = "alerts", alert.Options{Cooldown: time.Hour, Grace: 200 * time.Millisecond, MaxLag: time.Minute}
 	r.connect()
 	snapshot := must(families.Fit(t.Context(), sim.Job(sim.Shop(), simulation), families.Options{Family: "markov", Watched: watched}))
 	r.publish(1, must(snapshot.Encode()))
@@ -48,7 +49,7 @@ func overdueRig(t *testing.T) *rig {
 	return r
 }
 
-func (r *rig) alerts() []alert { return decodeAll[alert](r.read("alerts")) }
+func (r *rig) alerts() []raised { return decodeAll[raised](r.read("alerts")) }
 
 func (r *rig) wantAlerts(want ...string) {
 	r.Helper()
@@ -118,7 +119,7 @@ func TestASilenceAlertsOnceThroughRestartsRebalancesAndRebuilds(t *testing.T) {
 	}
 }
 
-func alertedUsers(alerts []alert) string {
+func alertedUsers(alerts []raised) string {
 	var users []string
 	for _, a := range alerts {
 		users = append(users, a.User)
@@ -197,14 +198,13 @@ func TestTheShareOfOverdueSilencesIsOneLessTheQuantile(t *testing.T) {
 	r.options.Query.Overdue = quantile
 	r.start()
 	log, moment := sim.Log(sim.Shop(), sim.Options{Users: users, Events: events, Start: 1.6e18, Tick: time.Millisecond, Seed: 2}), second(0)
-	step := stream.NewStep(log.Types, r.options.Limits, r.options.Query)
-	step.Use(1, snapshot)
+	oracle := snapshot.NewOracle(log.Types, r.options.Query)
 	r.advance(-1e5)
 
 	sender, cuts, want := stream.NewSender(r.client, "events"), map[string]event.Time{}, map[string]bool{}
 	for i, s := range log.Sequences {
 		seen := event.History{Entries: s.Entries[:1+i%(events-1)]}
-		shift := moment - seen.Last().Time - event.Time(1e9*step.Predict(&seen, 0).Overdue)
+		shift := moment - seen.Last().Time - event.Time(1e9*oracle.Predict(&seen, 0).Overdue)
 		for _, e := range s.Entries[:len(seen.Entries)+1] {
 			if e.Time+shift >= moment {
 				want[s.User] = true

@@ -8,6 +8,7 @@ import (
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/kafka"
+	"github.com/nextwhen/nextwhen/internal/profile"
 	"github.com/nextwhen/nextwhen/store"
 )
 
@@ -27,10 +28,10 @@ type Backfill struct {
 	operator *Operator
 	producer *kafka.Producer
 	sender   string
-	marks    []*store.Mark // by home
+	marks    []*store.Position // by home
 	latest   event.Time
 	rows     int64
-	mail     mailbag
+	mail     outbox
 }
 
 // Backfill starts to load the rows that a name stands for, such as a hash of their
@@ -52,9 +53,9 @@ func (o *Operator) Backfill(ctx context.Context, name string) (*Backfill, error)
 	if err != nil {
 		return nil, fmt.Errorf("find the stream's first event, where a backfill must end: %w", err)
 	}
-	b.marks = make([]*store.Mark, len(states))
+	b.marks = make([]*store.Position, len(states))
 	for home, state := range states {
-		if b.marks[home], err = o.store.Mark(ctx, home, b.sender); err != nil {
+		if b.marks[home], err = o.store.HighWater(ctx, home, b.sender); err != nil {
 			return nil, err
 		}
 		if state.First != nil && (b.Cutoff == nil || *state.First < *b.Cutoff) {
@@ -67,11 +68,11 @@ func (o *Operator) Backfill(ctx context.Context, name string) (*Backfill, error)
 // Add takes the next row. Rows must come in the same order in every run.
 func (b *Backfill) Add(ctx context.Context, e ingest.Event) error {
 	const perRequest = 10_000
-	it := item{Event: e, flags: backfilled, origin: position{b.sender, store.Mark{Offset: b.rows}}}
+	it := item{Message: profile.Message{Message: e}, backfilled: true, origin: logPosition{b.sender, store.Position{Offset: b.rows}}}
 	b.rows++
-	home := b.operator.homes.Of([]byte(it.subject()))
+	home := b.operator.homes.Of([]byte(it.Addressee()))
 	switch mark := b.marks[home]; {
-	case mark != nil && !mark.Before(it.origin.Mark):
+	case mark != nil && !mark.Before(it.origin.Position):
 		b.Repeated++
 	case b.Cutoff != nil && e.Time >= *b.Cutoff:
 		b.Overlapping++
@@ -88,7 +89,7 @@ func (b *Backfill) Add(ctx context.Context, e ingest.Event) error {
 
 func (b *Backfill) flush(ctx context.Context) error {
 	messages := b.mail.messages
-	b.mail = mailbag{}
+	b.mail = outbox{}
 	return deliver(ctx, b.producer, messages)
 }
 

@@ -21,6 +21,8 @@ type cached struct {
 	// batch is the number of the last batch that changed it. Until that is applied, Redis is behind.
 	batch int64
 	next  *cached
+	// visitor is what the profile said of itself when it was last changed.
+	visitor bool
 }
 
 // cachedOverhead is the memory of an entry and its place in the map.

@@ -77,7 +77,7 @@ func (l *Layout) checkpoint(ctx context.Context, client *kafka.Client, home int)
 // advance takes a cursor unless it lies behind, as while state is being rebuilt.
 func (c checkpoint) advance(log string, cursor store.Cursor) store.Cursor {
 	key := logKey(log)
-	if held, ok := c.cursors[key]; ok && !held.Mark().Before(cursor.Mark()) {
+	if held, ok := c.cursors[key]; ok && !held.Position().Before(cursor.Position()) {
 		return held
 	}
 	c.cursors[key] = cursor

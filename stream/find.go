@@ -5,12 +5,13 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/internal/kafka"
+	"github.com/nextwhen/nextwhen/internal/profile"
 	"github.com/nextwhen/nextwhen/store"
 )
 
 // Found is what is stored for a user. An unknown one has no entries.
 type Found struct {
-	store.User
+	profile.Profile
 	// ID is the user's own, even if a linked anonymous id was asked for.
 	ID string
 	// Types names the types of the history.
@@ -20,22 +21,19 @@ type Found struct {
 
 // FindUser reads a user from Redis alone.
 func FindUser(ctx context.Context, st *store.Store, id string) (Found, error) {
+	found := Found{ID: id}
 	state, err := st.Partition(ctx, 0)
 	if err != nil || state.Homes <= 0 {
-		return Found{ID: id}, err
-	}
-	homes := kafka.NewPartitioner(state.Homes)
-	read := func(id string) (Found, error) {
-		found := Found{ID: id, Home: homes.Of([]byte(id))}
-		u, types, err := st.User(ctx, found.Home, id)
-		if u != nil {
-			found.User, found.Types = *u, types
-		}
 		return found, err
 	}
-	found, err := read(id)
-	if err == nil && found.LinkedTo != "" && len(found.Entries) == 0 {
-		return read(found.LinkedTo)
-	}
+	homes := kafka.NewPartitioner(state.Homes)
+	err = profile.Follow(id, func(id string) (*profile.Profile, error) {
+		found = Found{ID: id, Home: homes.Of([]byte(id))}
+		p, types, err := st.Profile(ctx, found.Home, id)
+		if p != nil {
+			found.Profile, found.Types = *p, types
+		}
+		return p, err
+	})
 	return found, err
 }

@@ -9,50 +9,77 @@ import (
 	"testing"
 
 	"github.com/nextwhen/nextwhen/event"
-	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/codec"
+	"github.com/nextwhen/nextwhen/internal/profile"
 	"github.com/nextwhen/nextwhen/store"
 )
 
-// The fixtures here were written by hand from the descriptions of version 1.
+// The fixtures here were written by hand from the descriptions of the formats.
 
 const firstEnvelope = "nw\x01e" + "\x03i/0" +
 	"\x00" + "\x00\x05\x00" + "\x01u\x01a\x00" + "\x09\x00\x00\x00\x00\x00\x00\x00" + "\x07\x00\x00\x00" +
 	"\x3e" + "\x00\x06\x01" + "\x03e/2\x01\x04\x00" + "\x03" + "\x08\x00\x00\x00\x00\x00\x00\x00" + "\x01u\x00\x01d" + "\x0a\x00\x00\x00\x00\x00\x00\x00" + "\x00\x00\x00\x00"
 
-func TestEnvelopeOfVersion1Opens(t *testing.T) {
-	first, second := position{"i/0", store.Mark{Offset: 5}}, position{"i/0", store.Mark{Offset: 6, Index: 1}}
-	want := []item{
-		{Event: ingest.Event{Event: event.Event{User: "u", Type: "a", Time: 9, ID: 7}}, origin: first, hop: first, to: here},
+func open(value string) ([]item, error) {
+	record, err := openInternal([]byte(value))
+	if err != nil {
+		return nil, err
+	}
+	return record.appendItems(nil, new(codec.Reader))
+}
+
+func firstItems() []item {
+	first := logPosition{"i/0", store.Position{Offset: 5}}
+	return []item{
+		{Message: profile.Message{Message: event.Message{Event: event.Event{User: "u", Type: "a", Time: 9, ID: 7}}}, origin: first, hop: first, to: here},
 		{
-			Event: ingest.Event{Event: event.Event{User: "u", Time: 10, Undated: true}, Anonymous: "d"}, flags: moved | resolved,
-			origin: position{"e/2", store.Mark{Epoch: 1, Offset: 4}}, hop: second, to: here, dropped: &event.History{Dropped: 3, Before: 8},
+			Message: profile.Message{
+				Message: event.Message{Event: event.Event{User: "u", Time: 10, Undated: true}, Anonymous: "d"}, Moved: true, Resolved: true,
+				Handover: &profile.Handover{History: event.History{Dropped: 3, Before: 8}},
+			},
+			origin: logPosition{"e/2", store.Position{Epoch: 1, Offset: 4}}, hop: logPosition{"i/0", store.Position{Offset: 6, Index: 1}}, to: here,
 		},
 	}
-	_, content, _ := openInternal([]byte(firstEnvelope))
-	if got, err := openEnvelope(nil, content); err != nil || !reflect.DeepEqual(got, want) {
+}
+
+func TestEnvelopeOfVersion1Opens(t *testing.T) {
+	if got, err := open(firstEnvelope); err != nil || !reflect.DeepEqual(got, firstItems()) {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	var bag mailbag
-	for i := range want {
-		bag.add(0, want[i].hop, &want[i])
-	}
-	if got := string(bag.messages[0].Value); got != firstEnvelope {
-		t.Errorf("wrote %q", got)
-	}
-	if _, _, err := openInternal([]byte("nw\x02e")); !errors.Is(err, store.ErrTooNew) {
+	if _, err := open("nw\x03e"); !errors.Is(err, store.ErrTooNew) {
 		t.Errorf("a later version gave %v", err)
 	}
 }
 
+const secondEnvelope = "nw\x02e" + "\x03i/0" +
+	"\x00" + "\x00\x05\x00" + "\x0c\x01u\x12\x00\x01a" + "\x07\x00\x00\x00" + "\x01\x02\x02\x01p\x00\xc6\x01" + "\x03\x04" +
+	"\x36" + "\x00\x06\x01" + "\x03e/2\x01\x04\x00" + "\x00" + "\x30\x01u\x01d\x02\x00\x00" + "\x00\x01\x03\x02\x10" + "\x01\x01x"
+
+func TestEnvelopeOfVersion2Opens(t *testing.T) {
+	want := firstItems()
+	want[0].Attributes, want[0].Arrival = &event.Attributes{event.NewAmount("p", 0.99)}, event.Arrival{Route: 3, Written: 4e6}
+	want[1].Handover.Types, want[1].Handover.Aliases = event.NewTypes(), []string{"x"}
+	if got, err := open(secondEnvelope); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	var out outbox
+	for i := range want {
+		out.add(0, want[i].hop, &want[i])
+	}
+	if got := string(out.messages[0].Value); got != secondEnvelope {
+		t.Errorf("wrote %q", got)
+	}
+}
+
 func TestForgettingOfVersion1Opens(t *testing.T) {
-	_, content, _ := openInternal([]byte("nw\x01f" + `{"user":"u","ends":{"e/0":{"epoch":1,"offset":5,"index":0}},"made":"2020-01-01T00:00:00Z"}`))
-	items, err := openForgetting(nil, content, store.Mark{})
+	record, _ := openInternal([]byte("nw\x01f" + `{"user":"u","ends":{"e/0":{"epoch":1,"offset":5,"index":0}},"made":"2020-01-01T00:00:00Z"}`))
+	items, err := record.appendForgetRequest(nil, store.Position{})
 	if err != nil || items[0].User != "u" {
 		t.Fatalf("got %+v, %v", items, err)
 	}
-	for at, want := range map[position]bool{
-		{"e/0", store.Mark{Offset: 99}}: true, {"e/0", store.Mark{Epoch: 1, Offset: 4, Index: 3}}: true,
-		{"e/0", store.Mark{Epoch: 1, Offset: 5}}: false, {"e/1", store.Mark{}}: false,
+	for at, want := range map[logPosition]bool{
+		{"e/0", store.Position{Offset: 99}}: true, {"e/0", store.Position{Epoch: 1, Offset: 4, Index: 3}}: true,
+		{"e/0", store.Position{Epoch: 1, Offset: 5}}: false, {"e/1", store.Position{}}: false,
 	} {
 		if got := items[0].forget.covers(&item{origin: at}); got != want {
 			t.Errorf("%+v is covered: %v", at, got)
@@ -61,9 +88,10 @@ func TestForgettingOfVersion1Opens(t *testing.T) {
 }
 
 func FuzzEnvelope(f *testing.F) {
-	f.Add([]byte(firstEnvelope[4:]))
-	f.Fuzz(func(t *testing.T, content []byte) {
-		if items, err := openEnvelope(nil, content); len(items) > len(content) || err != nil && len(items) > 0 {
+	f.Add(firstEnvelope)
+	f.Add(secondEnvelope)
+	f.Fuzz(func(t *testing.T, content string) {
+		if items, err := open(content); len(items) > len(content) || err != nil && len(items) > 0 {
 			t.Fatalf("%d bytes gave %d items and %v", len(content), len(items), err)
 		}
 	})

@@ -56,8 +56,8 @@ func (h *health) list() []string {
 	return slices.Compact(list)
 }
 
-// insist repeats a task until it succeeds, is fenced or ctx ends. Meanwhile its failure is a problem.
-func (h *health) insist(ctx context.Context, task string, try func() error) error {
+// retry repeats a task until it succeeds, is fenced or ctx ends. Meanwhile its failure is a problem.
+func (h *health) retry(ctx context.Context, task string, try func() error) error {
 	defer h.report(task, nil)
 	return backOff(ctx, func() (bool, error) {
 		err := try()

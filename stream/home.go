@@ -7,8 +7,10 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/alert"
 	"github.com/nextwhen/nextwhen/internal/kafka"
-	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/internal/output"
+	"github.com/nextwhen/nextwhen/internal/profile"
 	"github.com/nextwhen/nextwhen/model/eval"
 	"github.com/nextwhen/nextwhen/store"
 )
@@ -16,94 +18,80 @@ import (
 const (
 	// MaxHistory is the most events that a history may be set to keep.
 	MaxHistory = 4096
-	// maxTypeBytes bounds the names in a type table, as model.MaxTypes does their number.
-	maxTypeBytes = 8 << 20
 	// warmAhead is the number of users whose memory is read together.
 	warmAhead = 16
 )
 
-// batch is what some chunks lead to: first its messages go out, and then its change is applied.
-// One that is not sealed hands its change on to the next, which adds to it.
-type batch struct {
-	number      int64
-	sealed      bool
-	predictions []kafka.Message
-	rejects     []kafka.Message
-	alerts      []kafka.Message
-	forwards    mailbag
-	change      store.Batch
-	// text holds the predictions' bytes, changed the users to store, and values their bytes once it is sealed.
-	text, values []byte
-	changed      []*cached
-	// The rest is for its report.
-	counts  store.Counts
-	fetched time.Time
-	forgot  bool
-}
-
-// home is the state of one home partition, and the rules that change it. It does no I/O.
+// home is the state of one home partition. It takes each item to its profile once, through
+// the shared step, and puts what comes of it into a batch. It does no I/O.
 type home struct {
-	homes    kafka.Partitioner
-	debounce ingest.Debounce
-	step     *Step
-	// monitor, if not nil, is shown each live event with the history before it.
+	partition int
+	homes     kafka.Partitioner
+	options   *Options
+
+	step      profile.Step
+	packer    profile.Packer
+	predictor *output.Predictor
+	alerter   *alert.Alerter
+	alerting  bool
+	// monitor, if not nil, is shown each live event.
 	monitor *eval.Monitor
 	rule    store.LogRule
-	state   store.PartitionState
-	// counts are those of the batch that is being built.
-	counts    store.Counts
-	alerter   alerter
-	marks     map[string]store.Mark
+
+	state     store.PartitionState
+	highWater map[string]store.Position
 	types     *event.Types
 	typeBytes int
 	cache     cache
 	forgotten forgotten
 	logs      map[string]progress
-
 	// sealed is the number of the last sealed batch.
 	sealed int64
 
-	user    store.User // the one that is being changed
+	// These are of the item in hand: its batch, its profile, and the next hop for what it sends on.
+	batch   *batch
+	item    *item
+	user    profile.Profile
+	nextHop logPosition
 	scratch []byte
 }
 
-// take runs a chunk. users holds the cached subject of each item that stays here.
+func newHome(partition int, homes kafka.Partitioner, options *Options, claim *store.Claim, cacheBytes int) *home {
+	h := &home{
+		partition: partition, homes: homes, options: options,
+		predictor: output.NewPredictor(claim.Types, options.Query),
+		alerter:   alert.New(options.Alerts, options.Query, options.Limits, claim.Types), alerting: alert.Asked(options.Query),
+		state: claim.State, highWater: claim.HighWater, types: claim.Types, logs: map[string]progress{},
+		cache: cache{users: map[string]*cached{}, budget: cacheBytes}, forgotten: forgotten{stored: claim.Forgotten},
+	}
+	h.step = profile.Step{Limits: options.Limits, Debounce: options.Input.Debounce, Types: h.types, Intern: h.intern, Send: h.send}
+	for _, name := range claim.Types.Names() {
+		h.typeBytes += len(name)
+	}
+	return h
+}
+
+// take runs a chunk. users holds the cached addressee of each item that stays here.
 func (h *home) take(c *chunk, users []*cached, b *batch, now time.Time) error {
-	if c.due != nil {
-		return h.takeDue(c, users, b)
+	if h.batch, h.alerter.Sink = b, b; c.due != nil {
+		return h.takeDue(c, users)
 	}
 	if b.fetched.IsZero() {
 		b.fetched = c.fetched
 	}
-	var waited byte
-	if h.alerter.on && now.Sub(c.since) > h.alerter.MaxLag {
-		waited = stale
-	}
+	waited := h.alerting && now.Sub(c.since) > h.options.Alerts.MaxLag
 	for i := range c.items {
 		if i%warmAhead == 0 {
 			h.cache.warm(users[i:min(i+warmAhead, len(c.items))])
 		}
 		it := &c.items[i]
-		switch it.flags |= waited; {
-		case it.to != here:
-			h.forward(it, it.to, position{c.log, it.at}, b)
-		case h.resent(it.hop, b):
-		case it.forget != nil:
-			h.forget(it, users[i], b, now)
-		case h.forgotten.covering(it) == nil:
-			if err := h.visit(c.log, it, users[i], b); err != nil {
-				return err
-			}
-		case it.unresolved() && it.Links(): // the device is forgotten, but it may be another person's event
-			h.relay(c.log, it, it.User, b)
-		case it.dropped != nil: // a login from before the request, which has only now been applied
-			h.forgetAlias(it, *h.forgotten.covering(it), it.Anonymous, b)
-		default:
-			h.skip(it, "forgotten")
+		h.item, h.nextHop, it.stale = it, logPosition{c.log, it.at}, it.stale || waited
+		if err := h.takeItem(it, users[i], now); err != nil {
+			return err
 		}
 	}
-	if c.scouted {
-		h.resent(position{forgetSender, store.Mark{Epoch: c.cursor.Epoch, Offset: c.cursor.Next - 1}}, b)
+	if c.forgetsOnly {
+		h.resent(logPosition{forgetSender, store.Position{Epoch: c.cursor.Epoch, Offset: c.cursor.Next - 1}})
 		return nil
 	}
 	if c.first != nil && (h.state.First == nil || h.state.Cursors[c.log].Sum == 0 && *c.first < *h.state.First) {
@@ -113,171 +101,195 @@ func (h *home) take(c *chunk, users []*cached, b *batch, now time.Time) error {
 		h.state.Written = c.written
 	}
 	h.state.Cursors[c.log], h.logs[c.log] = c.cursor, c.progress
-	h.counts.Add(c.counts)
+	b.counts.Add(c.counts)
 	b.rejects = append(b.rejects, c.rejects...)
 	return nil
 }
 
-// resent reports whether an item of the internal log was taken before, and marks it as taken.
-func (h *home) resent(hop position, b *batch) bool {
-	if hop.log == "" {
-		return false
-	}
-	if mark, ok := h.marks[hop.log]; ok && !mark.Before(hop.Mark) {
-		return true
-	}
-	if b.change.Marks == nil {
-		b.change.Marks = map[string]store.Mark{}
-	}
-	h.marks[hop.log], b.change.Marks[hop.log] = hop.Mark, hop.Mark
-	return false
-}
-
-func (h *home) forward(it *item, to int, hop position, b *batch) {
-	if it.hop.log == "" {
-		h.counts.Forwarded++
-	}
-	if !it.muted {
-		b.forwards.add(to, hop, it)
-	}
-}
-
-func (h *home) skip(it *item, reason ingest.Skip) {
-	if it.flags&moved == 0 && !it.LinkOnly() {
-		h.counts.Skip(string(reason), 1)
-	}
-}
-
-// visit changes the stored state of an item's subject.
-func (h *home) visit(log string, it *item, subject *cached, b *batch) error {
-	u := &h.user
-	if err := h.unpack(subject); err != nil {
-		return err
-	}
-	outcome := event.Late // which stands for any other change
+func (h *home) takeItem(it *item, user *cached, now time.Time) error {
 	switch {
-	case it.unresolved() && it.Links():
-		if u.LinkedTo == "" {
-			h.link(log, it, b)
-		}
-		h.relay(log, it, it.User, b)
-	case it.unresolved() && u.LinkedTo != "":
-		h.relay(log, it, u.LinkedTo, b)
-	case it.dropped != nil:
-		h.adopt(it)
-	case it.LinkOnly():
-		return nil
+	case it.to != here:
+		h.forward(it, it.to, h.nextHop)
+	case h.resent(it.hop):
+	case it.forget != nil:
+		h.forget(it, user, now)
+	case h.forgotten.covering(it) != nil:
+		h.dropForgotten(it)
 	default:
-		outcome = h.insert(it, b)
+		return h.apply(it, user)
 	}
-	switch outcome {
-	case event.Repeat:
-		return nil
-	case event.Appended:
-		h.scratch = u.PackAppended(h.scratch[:0], subject.packed)
-	default:
-		h.scratch = u.Pack(h.scratch[:0])
-	}
-	h.save(subject, h.scratch, b)
 	return nil
 }
 
-// unpack makes a user the present one. A damaged one starts afresh.
-func (h *home) unpack(user *cached) error {
-	err := h.user.Unpack(user.packed, h.types.Len())
+// resent reports whether an item of the internal log was taken before, and marks it as taken.
+func (h *home) resent(hop logPosition) bool {
+	if hop.log == "" {
+		return false
+	}
+	if taken, ok := h.highWater[hop.log]; ok && !taken.Before(hop.Position) {
+		return true
+	}
+	change := &h.batch.change
+	if change.HighWater == nil {
+		change.HighWater = map[string]store.Position{}
+	}
+	h.highWater[hop.log], change.HighWater[hop.log] = hop.Position, hop.Position
+	return false
+}
+
+func (h *home) forward(it *item, to int, hop logPosition) {
+	if it.hop.log == "" {
+		h.batch.counts.Forwarded++
+	}
+	if !it.rebuilding {
+		h.batch.forwards.add(to, hop, it)
+	}
+}
+
+// send takes what the step sends on for the item in hand: perhaps a moved history, and then the item itself.
+// The item always has the last hop, so that it is known again however long that history was.
+func (h *home) send(m *profile.Message) {
+	next, hop := *h.item, h.nextHop
+	if next.Message = *m; m.Followed > 0 {
+		hop.Index = h.item.at.Index + sendRoom - 1
+	}
+	h.nextHop.Index++
+	h.scratch = append(h.scratch[:0], m.User...)
+	h.forward(&next, h.homes.Of(h.scratch), hop)
+}
+
+func (h *home) skip(it *item, reason ingest.Skip) {
+	if !it.Moved && !it.LinkOnly() {
+		h.batch.counts.Skip(string(reason), 1)
+	}
+}
+
+// apply takes an item through the step, and stores the profile that it changed.
+func (h *home) apply(it *item, stored *cached) error {
+	if err := h.unpack(stored); err != nil {
+		return err
+	}
+	p, log := &h.user, &h.batch.change.Log
+	// Only an item of the internal log has hops for all that a link may send on.
+	if p.LinkedTo != "" && it.hop.log == "" {
+		h.forward(it, h.partition, h.nextHop)
+		return nil
+	}
+	var previous event.Time
+	hadEvents := len(p.Entries) > 0
+	if hadEvents {
+		previous = p.Last().Time
+	}
+	switch outcome := h.step.Apply(p, &it.Message); outcome {
+	case profile.Ignored:
+		return nil
+	case profile.Debounced:
+		h.skip(it, ingest.Debounced)
+		return nil
+	case profile.Repeat:
+		h.skip(it, "repeat")
+	case profile.Appended, profile.Late:
+		entry := p.Last()
+		if outcome == profile.Late {
+			entry = event.Entry{Time: it.Time, Type: h.position(it.Type), ID: it.ID, Attributes: it.Attributes}
+		}
+		log.Add(h.rule, it.User, &p.History, previous, entry, it.Undated, h.types)
+		h.predict(it, outcome == profile.Late)
+	case profile.HandedOver:
+		if h.alerter.Clear(stored.id, p); hadEvents {
+			log.Forget(stored.id)
+		}
+	case profile.Merged:
+		if it.Handover.History.Dropped > 0 {
+			log.Restate(h.rule, it.User, &p.History, p.Undated, h.types)
+		}
+	case profile.PassedOn: // storing the link again renews its life
+	}
+	h.scratch = h.packer.Pack(h.scratch[:0], p)
+	h.save(stored, h.scratch)
+	stored.visitor = p.Visitor()
+	return nil
+}
+
+// unpack makes a profile the one in hand. A damaged one starts afresh.
+func (h *home) unpack(stored *cached) error {
+	err := h.packer.Unpack(&h.user, stored.packed, h.types.Len())
 	if errors.Is(err, store.ErrDamaged) {
-		h.counts.Damaged++
+		h.batch.counts.Damaged++
 		return nil
 	}
 	return err
 }
 
-// insert adds an event to the user's history and predicts. One that is left out gives Repeat.
-func (h *home) insert(it *item, b *batch) event.Outcome {
-	history, counts := &h.user.History, &h.counts
-	entry := event.Entry{Time: it.Time, Type: h.intern(it.Type, b), ID: it.ID}
-	if it.flags&moved == 0 && h.debounce.Folds(history, entry, it.Type) {
-		h.skip(it, ingest.Debounced)
-		return event.Repeat
-	}
-	live := it.flags&(backfilled|moved) == 0
-	if live && !it.muted && h.monitor != nil {
-		h.monitor.Observe(history, entry)
-	}
-	logged := b.change.Log.Add(h.rule, it.User, history, entry, h.types)
-	outcome := h.step.Insert(history, entry)
-	if outcome == event.Repeat {
-		b.change.Log.Undo(logged)
-		h.skip(it, "repeat")
-		return outcome
-	}
-	h.user.Undated = it.Undated
-	b.change.Log.Vote(it.Undated)
-	late := outcome == event.Late
+// predict counts an event that was just inserted, and gives it its prediction and its alerts.
+// A rebuild and a moved history send nothing out, but alerts need to know their predictions.
+func (h *home) predict(it *item, late bool) {
+	p, counts, sent := &h.user, &h.batch.counts, it.live() && !it.rebuilding
 	switch {
-	case live && late:
+	case it.live() && late:
 		counts.Predicted, counts.Late = counts.Predicted+1, counts.Late+1
-	case live:
+	case it.live():
 		counts.Predicted++
-	case it.flags&moved == 0:
+	case !it.Moved:
 		counts.Backfilled++
 	}
-	h.predict(it, live, late, b)
-	return outcome
-}
-
-// predict gives an event that was just inserted its prediction and its alerts. A rebuild
-// and a moved history send nothing out, but alerts need to know their predictions.
-func (h *home) predict(it *item, live, late bool, b *batch) {
-	sent := live && !it.muted
-	if !sent && (!h.alerter.on || it.flags&backfilled != 0) {
+	if !late {
+		if h.predictor.Observe(&p.History); sent && h.monitor != nil {
+			h.monitor.Observe(&p.History)
+		}
+	}
+	if !sent && (!h.alerting || it.backfilled) {
 		if !late {
-			h.endSilence(it.User, b)
+			h.alerter.EndSilence(it.User, p)
 		}
 		return
 	}
-	output := h.step.Output(&h.user.History, it.Event.Event, 0)
+	record := h.predictor.Record(&p.History, it.Event, 0)
 	h.scratch = it.origin.appendID(h.scratch[:0])
-	output.ID, output.Late = h.scratch, late
-	if !late {
-		h.startSilence(it.User, &output, b)
+	record.ID, record.Late = h.scratch, late
+	if h.alerting || len(p.Alerts) > 0 {
+		h.alerter.Observe(p, &record, it.timeliness())
 	}
-	if live {
-		h.crossings(it, &output, b)
+	if sent {
+		h.batch.addPrediction(&record)
 	}
-	if !sent {
-		return
-	}
-	start := len(b.text)
-	b.text = output.AppendJSON(append(b.text, it.User...))
-	value := start + len(it.User)
-	b.predictions = append(b.predictions, kafka.Message{Key: b.text[start:value], Value: b.text[value:]})
 }
 
-// intern returns a type's position. Once the table is full, new types share one.
-func (h *home) intern(name string, b *batch) event.Type {
-	if known, ok := h.types.Lookup(name); ok {
-		return known
+func (it *item) timeliness() alert.Timeliness {
+	switch {
+	case it.Moved:
+		return alert.Moved
+	case it.rebuilding:
+		return alert.Rebuilt
+	case it.stale:
+		return alert.Stale
 	}
-	if name != model.OtherName && (h.types.Len() >= model.MaxTypes || h.typeBytes+len(name) > maxTypeBytes) {
-		h.counts.Pooled++
-		h.state.Unnamed = name
-		return h.intern(model.OtherName, b)
-	}
-	h.typeBytes += len(name)
-	b.change.Types = append(b.change.Types, name)
-	return h.types.Intern(name)
+	return alert.Fresh
 }
 
-// save copies a user's new value, over the old if there is room.
-func (h *home) save(user *cached, packed []byte, b *batch) {
-	if len(packed) == 0 || len(packed) > cap(user.packed) {
-		h.cache.set(user, slices.Clone(packed))
+// takeDue runs a chunk of users whose deadlines had passed when Redis was asked.
+func (h *home) takeDue(c *chunk, users []*cached) error {
+	for i := range c.items {
+		if err := h.unpack(users[i]); err != nil {
+			return err
+		}
+		h.alerter.Due(c.items[i].User, &h.user, alert.Clock(c.due.Clock), (*alert.Clock)(h.state.Swept))
+	}
+	if c.due.last {
+		h.state.Swept = new(c.due.Clock)
+	}
+	return nil
+}
+
+// save copies a profile's new value, over the old if there is room.
+func (h *home) save(stored *cached, packed []byte) {
+	if len(packed) == 0 || len(packed) > cap(stored.packed) {
+		h.cache.set(stored, slices.Clone(packed))
 	} else {
-		user.packed = append(user.packed[:0], packed...)
+		stored.packed = append(stored.packed[:0], packed...)
 	}
-	if user.batch <= h.sealed {
-		b.changed = append(b.changed, user)
+	if stored.batch <= h.sealed {
+		h.batch.changed = append(h.batch.changed, stored)
 	}
-	user.batch = b.number
+	stored.batch = h.batch.number
 }

@@ -44,7 +44,7 @@ func (o *Operator) Forget(ctx context.Context, id string) (ids []string, err err
 	ids = slices.Concat([]string{id, u.ID}, u.Aliases)
 	slices.Sort(ids)
 	ids = slices.Compact(ids)
-	request := forgetting{Made: time.Now().UTC(), With: ids}
+	request := forgetRequest{Made: time.Now().UTC(), With: ids}
 	if request.Ends, err = o.inputEnds(ctx); err != nil {
 		return nil, err
 	}
@@ -63,17 +63,17 @@ func (o *Operator) Forget(ctx context.Context, id string) (ids []string, err err
 func (o *Operator) awaitLinks(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	if state, err := o.store.Partition(ctx, 0); err == nil && time.Since(state.Updated) < 3*beat {
+	if state, err := o.store.Partition(ctx, 0); err == nil && time.Since(state.Updated) < 3*heartbeat {
 		_, _ = o.catchUp(ctx)
 	}
 }
 
-func (o *Operator) inputEnds(ctx context.Context) (map[string]store.Mark, error) {
+func (o *Operator) inputEnds(ctx context.Context) (map[string]store.Position, error) {
 	spans, err := o.layout.spans(ctx, o.kafka, o.layout.Events...)
 	if err != nil {
 		return nil, err
 	}
-	ends := map[string]store.Mark{}
+	ends := map[string]store.Position{}
 	for home := range o.homes {
 		committed, err := o.layout.checkpoint(ctx, o.kafka, home)
 		if err != nil {
@@ -81,7 +81,7 @@ func (o *Operator) inputEnds(ctx context.Context) (map[string]store.Mark, error)
 		}
 		for log, span := range spans {
 			if log.Partition%len(o.homes) == home {
-				ends[log.String()] = store.Mark{Epoch: committed.cursors[logKey(log.String())].Epoch, Offset: span.End}
+				ends[log.String()] = store.Position{Epoch: committed.cursors[logKey(log.String())].Epoch, Offset: span.End}
 			}
 		}
 	}
@@ -98,8 +98,10 @@ func (l *Layout) spans(ctx context.Context, client *kafka.Client, topics ...stri
 
 // await waits until every home has applied what its internal log holds now, and what that sends on.
 func (o *Operator) await(ctx context.Context) error {
-	_, err := o.reach(ctx, o.layout.Internal)
-	if err == nil {
+	// A message may go to an anonymous id, on to its user, and on to the account that the user became.
+	const hops = 3
+	var err error
+	for hop := 0; hop < hops && err == nil; hop++ {
 		_, err = o.reach(ctx, o.layout.Internal)
 	}
 	if errors.Is(err, errUnowned) {

@@ -12,21 +12,21 @@ import (
 type arrivals struct {
 	// The records not yet read were written after since, and those from end on after seen.
 	since, seen time.Time
-	end         store.Mark
+	end         store.Position
 }
 
 // reach moves to a place in the log.
-func (a *arrivals) reach(at store.Mark) {
+func (a *arrivals) reach(at store.Position) {
 	if !at.Before(a.end) {
 		a.since = a.seen
 	}
 }
 
 // passes reports whether the records from a place on are known to be newer than those before.
-func (a *arrivals) passes(at store.Mark) bool { return !at.Before(a.end) && !a.since.Equal(a.seen) }
+func (a *arrivals) passes(at store.Position) bool { return !at.Before(a.end) && !a.since.Equal(a.seen) }
 
 // fetched takes the end that a fetch found, when it had been asked to read from some place.
-func (a *arrivals) fetched(from, end store.Mark, asked time.Time) {
+func (a *arrivals) fetched(from, end store.Position, asked time.Time) {
 	if !from.Before(a.end) {
 		a.since, a.seen, a.end = a.seen, asked, end
 	}

@@ -1,3 +1,5 @@
+// Package stream delivers events from Kafka to their users' profiles in Redis, and their
+// predictions back to Kafka, without losing or doubling one.
 package stream
 
 import (
@@ -12,6 +14,7 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/alert"
 	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/families"
@@ -28,7 +31,9 @@ type Options struct {
 	Input  ingest.Options
 	Limits event.Limits
 	Query  model.Query
-	Alerts AlertOptions
+	Alerts alert.Options
+	// Retention says how long Redis keeps a profile. Limits.Idle, unless it is 0, overrules it.
+	Retention store.Retention
 	// FromNewest makes a first start skip the records that are already there.
 	FromNewest bool
 	// SessionTimeout is the silence after which the group gives a member's homes to others.
@@ -56,7 +61,7 @@ type Processor struct {
 	live    *store.Live
 	refusal atomic.Pointer[string]
 	// clock is nil until there is a time to find overdue users by.
-	clock atomic.Pointer[reading]
+	clock atomic.Pointer[watermark]
 }
 
 type served struct {
@@ -66,6 +71,9 @@ type served struct {
 
 // NewProcessor returns a processor that has the live model loaded. The layout's topics must exist.
 func NewProcessor(ctx context.Context, client *kafka.Client, st *store.Store, layout Layout, options Options, logger *slog.Logger) (*Processor, error) {
+	if idle := options.Limits.Idle; idle > 0 {
+		options.Retention = store.Retention{Users: idle, Visitors: idle}
+	}
 	p := &Processor{kafka: client, store: st, layout: layout, options: options, logger: logger}
 	p.health = health{log: logger, problems: map[string]error{"group": errStarting}}
 	p.refusal.Store(new(""))
@@ -109,7 +117,7 @@ func (p *Processor) Run(ctx context.Context) error {
 	defer following.Wait()
 	following.Go(func() {
 		for sleep(ctx, modelPoll) {
-			_ = p.health.insist(ctx, "model", func() error { return p.syncModel(ctx) }) // it fails only when ctx ends
+			_ = p.health.retry(ctx, "model", func() error { return p.syncModel(ctx) }) // it fails only when ctx ends
 		}
 	})
 	if p.options.Query.Overdue > 0 {
@@ -135,7 +143,7 @@ func (p *Processor) serve(ctx context.Context, generation *kafka.Generation) {
 			problem = p.layout.checkHomes(partition+1, len(p.homes))
 			continue
 		}
-		p.health.report((&session{partition: partition}).task("claim"), errStarting)
+		p.health.report(taskName("claim", partition), errStarting)
 		sessions.Go(func() { p.own(ctx, generation, partition) })
 	}
 	p.health.report("group", problem)
@@ -147,7 +155,7 @@ func (p *Processor) serve(ctx context.Context, generation *kafka.Generation) {
 // own claims a home again whenever the claim is lost, with nothing kept from before.
 func (p *Processor) own(ctx context.Context, generation *kafka.Generation, partition int) {
 	for {
-		s := &session{Processor: p, generation: generation, partition: partition, chunks: make(chan *chunk, 2)}
+		s := &session{processor: p, generation: generation, partition: partition, chunks: make(chan *chunk, 2)}
 		err := s.run(ctx)
 		if ctx.Err() != nil {
 			return

@@ -12,6 +12,7 @@ import (
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/kafka"
+	"github.com/nextwhen/nextwhen/internal/output"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/families"
 	"github.com/nextwhen/nextwhen/model/sim"
@@ -129,15 +130,17 @@ func TestTheStreamPredictsAsTheStepDoesAndSurvivesABadModel(t *testing.T) {
 	r.publish(2, file[:len(file)-1])
 	r.eventually("a warning", func() bool { return mentions(r.status().Warnings, "version 2 is live but does not serve") })
 
-	step := stream.NewStep(event.NewTypes(), r.options.Limits, r.options.Query)
-	step.Use(1, snapshot)
+	types := event.NewTypes()
+	predictor := output.NewPredictor(types, r.options.Query)
+	predictor.Use(1, snapshot)
 	sender, histories, want := stream.NewSender(r.client, "events"), map[string]*event.History{}, map[string]bool{}
 	for e := range sim.Events(sim.Shop(), shop) {
 		if histories[e.User] == nil {
 			histories[e.User] = &event.History{}
 		}
-		output, _ := step.Apply(histories[e.User], e.Event)
-		_, afterID, _ := bytes.Cut(output.AppendJSON(nil), []byte(","))
+		histories[e.User].Insert(types.Entry(e.Event), r.options.Limits)
+		expected := predictor.Record(histories[e.User], e.Event, 0)
+		_, afterID, _ := bytes.Cut(expected.AppendJSON(nil), []byte(","))
 		want[string(afterID)] = true
 		r.check(sender.Send(t.Context(), ingest.Event{Event: e.Event}))
 		if len(want)%100 == 0 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/nextwhen/nextwhen/internal/kafka"
@@ -24,8 +25,9 @@ func lingerOver(logs int, least time.Duration) time.Duration {
 
 // reader follows one log through expiry, the loss of its end, and being deleted and made again.
 type reader struct {
-	*Processor
-	log kafka.Log
+	kafka  *kafka.Client
+	logger *slog.Logger
+	log    kafka.Log
 	// cursor lies after the records that were handed on.
 	cursor store.Cursor
 	// committed is the log's place in the checkpoint, when the home was claimed.
@@ -36,7 +38,7 @@ type reader struct {
 	page      kafka.Page
 	trusted   time.Time
 	// cut, if not nil, is where the log lost its end, and the epoch that starts there.
-	cut *store.Mark
+	cut *store.Position
 }
 
 // fetch fills the page from the cursor, after moving that past what is gone.
@@ -101,7 +103,7 @@ func (r *reader) sameLog(ctx context.Context) (bool, error) {
 
 // witness returns the place after the furthest record ever read.
 func (r *reader) witness() store.Cursor {
-	if r.cursor.Mark().Before(r.committed.Mark()) {
+	if r.cursor.Position().Before(r.committed.Position()) {
 		return r.committed
 	}
 	return r.cursor
@@ -120,7 +122,7 @@ func (r *reader) diverge(ctx context.Context) error {
 		return nil
 	}
 	r.logger.Error("Kafka lost records that had been read: going on from where they were", "log", r.log.String(), "offset", at, "epoch", epoch)
-	r.cut, r.committed = &store.Mark{Epoch: epoch, Offset: at}, store.Cursor{Epoch: r.committed.Epoch, Next: min(at, r.committed.Next)}
+	r.cut, r.committed = &store.Position{Epoch: epoch, Offset: at}, store.Cursor{Epoch: r.committed.Epoch, Next: min(at, r.committed.Next)}
 	r.crossCut()
 	return nil
 }
@@ -152,6 +154,6 @@ func (r *reader) pass(records []kafka.Record, last bool) {
 	}
 }
 
-func (r *reader) mark(record *kafka.Record) store.Mark {
-	return store.Mark{Epoch: r.cursor.Epoch, Offset: record.Offset}
+func (r *reader) position(record *kafka.Record) store.Position {
+	return store.Position{Epoch: r.cursor.Epoch, Offset: record.Offset}
 }

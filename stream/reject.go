@@ -32,7 +32,7 @@ type RejectHeader struct {
 	ValueBase64 []byte `json:"value_base64,omitempty"`
 }
 
-func rejectMessage(log kafka.Log, at position, record *kafka.Record, reason error) kafka.Message {
+func rejectMessage(log kafka.Log, at logPosition, record *kafka.Record, reason error) kafka.Message {
 	// JSON makes at most six bytes of one, so three parts of this size always fit.
 	const part = 32 << 10
 	id, why := at.appendID(nil), reason.Error()

@@ -20,12 +20,12 @@ type BatchReport struct {
 }
 
 func (s *session) reportBatch(b *batch) {
-	if s.options.OnBatch == nil {
+	if s.processor.options.OnBatch == nil {
 		return
 	}
 	report := BatchReport{Counts: b.counts, Predictions: b.predictions, Rejects: b.rejects, Alerts: b.alerts, Forgot: b.forgot}
 	if !b.fetched.IsZero() {
 		report.Took = time.Since(b.fetched)
 	}
-	s.options.OnBatch(&report)
+	s.processor.options.OnBatch(&report)
 }

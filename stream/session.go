@@ -30,7 +30,7 @@ const drainFor = 5 * time.Second
 //
 // A crash before 5 repeats outputs under the same ids, and changes no history twice.
 type session struct {
-	*Processor
+	processor  *Processor
 	generation *kafka.Generation
 	partition  int
 	claim      *store.Claim
@@ -42,7 +42,9 @@ type session struct {
 	cursors atomic.Pointer[map[string]store.Cursor]
 }
 
-func (s *session) task(name string) string { return name + " " + strconv.Itoa(s.partition) }
+func taskName(name string, partition int) string { return name + " " + strconv.Itoa(partition) }
+
+func (s *session) task(name string) string { return taskName(name, s.partition) }
 
 // share divides a process's budget among its homes, so that memory does not grow with their number.
 func (s *session) share(budget int) int { return budget / len(s.generation.Partitions) }
@@ -68,19 +70,19 @@ func (s *session) open(ctx context.Context) (err error) {
 	} else if err != nil {
 		return err
 	}
-	if s.claimed, err = s.layout.checkpoint(ctx, s.kafka, s.partition); err != nil {
+	if s.claimed, err = s.processor.layout.checkpoint(ctx, s.processor.kafka, s.partition); err != nil {
 		return err
 	}
-	if s.claim, err = s.store.Claim(ctx, s.partition); err != nil {
+	if s.claim, err = s.processor.store.Claim(ctx, s.partition); err != nil {
 		return err
 	}
-	return s.layout.checkHomes(len(s.homes), s.claim.State.Homes, s.claimed.homes)
+	return s.processor.layout.checkHomes(len(s.processor.homes), s.claim.State.Homes, s.claimed.homes)
 }
 
 // run works until ctx ends, and then finishes the batches in flight; or until the claim is lost.
 func (s *session) run(ctx context.Context) error {
 	var first []*source
-	if err := s.health.insist(ctx, s.task("claim"), func() (err error) {
+	if err := s.processor.health.retry(ctx, s.task("claim"), func() (err error) {
 		if err = s.open(ctx); err == nil {
 			first, err = s.firstSources(ctx)
 		}
@@ -99,10 +101,10 @@ func (s *session) run(ctx context.Context) error {
 	})()
 
 	stepped, produced, applied := make(chan *batch), make(chan *batch), make(chan struct{})
-	known, scouted := maps.Clone(s.claim.State.Cursors), s.claim.Marks[forgetSender]
+	known, forgetsTaken := maps.Clone(s.claim.State.Cursors), s.claim.HighWater[forgetSender]
 	stepper := newStepper(s, first)
 	stages.Go(func() error {
-		s.readAll(reading, first, known, scouted)
+		s.readAll(reading, first, known, forgetsTaken)
 		return nil
 	})
 	stages.Go(func() error {
@@ -129,12 +131,12 @@ func (s *session) produce(ctx context.Context, in <-chan *batch, out chan<- *bat
 		for _, mail := range []struct {
 			topic    string
 			messages []kafka.Message
-		}{{s.layout.Internal, b.forwards.messages}, {s.layout.Predictions, b.predictions}, {s.layout.Rejects, b.rejects}, {s.layout.Alerts, b.alerts}} {
+		}{{s.processor.layout.Internal, b.forwards.messages}, {s.processor.layout.Predictions, b.predictions}, {s.processor.layout.Rejects, b.rejects}, {s.processor.layout.Alerts, b.alerts}} {
 			if len(mail.messages) == 0 {
 				continue
 			}
-			if err := s.health.insist(ctx, s.task("produce"), func() (err error) {
-				if mail.messages, err = s.kafka.Produce(ctx, mail.topic, mail.messages); err != nil {
+			if err := s.processor.health.retry(ctx, s.task("produce"), func() (err error) {
+				if mail.messages, err = s.processor.kafka.Produce(ctx, mail.topic, mail.messages); err != nil {
 					b.predictions, b.text = nil, nil // an abandoned request may still read them
 				}
 				return err
@@ -152,7 +154,7 @@ func (s *session) produce(ctx context.Context, in <-chan *batch, out chan<- *bat
 func (s *session) apply(ctx context.Context, in <-chan *batch) error {
 	for b := range in {
 		if b.sealed {
-			if err := s.health.insist(ctx, s.task("apply"), func() error { return s.claim.Apply(ctx, &b.change) }); err != nil {
+			if err := s.processor.health.retry(ctx, s.task("apply"), func() error { return s.claim.Apply(ctx, &b.change) }); err != nil {
 				return err
 			}
 			s.applied.Store(b.number)
@@ -164,13 +166,13 @@ func (s *session) apply(ctx context.Context, in <-chan *batch) error {
 	return nil
 }
 
-// commit keeps the checkpoint within a beat of what is applied, until that ends.
+// commit keeps the checkpoint within a heartbeat of what is applied, until that ends.
 func (s *session) commit(ctx context.Context, ended <-chan struct{}) {
 	// Kafka drops commits in topics that the group does not subscribe to, unless they are renewed.
 	const renewal = 10 * time.Minute
-	defer s.health.report(s.task("commit"), nil)
-	current := checkpoint{homes: len(s.homes), cursors: maps.Clone(s.claimed.cursors)}
-	ticker := time.NewTicker(beat)
+	defer s.processor.health.report(s.task("commit"), nil)
+	current := checkpoint{homes: len(s.processor.homes), cursors: maps.Clone(s.claimed.cursors)}
+	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
 	var note string
 	var renewed time.Time
@@ -191,7 +193,7 @@ func (s *session) commit(ctx context.Context, ended <-chan struct{}) {
 				note, renewed = next, time.Now()
 			}
 			if !errors.Is(err, kafka.ErrStale) && ctx.Err() == nil {
-				s.health.report(s.task("commit"), err)
+				s.processor.health.report(s.task("commit"), err)
 			}
 		}
 	}
@@ -200,7 +202,7 @@ func (s *session) commit(ctx context.Context, ended <-chan struct{}) {
 // commits advances a checkpoint, and returns it as the note on the internal log.
 // The offsets beside it are for lag monitors: nextwhen never reads them.
 func (s *session) commits(ctx context.Context, current checkpoint, cursors map[string]store.Cursor) map[kafka.Log]kafka.Commit {
-	internal := s.layout.internalLog(s.partition)
+	internal := s.processor.layout.internalLog(s.partition)
 	inputs, _ := s.inputLogs(ctx) // whoever reads a missing topic reports it
 	commits := map[kafka.Log]kafka.Commit{}
 	for _, log := range append(inputs, internal) {
@@ -214,17 +216,17 @@ func (s *session) commits(ctx context.Context, current checkpoint, cursors map[s
 
 // inputLogs returns the input partitions that this home reads, even if a topic is missing.
 func (s *session) inputLogs(ctx context.Context) (mine []kafka.Log, err error) {
-	for _, topic := range s.layout.Events {
-		logs, missing := s.kafka.Logs(ctx, topic)
+	for _, topic := range s.processor.layout.Events {
+		logs, missing := s.processor.kafka.Logs(ctx, topic)
 		err = errors.Join(err, missing)
 		for _, log := range logs {
-			if log.Partition%len(s.homes) == s.partition {
+			if log.Partition%len(s.processor.homes) == s.partition {
 				mine = append(mine, log)
 			}
 		}
 	}
 	if len(mine) >= maxLogs {
-		return mine[:maxLogs-1], fmt.Errorf("each partition of %s can serve at most %d input partitions, and one has %d", s.layout.Internal, maxLogs-1, len(mine))
+		return mine[:maxLogs-1], fmt.Errorf("each partition of %s can serve at most %d input partitions, and one has %d", s.processor.layout.Internal, maxLogs-1, len(mine))
 	}
 	return mine, err
 }

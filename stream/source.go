@@ -10,7 +10,9 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/codec"
 	"github.com/nextwhen/nextwhen/internal/kafka"
+	"github.com/nextwhen/nextwhen/internal/profile"
 	"github.com/nextwhen/nextwhen/store"
 )
 
@@ -25,10 +27,10 @@ type chunk struct {
 	counts  store.Counts
 	// first is the time of the first event among records of an input topic.
 	first *event.Time
-	// cursor lies after the run. A scouted chunk holds only the requests to forget
+	// cursor lies after the run. With forgetsOnly, it holds only the requests to forget
 	// up to there, and leaves the log's own cursor where it is.
-	cursor  store.Cursor
-	scouted bool
+	cursor      store.Cursor
+	forgetsOnly bool
 	progress
 	// fetched is when its records were. written, with overdue alerts, is its log's pace.
 	fetched time.Time
@@ -57,10 +59,15 @@ func (c *chunk) release() {
 // source turns one log into chunks for its home.
 type source struct {
 	reader
-	name  string
-	home  int
-	limit int // of a chunk's items
-	out   chan<- *chunk
+	name   string
+	home   int
+	limit  int // of a chunk's items
+	out    chan<- *chunk
+	homes  kafka.Partitioner
+	health *health
+	// paced is set if overdue alerts need the log's pace.
+	paced     bool
+	envelopes codec.Reader
 	// decoder is nil for the internal log.
 	decoder  *ingest.Decoder
 	recent   recentTimes
@@ -73,14 +80,14 @@ type source struct {
 func (s *source) follow(ctx context.Context) {
 	var asked time.Time
 	for sent, backlog := s.cursor, true; ; {
-		if s.health.insist(ctx, s.name, func() error {
+		if s.health.retry(ctx, s.name, func() error {
 			asked = time.Now()
 			return s.fetch(ctx, fetchWait)
 		}) != nil {
 			return
 		}
 		fetched := time.Now()
-		s.arrivals.fetched(s.cursor.Mark(), store.Mark{Epoch: s.cursor.Epoch, Offset: s.page.End}, asked)
+		s.arrivals.fetched(s.cursor.Position(), store.Position{Epoch: s.cursor.Epoch, Offset: s.page.End}, asked)
 		if s.page.Next == sent.Next && s.cursor == sent && backlog == (s.page.Next < s.page.End) {
 			continue
 		}
@@ -88,7 +95,7 @@ func (s *source) follow(ctx context.Context) {
 			c := chunks.Get().(*chunk)
 			if len(rest) > 0 {
 				c.fetched = fetched
-				s.arrivals.reach(s.mark(&rest[0]))
+				s.arrivals.reach(s.position(&rest[0]))
 			}
 			used, err := s.fill(ctx, c, rest)
 			if err != nil {
@@ -115,18 +122,18 @@ func (s *source) fill(ctx context.Context, c *chunk, records []kafka.Record) (us
 	c.items = slices.Grow(c.items, min(len(records), s.limit))
 	for ; used < len(records) && len(c.items)+len(c.rejects) < s.limit; used++ {
 		record, before := &records[used], len(c.items)
-		if used > 0 && s.arrivals.passes(s.mark(record)) {
+		if used > 0 && s.arrivals.passes(s.position(record)) {
 			break
 		}
 		if record.Hidden {
 			c.counts.Skip("transactional", 1)
 			continue
 		}
-		at := s.mark(record)
-		muted := at.Before(s.committed.Mark())
-		problem := s.decode(ctx, c, record, muted, now)
+		at := s.position(record)
+		rebuilding := at.Before(s.committed.Position())
+		problem := s.decode(ctx, c, record, rebuilding, now)
 		if problem != nil {
-			if problem, err = s.outlast(ctx, problem, func() error { return s.decode(ctx, c, record, muted, time.Now()) }); err != nil {
+			if problem, err = s.decodeAgain(ctx, problem, func() error { return s.decode(ctx, c, record, rebuilding, time.Now()) }); err != nil {
 				return used, err
 			}
 		}
@@ -135,25 +142,25 @@ func (s *source) fill(ctx context.Context, c *chunk, records []kafka.Record) (us
 		}
 		if problem != nil {
 			c.counts.Rejected++
-			if !muted {
-				c.rejects = append(c.rejects, rejectMessage(s.log, position{s.name, at}, record, problem))
+			if !rebuilding {
+				c.rejects = append(c.rejects, rejectMessage(s.log, logPosition{s.name, at}, record, problem))
 			}
 		}
 		for i := before; i < len(c.items); i++ {
-			if it := &c.items[i]; it.forget == nil && it.flags&moved == 0 {
+			if it := &c.items[i]; it.forget == nil && !it.Moved {
 				s.recent.add(it.Time)
 			}
-			c.items[i].muted = muted
+			c.items[i].rebuilding = rebuilding
 		}
 	}
 	return used, nil
 }
 
-// outlast decodes again for as long as the problem is not the record's fault, and returns the one that is.
-func (s *source) outlast(ctx context.Context, first error, decode func() error) (problem, err error) {
+// decodeAgain repeats a decoding for as long as the problem is not the record's fault, and returns the one that is.
+func (s *source) decodeAgain(ctx context.Context, first error, decode func() error) (problem, err error) {
 	passing := func(err error) bool { return errors.Is(err, ingest.ErrUnavailable) || errors.Is(err, store.ErrTooNew) }
 	if problem = first; passing(problem) {
-		_ = s.health.insist(ctx, s.name, func() error { // it fails only when ctx ends
+		_ = s.health.retry(ctx, s.name, func() error { // it fails only when ctx ends
 			if problem = decode(); passing(problem) {
 				return problem
 			}
@@ -164,7 +171,7 @@ func (s *source) outlast(ctx context.Context, first error, decode func() error) 
 }
 
 // decode adds all of a record's items to the chunk, or none.
-func (s *source) decode(ctx context.Context, c *chunk, record *kafka.Record, muted bool, now time.Time) error {
+func (s *source) decode(ctx context.Context, c *chunk, record *kafka.Record, rebuilding bool, now time.Time) error {
 	if s.decoder == nil {
 		return s.decodeInternal(c, record)
 	}
@@ -172,7 +179,7 @@ func (s *source) decode(ctx context.Context, c *chunk, record *kafka.Record, mut
 	if record.Time.UnixMilli() > 0 {
 		in.Time = record.Time
 		// A rebuild must reject what was in the future when it was first read.
-		if muted && record.Time.Before(now) {
+		if rebuilding && record.Time.Before(now) {
 			now = record.Time
 		}
 	}
@@ -193,16 +200,18 @@ func (s *source) decode(ctx context.Context, c *chunk, record *kafka.Record, mut
 		c.counts.Skip(string(skip), 1)
 	}
 	for i := range events {
-		it := item{Event: events[i], at: s.mark(record)}
+		it := item{Message: profile.Message{Message: events[i]}, at: s.position(record)}
 		it.at.Index = i
-		it.origin = position{s.name, it.at}
-		s.key = append(s.key[:0], it.subject()...)
+		if it.origin = (logPosition{s.name, it.at}); it.ID != 0 {
+			it.Arrival = arrivalOf(s.name, it.Anonymous, in.Time)
+		}
+		s.key = append(s.key[:0], it.Addressee()...)
 		// What happens to an anonymous id must follow from one log's order alone,
 		// so its events take the internal topic even from its own home.
-		if it.to = s.homes.Of(s.key); it.to == s.home && !it.unresolved() {
+		if it.to = s.homes.Of(s.key); it.to == s.home && !it.Unresolved() {
 			it.to = here
 		}
-		if s.options.Query.Overdue > 0 {
+		if s.paced {
 			s.pace.add(it.Time, s.writtenAt(in.Time, now))
 		}
 		if c.first == nil && !it.LinkOnly() {
@@ -211,6 +220,15 @@ func (s *source) decode(ctx context.Context, c *chunk, record *kafka.Record, mut
 		c.items = append(c.items, it)
 	}
 	return nil
+}
+
+// arrivalOf names an event's route by its partition and its anonymous id, whose home it passes through.
+func arrivalOf(log, anonymous string, written time.Time) event.Arrival {
+	arrival := event.Arrival{Route: max(1, uint16(event.HashUser(log, anonymous, 0)))}
+	if !written.IsZero() {
+		arrival.Written = event.Time(written.UnixMilli()) * 1e6
+	}
+	return arrival
 }
 
 // writtenAt returns a record's timestamp, within what is known of its arrival.
@@ -225,31 +243,31 @@ func (s *source) writtenAt(stamp, now time.Time) time.Time {
 }
 
 func (s *source) decodeInternal(c *chunk, record *kafka.Record) error {
-	kind, content, err := openInternal(record.Value)
+	internal, err := openInternal(record.Value)
 	before := len(c.items)
 	switch {
 	case err != nil:
-	case kind == eventsKind:
-		c.items, err = openEnvelope(c.items, content)
-	case kind == forgetKind:
-		c.items, err = openForgetting(c.items, content, s.mark(record))
+	case internal.kind == eventsKind:
+		c.items, err = internal.appendItems(c.items, &s.envelopes)
+	case internal.kind == forgetKind:
+		c.items, err = internal.appendForgetRequest(c.items, s.position(record))
 	default:
 		err = errForeign
 	}
 	for i := range c.items[before:] {
-		c.items[before+i].at = store.Mark{Epoch: s.cursor.Epoch, Offset: record.Offset, Index: i * relayRoom}
+		c.items[before+i].at = store.Position{Epoch: s.cursor.Epoch, Offset: record.Offset, Index: i * sendRoom}
 	}
 	return err
 }
 
-// scout sends the requests to forget that wait in the internal log after a mark.
+// readForgetsAhead sends the requests to forget that wait in the internal log after a mark.
 // They go ahead of all else, so that a replay never brings a forgotten user back.
-func (s source) scout(ctx context.Context, after store.Mark) {
+func (s source) readForgetsAhead(ctx context.Context, after store.Position) {
 	if after.Epoch == s.cursor.Epoch && after.Offset > s.cursor.Next {
 		s.cursor.Next = after.Offset
 	}
 	for end := int64(-1); end < 0 || s.cursor.Next < end; {
-		if s.health.insist(ctx, s.name, func() error { return s.fetch(ctx, 0) }) != nil || s.page.Next == s.cursor.Next {
+		if s.health.retry(ctx, s.name, func() error { return s.fetch(ctx, 0) }) != nil || s.page.Next == s.cursor.Next {
 			return
 		}
 		if end < 0 {
@@ -257,15 +275,15 @@ func (s source) scout(ctx context.Context, after store.Mark) {
 		}
 		c := chunks.Get().(*chunk)
 		for i := range s.page.Records {
-			if kind, content, _ := openInternal(s.page.Records[i].Value); kind == forgetKind {
-				c.items, _ = openForgetting(c.items, content, s.mark(&s.page.Records[i])) // follow will reject a damaged one
+			if internal, _ := openInternal(s.page.Records[i].Value); internal.kind == forgetKind {
+				c.items, _ = internal.appendForgetRequest(c.items, s.position(&s.page.Records[i])) // follow will reject a damaged one
 			}
 		}
 		for i := range c.items {
-			c.items[i].muted = c.items[i].hop.Before(s.committed.Mark())
+			c.items[i].rebuilding = c.items[i].hop.Before(s.committed.Position())
 		}
 		s.pass(s.page.Records, true)
-		c.log, c.cursor, c.scouted = s.name, s.cursor, true
+		c.log, c.cursor, c.forgetsOnly = s.name, s.cursor, true
 		if !send(ctx, s.out, c) {
 			return
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/alert"
 	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/store"
 )
@@ -15,26 +16,27 @@ import (
 func (s *session) firstSources(ctx context.Context) ([]*source, error) {
 	inputs, _ := s.inputLogs(ctx) // readAll keeps looking for a missing topic, and reports it
 	firstStart := s.claim.State.Homes == 0 && s.claimed.homes == 0
-	logs := append([]kafka.Log{s.layout.internalLog(s.partition)}, inputs...)
-	return s.newSources(ctx, logs, s.claim.State.Cursors, firstStart && s.options.FromNewest)
+	logs := append([]kafka.Log{s.processor.layout.internalLog(s.partition)}, inputs...)
+	return s.newSources(ctx, logs, s.claim.State.Cursors, firstStart && s.processor.options.FromNewest)
 }
 
 func (s *session) newSources(ctx context.Context, logs []kafka.Log, stored map[string]store.Cursor, fromNewest bool) (sources []*source, err error) {
 	for _, log := range logs {
-		src := &source{name: log.String(), home: s.partition, limit: s.batchSize(), out: s.chunks}
-		src.reader = reader{Processor: s.Processor, log: log, committed: s.claimed.cursors[logKey(src.name)], page: kafka.Page{Linger: s.linger()}}
+		src := &source{name: log.String(), home: s.partition, limit: s.batchSize(), out: s.chunks,
+			homes: s.processor.homes, health: &s.processor.health, paced: s.processor.options.Query.Overdue > 0}
+		src.reader = reader{kafka: s.processor.kafka, logger: s.processor.logger, log: log, committed: s.claimed.cursors[logKey(src.name)], page: kafka.Page{Linger: s.linger()}}
 		// Records may be compressed tenfold and more.
 		src.fetchSize = min(512<<10, max(32<<10, s.share(4<<20)/len(logs)))
-		if log.Topic != s.layout.Internal {
-			if src.decoder, err = ingest.NewDecoder(s.options.Input); err != nil {
+		if log.Topic != s.processor.layout.Internal {
+			if src.decoder, err = ingest.NewDecoder(s.processor.options.Input); err != nil {
 				return nil, err
 			}
 		}
 		var known bool
 		var spans map[kafka.Log]kafka.Span
 		now := time.Now()
-		if src.cursor, known = s.claimed.resume(src.name, stored); !known || Alerting(s.options.Query) {
-			if spans, err = s.kafka.Spans(ctx, log); err != nil {
+		if src.cursor, known = s.claimed.resume(src.name, stored); !known || alert.Asked(s.processor.options.Query) {
+			if spans, err = s.processor.kafka.Spans(ctx, log); err != nil {
 				return nil, err
 			}
 		}
@@ -44,10 +46,10 @@ func (s *session) newSources(ctx context.Context, logs []kafka.Log, stored map[s
 			}
 			src.cursor.Next = src.cursor.Start
 		}
-		src.arrivals = arrivals{since: s.claim.State.CaughtUp, seen: now, end: store.Mark{Epoch: src.cursor.Epoch, Offset: spans[log].End}}
-		src.arrivals.reach(src.cursor.Mark())
+		src.arrivals = arrivals{since: s.claim.State.CaughtUp, seen: now, end: store.Position{Epoch: src.cursor.Epoch, Offset: spans[log].End}}
+		src.arrivals.reach(src.cursor.Position())
 		if behind := src.committed.Next - src.cursor.Next; behind > 0 && src.committed.Epoch == src.cursor.Epoch {
-			s.logger.Warn("Redis is behind Kafka: rebuilding histories, without predicting again", "log", src.name, "offsets", behind)
+			s.processor.logger.Warn("Redis is behind Kafka: rebuilding histories, without predicting again", "log", src.name, "offsets", behind)
 		}
 		sources = append(sources, src)
 	}
@@ -55,12 +57,12 @@ func (s *session) newSources(ctx context.Context, logs []kafka.Log, stored map[s
 }
 
 // readAll runs the first sources, and one for each partition that appears later, until ctx ends.
-func (s *session) readAll(ctx context.Context, sources []*source, stored map[string]store.Cursor, scouted store.Mark) {
-	sources[0].scout(ctx, scouted)
+func (s *session) readAll(ctx context.Context, sources []*source, stored map[string]store.Cursor, forgetsTaken store.Position) {
+	sources[0].readForgetsAhead(ctx, forgetsTaken)
 	var running sync.WaitGroup
 	defer running.Wait()
 	started := map[kafka.Log]bool{}
-	for sources != nil || sleep(ctx, beat) {
+	for sources != nil || sleep(ctx, heartbeat) {
 		for _, src := range sources {
 			started[src.log] = true
 			running.Go(func() { src.follow(ctx) })
@@ -71,8 +73,8 @@ func (s *session) readAll(ctx context.Context, sources []*source, stored map[str
 			problem = err
 		}
 		if ctx.Err() == nil {
-			s.health.report(s.task("discover"), problem)
+			s.processor.health.report(s.task("discover"), problem)
 		}
 	}
-	s.health.report(s.task("discover"), nil)
+	s.processor.health.report(s.task("discover"), nil)
 }

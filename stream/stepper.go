@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
@@ -13,17 +12,17 @@ import (
 	"github.com/nextwhen/nextwhen/store"
 )
 
-// beat is the longest time between two batches. An empty one still finds out
+// heartbeat is the longest time between two batches. An empty one still finds out
 // whether Redis has lost its state, and shows others that the home has an owner.
-const beat = time.Second
+const heartbeat = time.Second
 
 // usualRecordBytes bounds the room that is set aside for a prediction.
 const usualRecordBytes = 2 << 10
 
 // stepper is the stage of a session that turns chunks into batches.
 type stepper struct {
-	*session
-	home
+	session *session
+	home    *home
 	served  *served
 	batches int64
 	users   []*cached
@@ -32,7 +31,7 @@ type stepper struct {
 	next     *batch
 	sealedAt time.Time
 	alarm    *time.Timer
-	// beaten is the time of the last beat, and predicted counts the predictions since.
+	// beaten is the time of the last heartbeat, and predicted counts the predictions since.
 	beaten    time.Time
 	predicted int
 	// recordBytes is the room that a prediction is expected to need.
@@ -40,30 +39,22 @@ type stepper struct {
 }
 
 func newStepper(s *session, sources []*source) *stepper {
-	claim := s.claim
-	t := &stepper{session: s, next: new(batch), alarm: time.NewTimer(beat), beaten: time.Now(), sweeper: sweeper{began: time.Now()}, home: home{
-		homes: s.homes, debounce: s.options.Input.Debounce, step: NewStep(claim.Types, s.options.Limits, s.options.Query),
-		state: claim.State, marks: claim.Marks, types: claim.Types, logs: map[string]progress{},
-		cache:     cache{users: map[string]*cached{}, budget: s.share(s.options.CacheBytes)},
-		forgotten: forgotten{stored: claim.Forgotten}, alerter: newAlerter(s.options.Alerts, s.options.Query),
-	}}
-	for _, name := range claim.Types.Names() {
-		t.typeBytes += len(name)
-	}
+	p := s.processor
+	h := newHome(s.partition, p.homes, &p.options, s.claim, s.share(p.options.CacheBytes))
 	for _, source := range sources {
-		t.state.Cursors[source.name], t.logs[source.name] = source.cursor, progress{backlog: true, since: source.arrivals.since}
+		h.state.Cursors[source.name], h.logs[source.name] = source.cursor, progress{backlog: true, since: source.arrivals.since}
 	}
-	t.state.Homes, t.state.Processor, t.state.Rate = len(s.homes), s.options.Name, 0
-	if s.options.Query.Overdue == 0 {
-		t.state.Written, t.state.Swept = nil, nil
+	h.state.Homes, h.state.Processor, h.state.Rate = len(p.homes), p.options.Name, 0
+	if p.options.Query.Overdue == 0 {
+		h.state.Written, h.state.Swept = nil, nil
 	}
-	return t
+	return &stepper{session: s, home: h, next: new(batch), alarm: time.NewTimer(heartbeat), beaten: time.Now(), sweeper: sweeper{began: time.Now()}}
 }
 
 // run sends batches until reading ends, and then one with the change that is left.
 // The first is empty, and stores where reading starts.
 func (t *stepper) run(reading, writing context.Context, out chan<- *batch) error {
-	ticker := time.NewTicker(beat)
+	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
 	t.refresh(reading)
 	for taken := []*chunk(nil); ; {
@@ -79,7 +70,7 @@ func (t *stepper) run(reading, writing context.Context, out chan<- *batch) error
 		case err == nil:
 		case reading.Err() == nil:
 			return err
-		case t.sealed == t.batches:
+		case t.home.sealed == t.batches:
 			return nil
 		default:
 			taken = taken[:0]
@@ -87,12 +78,12 @@ func (t *stepper) run(reading, writing context.Context, out chan<- *batch) error
 	}
 }
 
-// await returns the first chunks of the next batch. There may be none at a beat, or when a change is due.
+// await returns the first chunks of the next batch. There may be none at a heartbeat, or when a change is due.
 func (t *stepper) await(ctx context.Context, beats <-chan time.Time, taken []*chunk) (_ []*chunk, err error) {
 	for beaten := false; !beaten && len(taken) == 0 && err == nil; {
 		var alarm <-chan time.Time
-		if t.sweeper.busy || t.sealed < t.batches {
-			t.alarm.Reset(max(time.Millisecond, t.applyEvery()-time.Since(t.sealedAt)))
+		if t.sweeper.busy || t.home.sealed < t.batches {
+			t.alarm.Reset(max(time.Millisecond, t.session.applyEvery()-time.Since(t.sealedAt)))
 			alarm = t.alarm.C
 		}
 		select {
@@ -102,10 +93,10 @@ func (t *stepper) await(ctx context.Context, beats <-chan time.Time, taken []*ch
 			beaten = true
 			t.refresh(ctx)
 		case <-alarm:
-			if t.sealed < t.batches {
+			if t.home.sealed < t.batches {
 				return taken, nil
 			}
-		case c := <-t.chunks:
+		case c := <-t.session.chunks:
 			taken = append(taken, c)
 		}
 		if beaten || t.sweeper.busy {
@@ -121,50 +112,40 @@ func (t *stepper) gather(taken []*chunk) []*chunk {
 	for _, c := range taken {
 		size += len(c.items) + len(c.rejects)
 	}
-	for size < t.batchSize()/2 && len(t.chunks) > 0 {
-		c := <-t.chunks
+	for size < t.session.batchSize()/2 && len(t.session.chunks) > 0 {
+		c := <-t.session.chunks
 		taken, size = append(taken, c), size+1+len(c.items)+len(c.rejects)
 	}
 	return taken
 }
 
-// refresh does what is due once a beat. None of it is worth waiting out a failure for.
+// refresh does what is due once a heartbeat. None of it is worth waiting out a failure for.
 func (t *stepper) refresh(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, beat)
+	ctx, cancel := context.WithTimeout(ctx, heartbeat)
 	defer cancel()
-	if rule, err := t.store.LogRule(ctx, t.partition); err == nil {
-		t.rule = rule
+	if rule, err := t.session.processor.store.LogRule(ctx, t.home.partition); err == nil {
+		t.home.rule = rule
 	}
 	t.reportQuality(ctx)
-	if elapsed := time.Since(t.beaten); elapsed > beat/2 {
+	if elapsed := time.Since(t.beaten); elapsed > heartbeat/2 {
 		const memory = 0.6
 		rate := float64(t.predicted) / elapsed.Seconds()
-		t.state.Rate, t.beaten, t.predicted = memory*t.state.Rate+(1-memory)*rate, time.Now(), 0
+		t.home.state.Rate, t.beaten, t.predicted = memory*t.home.state.Rate+(1-memory)*rate, time.Now(), 0
 	}
-}
-
-var batches = sync.Pool{New: func() any { return new(batch) }}
-
-func (b *batch) release() {
-	clear(b.predictions)
-	clear(b.changed)
-	clear(b.change.Users)
-	*b = batch{predictions: b.predictions[:0], text: b.text[:0], values: b.values[:0], changed: b.changed[:0], change: store.Batch{Users: b.change.Users[:0], Log: b.change.Log.Emptied()}}
-	batches.Put(b)
 }
 
 // build steps through chunks whose users are loaded.
 func (t *stepper) build(ctx context.Context, taken []*chunk) (*batch, error) {
-	if newest := t.model.Load(); newest != t.served {
+	if newest := t.session.processor.model.Load(); newest != t.served {
 		t.swap(ctx, newest)
 	}
 	t.batches++
 	b, now, users := t.next, time.Now(), t.users
-	b.number, b.change.Forgotten = t.batches, append(b.change.Forgotten, t.forgotten.sweep(now)...)
+	b.number, b.change.Forgotten = t.batches, append(b.change.Forgotten, t.home.forgotten.sweep(now)...)
 	// Growing by steps would copy the text many times, and each prediction would keep its copy alive.
 	b.text, b.predictions = slices.Grow(b.text, len(users)*t.recordBytes), slices.Grow(b.predictions, len(users))
 	for _, c := range taken {
-		if err := t.take(c, users, b, now); err != nil {
+		if err := t.home.take(c, users, b, now); err != nil {
 			return nil, err
 		}
 		users = users[len(c.items):]
@@ -174,9 +155,8 @@ func (t *stepper) build(ctx context.Context, taken []*chunk) (*batch, error) {
 	if len(b.predictions) > 0 {
 		t.recordBytes = min(usualRecordBytes, len(b.text)/len(b.predictions)*9/8)
 	}
-	t.state.Counts.Add(t.counts)
-	b.counts, t.counts = t.counts, store.Counts{}
-	if t.next = batches.Get().(*batch); len(taken) == 0 || len(b.changed) >= t.batchSize()/2 || now.Sub(t.sealedAt) >= t.applyEvery() {
+	t.home.state.Counts.Add(b.counts)
+	if t.next = batches.Get().(*batch); len(taken) == 0 || len(b.changed) >= t.session.batchSize()/2 || now.Sub(t.sealedAt) >= t.session.applyEvery() {
 		t.seal(b, now)
 	} else {
 		b.change, t.next.change, b.changed, t.next.changed = t.next.change, b.change, t.next.changed, b.changed
@@ -195,21 +175,25 @@ func (t *stepper) seal(b *batch, now time.Time) {
 	names.Grow(nameBytes)
 	b.values = slices.Grow(b.values, valueBytes)
 	for users := range slices.Chunk(b.changed, warmAhead) {
-		t.cache.warm(users)
+		t.home.cache.warm(users)
 		for _, user := range users {
 			name, value := names.Len(), len(b.values)
 			names.WriteString(user.id)
 			b.values = append(b.values, user.packed...)
-			b.change.Users = append(b.change.Users, store.Write{Name: names.String()[name:], Value: b.values[value:]})
+			writes := &b.change.Users
+			if user.visitor {
+				writes = &b.change.Visitors
+			}
+			*writes = append(*writes, store.Write{Name: names.String()[name:], Value: b.values[value:]})
 		}
 	}
-	b.change.State, b.change.Lifetime = t.snapshot(now), t.options.Limits.Idle
-	b.sealed, t.sealed, t.sealedAt = true, b.number, now
+	b.change.State, b.change.Retention = t.snapshot(now), t.home.options.Retention
+	b.sealed, t.home.sealed, t.sealedAt = true, b.number, now
 }
 
-// load finds the cached subject of each item, and reads in one round trip those that the cache lacks.
+// load finds the cached addressee of each item, and reads in one round trip those that the cache lacks.
 func (t *stepper) load(ctx context.Context, taken []*chunk) error {
-	t.cache.trim(t.applied.Load())
+	t.home.cache.trim(t.session.applied.Load())
 	t.users = t.users[:0]
 	var missing []string
 	var added []*cached
@@ -217,8 +201,8 @@ func (t *stepper) load(ctx context.Context, taken []*chunk) error {
 		for i := range c.items {
 			var user *cached
 			if it := &c.items[i]; it.to == here {
-				if user = t.cache.users[it.subject()]; user == nil {
-					user = t.cache.add(it.subject())
+				if user = t.home.cache.users[it.Addressee()]; user == nil {
+					user = t.home.cache.add(it.Addressee())
 					missing, added = append(missing, user.id), append(added, user)
 				}
 			}
@@ -228,10 +212,10 @@ func (t *stepper) load(ctx context.Context, taken []*chunk) error {
 	if len(missing) == 0 {
 		return nil
 	}
-	return t.health.insist(ctx, t.task("read"), func() error {
-		packed, err := t.claim.Read(ctx, missing)
+	return t.session.processor.health.retry(ctx, t.session.task("read"), func() error {
+		packed, err := t.session.claim.Read(ctx, missing)
 		for i := range packed {
-			t.cache.set(added[i], packed[i])
+			t.home.cache.set(added[i], packed[i])
 		}
 		return err
 	})
@@ -239,45 +223,45 @@ func (t *stepper) load(ctx context.Context, taken []*chunk) error {
 
 func (t *stepper) swap(ctx context.Context, next *served) {
 	t.reportQuality(ctx)
-	t.served, t.monitor = next, eval.NewMonitor(next.Model, next.Markov, next.Limits, t.types)
-	t.step.Use(next.version, next.Snapshot)
+	t.served, t.home.monitor = next, eval.NewMonitor(next.Model, next.Markov, next.Limits, t.home.types)
+	t.home.predictor.Use(next.version, next.Snapshot)
 }
 
 func (t *stepper) reportQuality(ctx context.Context) {
-	if t.monitor != nil {
-		_ = t.store.AddQuality(ctx, t.served.version, t.monitor.Drain()) // it is a sample, so a part may be lost
+	if t.home.monitor != nil {
+		_ = t.session.processor.store.AddQuality(ctx, t.served.version, t.home.monitor.Drain()) // it is a sample, so a part may be lost
 	}
 }
 
 // snapshot returns a copy of the state that later batches do not touch.
 func (t *stepper) snapshot(now time.Time) store.PartitionState {
 	t.settle(now)
-	state := t.state
+	state := t.home.state
 	state.Cursors, state.Counts.Skipped = maps.Clone(state.Cursors), maps.Clone(state.Counts.Skipped)
-	state.Types, state.Model, state.Updated = t.types.Len(), t.step.version, now.UTC()
-	state.Refusal = *t.refusal.Load()
+	state.Types, state.Model, state.Updated = t.home.types.Len(), t.home.predictor.Version(), now.UTC()
+	state.Refusal = *t.session.processor.refusal.Load()
 	return state
 }
 
 // settle sets the home's watermark from its logs. One that has shown no event yet leaves it where it was.
 func (t *stepper) settle(now time.Time) {
 	var newest, behind event.Time
-	t.state.Backlog, t.state.CaughtUp = false, now.UTC()
-	for _, log := range t.logs {
-		if log.backlog && log.since.Before(t.state.CaughtUp) {
-			t.state.CaughtUp = log.since.UTC()
+	t.home.state.Backlog, t.home.state.CaughtUp = false, now.UTC()
+	for _, log := range t.home.logs {
+		if log.backlog && log.since.Before(t.home.state.CaughtUp) {
+			t.home.state.CaughtUp = log.since.UTC()
 		}
 		if log.watermark == 0 {
-			log.watermark = t.state.Watermark
+			log.watermark = t.home.state.Watermark
 		}
 		if newest == 0 || log.watermark > newest {
 			newest = log.watermark
 		}
-		if log.backlog && (!t.state.Backlog || log.watermark < behind) {
-			t.state.Backlog, behind = true, log.watermark
+		if log.backlog && (!t.home.state.Backlog || log.watermark < behind) {
+			t.home.state.Backlog, behind = true, log.watermark
 		}
 	}
-	if t.state.Watermark = newest; t.state.Backlog {
-		t.state.Watermark = behind
+	if t.home.state.Watermark = newest; t.home.state.Backlog {
+		t.home.state.Watermark = behind
 	}
 }

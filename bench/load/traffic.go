@@ -9,6 +9,7 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/internal/kafka"
+	"github.com/nextwhen/nextwhen/internal/profile"
 	"github.com/nextwhen/nextwhen/internal/service"
 	"github.com/nextwhen/nextwhen/store"
 )
@@ -45,7 +46,7 @@ func (l *load) seed(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		batch := store.Batch{State: claim.State, Types: l.types, Lifetime: l.config.History.Idle}
+		batch := store.Batch{State: claim.State, Types: l.types, Retention: l.config.Retention}
 		for batch.Users = range slices.Chunk(users, perWrite) {
 			if err := claim.Apply(ctx, &batch); err != nil {
 				return err
@@ -81,13 +82,13 @@ func (l *load) typeOf(user int) int {
 
 // fullHistory has events that are up to an hour apart, to the millisecond, and over a day old.
 func (l *load) fullHistory(user int) []byte {
-	var u store.User
+	var u profile.Profile
 	at := event.FromTime(time.Now().Add(-100 * time.Hour).Truncate(time.Second))
 	for range l.config.History.Events + 1 {
 		at += event.Time(l.random.Int64N(3600e3)) * 1e6
 		u.Insert(event.Entry{Time: at, Type: event.Type(l.typeOf(user))}, l.config.History)
 	}
-	return u.Pack(nil)
+	return new(profile.Packer).Pack(nil, &u)
 }
 
 // message returns an event of a random user, as an ordinary producer would write it.

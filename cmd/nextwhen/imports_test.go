@@ -17,12 +17,13 @@ const module = "github.com/nextwhen/nextwhen/"
 // layers lists directories from the bottom up. One may import only itself and those of lower layers.
 // A package belongs to the longest directory that holds it.
 var layers = [][]string{
-	{"event", "internal/wire", "internal/kafka"},
+	{"event", "internal/wire", "internal/kafka", "internal/display"},
 	{"internal/codec", "model"},
 	{"internal/profile"},
 	{"ingest", "store"},
 	{"internal/output"},
-	{"online", "stream"},
+	{"internal/alert"},
+	{"online", "stream", "internal/offline"},
 	{"internal"},
 	{".", "cmd", "bench"},
 }

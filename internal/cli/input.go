@@ -69,7 +69,7 @@ func (a *app) read(paths []string, label string, how func(*ingest.Files) (ingest
 
 func (a *app) files(paths []string) *ingest.Files {
 	in := &a.config.Input
-	return &ingest.Files{Paths: paths, Options: in.Options, Stdin: a.stdin, Encoding: in.Encoding, SkipBad: in.SkipBad, MaxEvents: in.MaxEvents}
+	return &ingest.Files{Paths: paths, Options: in.Options, Stdin: a.stdin, Encoding: in.Encoding, SkipBad: in.SkipBad, MaxEvents: in.MaxEvents, Limits: a.config.History}
 }
 
 // observation says how logs were recorded, by --tick and --observed-until or

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/nextwhen/nextwhen/stream"
+	"github.com/nextwhen/nextwhen/internal/alert"
 )
 
 func (s *Service) declareAlerts() []Setting {
@@ -18,7 +18,7 @@ func (s *Service) declareAlerts() []Setting {
 
 // checkAlerts also adds their topic to the layout, if there are to be any.
 func (s *Service) checkAlerts() error {
-	if s.Kafka.Layout.Alerts = ""; stream.Alerting(s.Query) {
+	if s.Kafka.Layout.Alerts = ""; alert.Asked(s.Query) {
 		s.Kafka.Layout.Alerts = s.Kafka.Alerts
 	}
 	switch {

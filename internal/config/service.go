@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/alert"
 	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/store"
 	"github.com/nextwhen/nextwhen/stream"
 )
 
@@ -33,10 +35,11 @@ type Service struct {
 	Redis     Redis
 	Embedded  Embedded
 	// History bounds each user's history, and Query says what a prediction holds.
-	History event.Limits
-	Query   model.Query
-	Alerts  stream.AlertOptions
-	CacheMB int
+	History   event.Limits
+	Retention store.Retention
+	Query     model.Query
+	Alerts    alert.Options
+	CacheMB   int
 
 	within  []time.Duration
 	watches []watch
@@ -75,7 +78,9 @@ func (s *Service) declare() []Setting {
 		key("http.token", &s.Token, "", "The secret that HTTP asks for, except for health and metrics: a bearer token, or a browser's password."),
 		key("http.token_file", &s.TokenFile, "", "A file that holds the token."),
 		key("history.events", &s.History.Events, limits.Events, "The number of newest events kept for each user."),
-		key("history.idle", &s.History.Idle, limits.Idle, "The silence after which a user's history expires. 0 keeps it for ever."),
+		key("history.idle", &s.History.Idle, limits.Idle, "A silence after which a user starts afresh, on files too, and is deleted from Redis. 0 is none."),
+		key("history.keep", &s.Retention.Users, 3*365*day, "How long Redis keeps a user after their last event. 0 is for ever."),
+		key("history.keep_visitors", &s.Retention.Visitors, 400*day, "The same for a user who came on one day only, and neither spent nor logged in."),
 		key("history.cache_mb", &s.CacheMB, 64, "The memory, in MiB, for histories that a processor need not read from Redis again."),
 		key("output.top", &s.Query.Top, model.DefaultQuery().Top, "The number of likeliest next types in a prediction.").flag("top"),
 		key("output.within", &s.within, []time.Duration{5 * time.Minute, time.Hour, day}, "The horizons to give the chance of any event by.").flag("within"),
@@ -132,7 +137,8 @@ func (s *Service) check() error {
 	}
 	demand(slices.Contains([]string{RoleAll, RolePredict, RoleLearn}, s.Role), "role is %q: choose from all, predict and learn", s.Role)
 	demand(s.History.Events >= 1 && s.History.Events <= stream.MaxHistory, "history.events must be from 1 to %d", stream.MaxHistory)
-	demand(s.History.Idle == 0 || s.History.Idle >= time.Second, "history.idle must be 0, or a second or more")
+	demand(!slices.ContainsFunc([]time.Duration{s.History.Idle, s.Retention.Users, s.Retention.Visitors}, func(d time.Duration) bool { return d != 0 && d < time.Second }),
+		"history.idle, history.keep and history.keep_visitors must each be 0, or a second or more")
 	demand(s.CacheMB >= 0 && s.CacheMB < 1<<20, "history.cache_mb must be from 0 to a million")
 	demand(s.Query.Top >= 0 && s.Query.Top <= maxTop, "output.top must be from 0 to %d", maxTop)
 	demand(len(s.within) <= 100 && !slices.ContainsFunc(s.within, func(d time.Duration) bool { return d <= 0 }), "output.within takes at most 100 horizons, each above 0")

@@ -4,15 +4,13 @@ package faults
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/nextwhen/nextwhen/event"
-	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/kafka"
-	"github.com/nextwhen/nextwhen/store"
+	"github.com/nextwhen/nextwhen/internal/profile"
 )
 
 // verdict compares a deployment's results with a replay of its input.
@@ -36,40 +34,6 @@ func (v verdict) String() string {
 		v.records, v.users, v.lost, v.doubled, v.wrongHistories, v.wrongOutputs, v.repeats, v.models)
 }
 
-// replay is what one thread makes of the input, with no servers and no faults.
-type replay struct {
-	types     *event.Types
-	links     ingest.Links
-	histories map[string]*event.History
-	// outputs are by id.
-	outputs map[string]*output
-}
-
-type output struct {
-	rejected bool
-	user     string
-	history  int
-	seen     int
-}
-
-func (r *replay) history(user string) *event.History {
-	if r.histories[user] == nil {
-		r.histories[strings.Clone(user)] = &event.History{}
-	}
-	return r.histories[user]
-}
-
-func (r *replay) take(id string, e ingest.Event) {
-	if r.links.Add(e) {
-		ingest.Merge(r.history(e.User), *r.history(e.Anonymous), event.DefaultLimits())
-		*r.history(e.Anonymous) = event.History{}
-	}
-	user := r.links.Owner(e)
-	h := r.history(user)
-	h.Insert(event.Entry{Time: e.Time, Type: r.types.Intern(e.Type)}, event.DefaultLimits())
-	r.outputs[id] = &output{user: strings.Clone(user), history: len(h.Entries)}
-}
-
 // each visits all that topics hold.
 func (d *deployment) each(topics []string, visit func(kafka.Log, *kafka.Record)) {
 	var page kafka.Page
@@ -90,23 +54,15 @@ func (d *deployment) each(topics []string, visit func(kafka.Log, *kafka.Record))
 
 // judge must be called once the deployment has settled.
 func (d *deployment) judge() (v verdict) {
-	r := &replay{types: event.NewTypes(), links: ingest.Links{}, histories: map[string]*event.History{}, outputs: map[string]*output{}}
-	decoder := must(ingest.NewDecoder(ingest.Options{}))
-	d.each(d.layout.Events, func(log kafka.Log, record *kafka.Record) {
-		id := fmt.Sprint(log, "/", record.Offset)
-		if events, _, err := decoder.Decode(d.Context(), ingest.Record{Value: record.Value}); err != nil {
-			r.outputs[id] = &output{rejected: true}
-		} else {
-			r.take(id, events[0])
-		}
-	})
-	v.records, v.users = len(r.outputs), len(r.histories)
+	r := newExpected()
+	d.each(d.layout.Events, func(log kafka.Log, record *kafka.Record) { r.take(fmt.Sprint(log, "/", record.Offset), record.Value) })
+	v.records, v.users = len(r.outputs), len(r.events)
 	d.judgeOutputs(r, &v)
 	d.judgeHistories(r, &v)
 	return v
 }
 
-func (d *deployment) judgeOutputs(r *replay, v *verdict) {
+func (d *deployment) judgeOutputs(r *expected, v *verdict) {
 	models := map[int64]bool{}
 	d.each([]string{d.layout.Predictions, d.layout.Rejects}, func(log kafka.Log, record *kafka.Record) {
 		got := gjson.GetManyBytes(record.Value, "id", "user", "history", "model")
@@ -128,24 +84,45 @@ func (d *deployment) judgeOutputs(r *replay, v *verdict) {
 }
 
 // judgeHistories claims each home to read it, so the processors must have stopped.
-func (d *deployment) judgeHistories(r *replay, v *verdict) {
+func (d *deployment) judgeHistories(r *expected, v *verdict) {
 	byHome, partitioner := map[int][]string{}, kafka.NewPartitioner(homes)
-	for user := range r.histories {
+	for user := range r.events {
 		home := partitioner.Of([]byte(user))
 		byHome[home] = append(byHome[home], user)
 	}
 	for home, users := range byHome {
 		claim := must(d.store.Claim(d.Context(), home))
 		for i, packed := range must(claim.Read(d.Context(), users)) {
-			var got store.User
-			want, err := r.histories[users[i]], got.Unpack(packed, claim.Types.Len())
-			surplus := int(got.Count()) - int(want.Count())
+			var got profile.Profile
+			want, err := r.events[users[i]], new(profile.Packer).Unpack(&got, packed, claim.Types.Len())
+			surplus := int(got.Count()) - len(want)
 			v.lost, v.doubled = v.lost+max(0, -surplus), v.doubled+max(0, surplus)
-			if err != nil || surplus != 0 || got.Before != want.Before || !slices.EqualFunc(got.Entries, want.Entries, func(a, b event.Entry) bool {
-				return a.Time == b.Time && claim.Types.Name(a.Type) == r.types.Name(b.Type)
-			}) {
+			if err != nil || surplus != 0 || spellProfile(&got, claim.Types) != spell(want) {
 				v.wrongHistories++
 			}
 		}
 	}
+}
+
+// spellProfile writes a profile as spell does its events.
+func spellProfile(p *profile.Profile, types *event.Types) string {
+	var newest []string
+	for _, e := range p.Entries {
+		plan := ""
+		for _, a := range e.Attributes.All() {
+			plan += a.Category()
+		}
+		price, _ := e.Attributes.Amount()
+		newest = append(newest, fmt.Sprint(types.Name(e.Type), int64(e.Time/1e6), plan, int64(price*100+0.5)))
+	}
+	var life event.Summary
+	p.Life(&life)
+	counts, cents, plan := map[string]uint64{}, map[string]int64{}, ""
+	for _, t := range life.Types {
+		counts[types.Name(t.Type)], cents[types.Name(t.Type)] = t.Count, int64(t.Amount*100+0.5)
+	}
+	if inForce := life.Attribute("plan"); inForce != nil {
+		plan = inForce.Category()
+	}
+	return fmt.Sprint(newest, counts, cents, plan)
 }

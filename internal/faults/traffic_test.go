@@ -20,6 +20,13 @@ type traffic struct {
 	random *rand.Rand
 	users  int
 	sent   int
+	// earlier holds some records that have ids, to be sent again.
+	earlier []addressed
+}
+
+type addressed struct {
+	topic string
+	kafka.Message
 }
 
 func (g *traffic) next() (topic string, m kafka.Message) {
@@ -27,28 +34,40 @@ func (g *traffic) next() (topic string, m kafka.Message) {
 	// A few users are busy enough to overflow their histories.
 	user := int(float64(g.users) * g.random.Float64() * g.random.Float64() * g.random.Float64())
 	kind, at := g.random.IntN(8), 1_600_000_000_000+g.sent*100
+	// Half the users give their events ids.
+	more := ""
+	if user%8 < 4 {
+		more += fmt.Sprintf(`,"messageId":"m%d"`, g.sent)
+	}
 	switch topic = g.topics[0]; {
+	case len(g.earlier) > 0 && g.random.IntN(30) == 0:
+		again := g.earlier[g.random.IntN(len(g.earlier))]
+		return again.topic, again.Message
 	case g.random.IntN(500) == 0:
 		m.Partition, m.Value = g.random.IntN(homes), fmt.Appendf(nil, `{"broken":%d`, g.sent)
+		return topic, m
 	case user%4 < 2:
 		at -= at%5000 + 60_000*(g.random.IntN(50)/49) // some tie, and some are late
 		m.Key = fmt.Append(nil, "keyed", user)
-		m.Value = fmt.Appendf(nil, `{"user":"%s","type":"t%d","time":%d}`, m.Key, kind, at)
+		m.Value = fmt.Appendf(nil, `{"user":"%s","type":"t%d","time":%d%s}`, m.Key, kind, at, more)
 	case user%4 == 2:
 		topic, m.Partition = g.topics[g.random.IntN(2)], g.random.IntN(homes)
-		m.Value = fmt.Appendf(nil, `{"user":"scattered%d","type":"t%d","time":%d}`, user, kind, at)
+		m.Value = fmt.Appendf(nil, `{"user":"scattered%d","type":"t%d","time":%d%s}`, user, kind, at, more)
 	default:
 		known := "null"
 		if g.random.IntN(4) == 0 {
 			known = fmt.Sprintf(`"known%d"`, user)
 		}
 		m.Key = fmt.Append(nil, "device", user)
-		m.Value = fmt.Appendf(nil, `{"type":"track","userId":%s,"anonymousId":"%s","event":"t%d","timestamp":%d}`, known, m.Key, kind, at)
+		m.Value = fmt.Appendf(nil, `{"type":"track","userId":%s,"anonymousId":"%s","event":"t%d","timestamp":%d%s}`, known, m.Key, kind, at, more)
+	}
+	if user%8 < 4 {
+		g.earlier = append(g.earlier, addressed{topic, m})
 	}
 	return topic, m
 }
 
-// send writes some records, whatever that takes. One that lands twice is two records, to the checker too.
+// send writes some records, whatever that takes. One that lands twice is two records, to the checker too, unless it has an id.
 func (g *traffic) send(ctx context.Context, records int) {
 	byTopic := map[string][]kafka.Message{}
 	for range records {

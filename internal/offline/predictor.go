@@ -5,9 +5,9 @@ import (
 	"sync"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/output"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/families"
-	"github.com/nextwhen/nextwhen/stream"
 )
 
 // batchSize keeps a batch's histories and records within a core's cache.
@@ -34,14 +34,14 @@ type Predictor struct {
 // lane predicts one batch at a time. It has copies of the histories and the type
 // table, because the originals go on changing.
 type lane struct {
-	types   *event.Types
-	step    *stream.Step
-	encode  encoder
-	undated bool
-	batch   []question
-	entries []event.Entry
-	records []byte
-	working sync.WaitGroup
+	types     *event.Types
+	predictor *output.Predictor
+	encode    encoder
+	undated   bool
+	batch     []question
+	entries   []event.Entry
+	records   []byte
+	working   sync.WaitGroup
 }
 
 type question struct {
@@ -49,17 +49,17 @@ type question struct {
 	silence float64
 }
 
-type encoder func(dst []byte, o *stream.Output) []byte
+type encoder func(dst []byte, o *output.Record) []byte
 
-func appendJSONLine(dst []byte, o *stream.Output) []byte { return append(o.AppendJSON(dst), '\n') }
+func appendJSONLine(dst []byte, o *output.Record) []byte { return append(o.AppendJSON(dst), '\n') }
 
 // NewPredictor returns a predictor for histories whose types are positions in the given table.
 func NewPredictor(out io.Writer, types *event.Types, o Options) *Predictor {
 	p, s := &Predictor{out: out, types: types}, o.Snapshot
 	for turn := range o.Workers + 1 {
 		l := &lane{types: event.NewTypes(), encode: appendJSONLine, undated: s.Model.Domain().Undated}
-		l.step = stream.NewStep(l.types, s.Limits, o.Query)
-		l.step.Use(FileVersion, s)
+		l.predictor = output.NewPredictor(l.types, o.Query)
+		l.predictor.Use(FileVersion, s)
 		if o.CSV {
 			list := newWorklist(o.Query)
 			l.encode = list.appendRow
@@ -82,6 +82,7 @@ func (p *Predictor) Predict(user *User, silence float64) error {
 	start := len(l.entries)
 	l.entries = append(l.entries, user.History.Entries...)
 	q.History.Entries = l.entries[start:]
+	q.Summarise() // which copies the summary
 	if l.batch = append(l.batch, q); len(l.batch) < batchSize {
 		return nil
 	}
@@ -115,13 +116,12 @@ func (p *Predictor) advance() error {
 }
 
 func (l *lane) answer() {
-	var output stream.Output
+	var record output.Record
 	for i := range l.batch {
 		q := &l.batch[i]
 		last := q.History.Last()
-		e := event.Event{User: q.ID, Type: l.types.Name(last.Type), Time: last.Time, Undated: l.undated}
-		output = l.step.Output(&q.History, e, q.silence)
-		output.ID = []byte(q.Source.String())
-		l.records = l.encode(l.records, &output)
+		record = l.predictor.Record(&q.History, l.types.Event(q.ID, last, l.undated), q.silence)
+		record.ID = []byte(q.Source.String())
+		l.records = l.encode(l.records, &record)
 	}
 }

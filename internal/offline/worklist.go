@@ -9,8 +9,8 @@ import (
 
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/display"
+	"github.com/nextwhen/nextwhen/internal/output"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/stream"
 )
 
 // worklist flattens records into CSV rows, for one goroutine.
@@ -45,7 +45,7 @@ func (w *worklist) appendHeader(dst []byte) []byte {
 	return w.appendCells(dst)
 }
 
-func (w *worklist) appendRow(dst []byte, o *stream.Output) []byte {
+func (w *worklist) appendRow(dst []byte, o *output.Record) []byte {
 	p := o.Prediction
 	w.cells = append(w.cells[:0],
 		display.Cell(o.Event.User), display.Cell(o.Event.Type), string(ingest.AppendTime(nil, o.Event.Time, o.Event.Undated)),
@@ -85,5 +85,5 @@ func number(x float64) string {
 		return ""
 	}
 	var room [32]byte
-	return string(stream.AppendNumber(room[:0], x))
+	return string(output.AppendNumber(room[:0], x))
 }

@@ -7,9 +7,9 @@ import (
 	"sync"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/output"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/families"
-	"github.com/nextwhen/nextwhen/stream"
 )
 
 // Shown is a user's history, and the prediction given the silence since.
@@ -31,7 +31,7 @@ func (s *Shown) MarshalJSON() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append(stream.AppendPrediction(append(text[:len(text)-1], ','), s.Prediction), '}'), nil
+	return append(output.AppendPrediction(append(text[:len(text)-1], ','), s.Prediction), '}'), nil
 }
 
 // Curves are intensities, per second, from the oldest stored event to a little past the moment asked about.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/output"
 	"github.com/nextwhen/nextwhen/model/families"
 	"github.com/nextwhen/nextwhen/model/markov"
-	"github.com/nextwhen/nextwhen/stream"
 )
 
 // The ways in which a question has no answer.
@@ -131,7 +131,7 @@ type Time struct {
 }
 
 // MarshalJSON implements json.Marshaler.
-func (t Time) MarshalJSON() ([]byte, error) { return stream.AppendTime(nil, t.Time, t.Undated), nil }
+func (t Time) MarshalJSON() ([]byte, error) { return output.AppendTime(nil, t.Time, t.Undated), nil }
 
 func (t Time) String() string { return string(ingest.AppendTime(nil, t.Time, t.Undated)) }
 
@@ -139,4 +139,4 @@ func (t Time) String() string { return string(ingest.AppendTime(nil, t.Time, t.U
 type Number float64
 
 // MarshalJSON implements json.Marshaler.
-func (n Number) MarshalJSON() ([]byte, error) { return stream.AppendNumber(nil, float64(n)), nil }
+func (n Number) MarshalJSON() ([]byte, error) { return output.AppendNumber(nil, float64(n)), nil }

@@ -135,7 +135,7 @@ func TestSnapshotsOfVersion1Open(t *testing.T) {
 	c.Role = "learn"
 	s, _, err := start(t, c)
 	check(t, err)
-	u, types, err := s.Store.User(t.Context(), 0, "ann")
+	u, types, err := s.Store.Profile(t.Context(), 0, "ann")
 	check(t, err)
 	registry, err := s.Store.Registry(t.Context())
 	if err != nil || u.Count() != 2 || types.Name(u.Last().Type) != "buy" || registry != (store.Registry{Live: 1, Newest: 1, Revision: registry.Revision}) {

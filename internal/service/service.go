@@ -155,7 +155,7 @@ func (s *Service) openProcessor(ctx context.Context) (err error) {
 	}
 	host, _ := os.Hostname() // the process id alone is still a name
 	s.processor, err = stream.NewProcessor(ctx, s.Kafka, s.Store, c.Kafka.Layout, stream.Options{
-		Name: fmt.Sprintf("%s:%d", host, os.Getpid()), Input: c.Input.Options, Limits: c.History, Query: c.Query, Alerts: c.Alerts,
+		Name: fmt.Sprintf("%s:%d", host, os.Getpid()), Input: c.Input.Options, Limits: c.History, Retention: c.Retention, Query: c.Query, Alerts: c.Alerts,
 		FromNewest: c.Kafka.Start == "newest", SessionTimeout: c.Kafka.SessionTimeout, CacheBytes: c.CacheMB << 20,
 		OnBatch: s.observeBatch, OnSwap: s.web.Metrics.Swap,
 	}, s.log)

@@ -45,10 +45,13 @@ func (o *Owner) Add(e event.Event) event.History {
 	if o.histories[e.User] == nil {
 		o.histories[e.User] = &event.History{}
 	}
-	h, entry := o.histories[e.User], event.Entry{Time: e.Time, Type: o.Types.Intern(e.Type), ID: e.ID}
-	o.chunk.Vote(e.Undated)
-	if mark := o.chunk.Add(o.Rule, e.User, h, entry, o.Types); h.Insert(entry, o.limits) == event.Repeat {
-		o.chunk.Undo(mark)
+	h, entry := o.histories[e.User], o.Types.Entry(e)
+	var previous event.Time
+	if len(h.Entries) > 0 {
+		previous = h.Last().Time
+	}
+	if h.Insert(entry, o.limits) != event.Repeat {
+		o.chunk.Add(o.Rule, e.User, h, previous, entry, e.Undated, o.Types)
 	}
 	return *h
 }

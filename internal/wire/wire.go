@@ -47,14 +47,15 @@ func (r *Reader) More() bool { return r.at < len(r.data) }
 // Rest returns the bytes that remain, without reading them.
 func (r *Reader) Rest() []byte { return r.data[r.at:] }
 
-func (r *Reader) fail() { r.at, r.failed = len(r.data), true }
+// Fail marks the input as malformed, for a value that its reader cannot accept.
+func (r *Reader) Fail() { r.at, r.failed = len(r.data), true }
 
 var zeros [8]byte
 
 // fixed returns the next n bytes, of at most 8.
 func (r *Reader) fixed(n int) []byte {
 	if len(r.data)-r.at < n {
-		r.fail()
+		r.Fail()
 		return zeros[:n]
 	}
 	r.at += n
@@ -80,35 +81,26 @@ func (r *Reader) Uvarint() uint64 {
 		}
 		if ends := ^x & continuations; ends != 0 {
 			r.at += bits.TrailingZeros64(ends)/8 + 1
-			return Squeeze(x & (ends ^ (ends - 1)))
+			return squeeze(x & (ends ^ (ends - 1)))
 		}
 	}
 	value, n := binary.Uvarint(r.data[r.at:])
 	if n <= 0 {
-		r.fail()
+		r.Fail()
 		return 0
 	}
 	r.at += n
 	return value
 }
 
-// Pair splits the two varints that a word starts with, if the second is one byte. Otherwise their size
-// is 0. It leaves the first for Squeeze, so that each is small enough to be inlined.
-func Pair(word uint64) (spread, second uint64, size int) {
-	ends := ^word & continuations
-	last := ends & -ends
-	if ends&(last<<8) == 0 {
-		return 0, 0, 0
-	}
-	bit := bits.TrailingZeros64(ends)
-	return word & (last - 1), word >> (bit & 63) >> 1 & 0x7f, bit>>3 + 2
+// Varint reads what binary.AppendVarint wrote.
+func (r *Reader) Varint() int64 {
+	zigzag := r.Uvarint()
+	return int64(zigzag>>1) ^ -int64(zigzag&1)
 }
 
-// Skip passes over bytes of Rest.
-func (r *Reader) Skip(n int) { r.at += n }
-
-// Squeeze joins the low seven bits of each byte.
-func Squeeze(x uint64) uint64 {
+// squeeze joins the low seven bits of each byte.
+func squeeze(x uint64) uint64 {
 	x = x&0x007f007f007f007f | x&0x7f007f007f007f00>>1
 	x = x&0x00003fff00003fff | x&0x3fff00003fff0000>>2
 	return x&0x000000000fffffff | x&0x0fffffff00000000>>4
@@ -118,7 +110,7 @@ func Squeeze(x uint64) uint64 {
 func (r *Reader) Count() int {
 	n := r.Uvarint()
 	if n > uint64(len(r.data)-r.at) {
-		r.fail()
+		r.Fail()
 		return 0
 	}
 	return int(n)

@@ -57,15 +57,17 @@ func NewMonitor(m, baseline model.Model, limits event.Limits, types *event.Types
 	}
 }
 
-// Observe takes an event, and its user's history without it. First and late events are not scored.
-func (w *Monitor) Observe(before *event.History, e event.Entry) {
-	if len(before.Entries) == 0 || e.Time < before.Last().Time || e.ID != 0 && e == before.Last() {
+// Observe scores a history's newest event by the others. A user's first is not scored.
+func (w *Monitor) Observe(h *event.History) {
+	if len(h.Entries) < 2 {
 		return
 	}
 	if w.seen++; w.seen > scoreAll && w.seen%scoreEvery != 0 || w.seen > ample && w.seen%scoreRarely != 0 {
 		return
 	}
-	s := model.Sample{History: before.Newest(w.limits.Events), Next: e.Type}
+	before, e := *h, h.Last()
+	before.Entries = h.Entries[:len(h.Entries)-1]
+	s := model.Sample{History: before.Within(w.limits), Next: e.Type}
 	s.Gap = e.Time.Since(before.Last().Time) + w.model.model.Domain().Tick*w.spread.Float64()
 	ours, theirs := w.model.mark(&s, w.types), w.baseline.mark(&s, w.types)
 	gain := ours.logLikelihood - theirs.logLikelihood

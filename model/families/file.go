@@ -41,7 +41,7 @@ type Snapshot struct {
 // table. It shows the model no more events than it learned from.
 func (s *Snapshot) NewOracle(types *event.Types, query model.Query) *model.Oracle {
 	oracle := model.NewOracle(s.Model, types, query)
-	if oracle.Reach = s.Limits.Events; s.Watch != nil && len(query.Watch) > 0 {
+	if oracle.Limits = s.Limits; s.Watch != nil && len(query.Watch) > 0 {
 		oracle.Watcher = s.Watch.NewWatcher(types)
 	}
 	return oracle

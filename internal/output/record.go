@@ -1,4 +1,4 @@
-package stream
+package output
 
 import (
 	"strconv"
@@ -10,8 +10,8 @@ import (
 	"github.com/nextwhen/nextwhen/model"
 )
 
-// Output is the record emitted for one accepted event.
-type Output struct {
+// Record is what is emitted for one accepted event.
+type Record struct {
 	// ID names the source of the event, so that a consumer can drop repeats.
 	ID    []byte
 	Event event.Event
@@ -29,21 +29,21 @@ type Output struct {
 }
 
 // AppendJSON appends the record as one line, without the newline. It allocates only to grow dst.
-func (o *Output) AppendJSON(dst []byte) []byte {
-	dst = appendString(append(dst, `{"id":`...), string(o.ID))
-	dst = appendString(append(dst, `,"user":`...), o.Event.User)
-	dst = appendString(append(dst, `,"type":`...), o.Event.Type)
-	dst = AppendTime(append(dst, `,"time":`...), o.Event.Time, o.Event.Undated)
-	if o.Late {
+func (r *Record) AppendJSON(dst []byte) []byte {
+	dst = AppendString(append(dst, `{"id":`...), string(r.ID))
+	dst = AppendString(append(dst, `,"user":`...), r.Event.User)
+	dst = AppendString(append(dst, `,"type":`...), r.Event.Type)
+	dst = AppendTime(append(dst, `,"time":`...), r.Event.Time, r.Event.Undated)
+	if r.Late {
 		dst = append(dst, `,"late":true`...)
 	}
-	if o.Silence > 0 {
-		dst = AppendNumber(append(dst, `,"silence":`...), o.Silence)
+	if r.Silence > 0 {
+		dst = AppendNumber(append(dst, `,"silence":`...), r.Silence)
 	}
-	dst = strconv.AppendInt(append(dst, `,"model":`...), int64(o.Model), 10)
-	dst = strconv.AppendInt(append(dst, `,"history":`...), int64(o.History), 10)
-	dst = AppendPrediction(append(dst, ','), o.Prediction)
-	if s := o.Surprise; s != nil {
+	dst = strconv.AppendInt(append(dst, `,"model":`...), int64(r.Model), 10)
+	dst = strconv.AppendInt(append(dst, `,"history":`...), int64(r.History), 10)
+	dst = AppendPrediction(append(dst, ','), r.Prediction)
+	if s := r.Surprise; s != nil {
 		dst = AppendNumber(append(dst, `,"surprise":{"type":`...), s.Type)
 		dst = AppendNumber(append(dst, `,"timing":`...), s.Timing)
 		dst = append(AppendNumber(append(dst, `,"quantile":`...), s.Quantile), '}')
@@ -59,7 +59,7 @@ func AppendPrediction(dst []byte, p *model.Prediction) []byte {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = appendString(append(dst, `{"type":`...), p.Next[i].Type)
+		dst = AppendString(append(dst, `{"type":`...), p.Next[i].Type)
 		dst = AppendNumber(append(dst, `,"p":`...), p.Next[i].P)
 		dst = append(AppendNumber(append(dst, `,"intensity":`...), p.Next[i].Intensity), '}')
 	}
@@ -80,7 +80,7 @@ func AppendPrediction(dst []byte, p *model.Prediction) []byte {
 		} else {
 			dst = append(dst, ',')
 		}
-		dst = appendString(append(dst, `{"type":`...), p.Watched[i].Type)
+		dst = AppendString(append(dst, `{"type":`...), p.Watched[i].Type)
 		dst = AppendNumber(append(dst, `,"seconds":`...), p.Watched[i].Seconds)
 		dst = append(AppendNumber(append(dst, `,"p":`...), p.Watched[i].P), '}')
 	}
@@ -95,4 +95,5 @@ func AppendTime(dst []byte, t event.Time, undated bool) []byte {
 	return append(ingest.AppendTime(append(dst, '"'), t, false), '"')
 }
 
-func appendString(dst []byte, s string) []byte { return json.AppendEscape(dst, s, 0) }
+// AppendString appends a JSON string.
+func AppendString(dst []byte, s string) []byte { return json.AppendEscape(dst, s, 0) }

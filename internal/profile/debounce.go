@@ -1,4 +1,4 @@
-package ingest
+package profile
 
 import (
 	"fmt"
@@ -34,15 +34,15 @@ func (r *DebounceRule) UnmarshalText(rule []byte) (err error) {
 	return nil
 }
 
-// Folds reports whether e, whose type has the given name, should be left out
-// because h holds an event of that type less than its window away.
-func (d Debounce) Folds(h *event.History, e event.Entry, name string) bool {
+// folds reports whether e, whose type has the given name, should be left out
+// because some entries hold an event of that type less than its window away.
+func (d Debounce) folds(entries []event.Entry, e event.Entry, name string) bool {
 	at := slices.IndexFunc(d, func(rule DebounceRule) bool { return match.Match(name, rule.Types) })
 	if at < 0 {
 		return false
 	}
 	window := d[at].Window.Seconds()
-	for _, kept := range slices.Backward(h.Entries) {
+	for _, kept := range slices.Backward(entries) {
 		if e.Time.Since(kept.Time) >= window {
 			break
 		}

@@ -2,57 +2,13 @@ package store
 
 import (
 	"context"
-	"encoding/binary"
 	"strconv"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/nextwhen/nextwhen/event"
-	"github.com/nextwhen/nextwhen/internal/wire"
 )
-
-// AlertState is what alerts remember of a user. The zero value is nothing.
-type AlertState struct {
-	// Watches are those that have alerted, for as long as that matters.
-	Watches []WatchState
-	// Prediction, unless empty, is the id of the prediction by which the present
-	// silence is overdue at Due. Model is the version that made it.
-	Prediction []byte
-	Due        event.Time
-	Model      int
-}
-
-// WatchState is the last alert of one watch.
-type WatchState struct {
-	// Key is a checksum of the watch, and At the event time of its alert.
-	Key uint32
-	At  event.Time
-	// Above is set until the chance next falls under the threshold.
-	Above bool
-}
-
-func (a *AlertState) empty() bool { return len(a.Watches) == 0 && len(a.Prediction) == 0 }
-
-func (a *AlertState) pack(dst []byte) []byte {
-	dst = binary.AppendUvarint(dst, uint64(len(a.Watches)))
-	for _, w := range a.Watches {
-		dst = append(binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint32(dst, w.Key), uint64(w.At)), byte(bit(w.Above)))
-	}
-	if dst = append(binary.AppendUvarint(dst, uint64(len(a.Prediction))), a.Prediction...); len(a.Prediction) == 0 {
-		return dst
-	}
-	return binary.AppendUvarint(binary.LittleEndian.AppendUint64(dst, uint64(a.Due)), uint64(a.Model))
-}
-
-func (a *AlertState) unpack(r *wire.Reader) {
-	for range r.Count() {
-		a.Watches = append(a.Watches, WatchState{Key: r.Uint32(), At: event.Time(r.Uint64()), Above: r.Byte() != 0})
-	}
-	if a.Prediction = append(a.Prediction, r.Bytes()...); len(a.Prediction) > 0 {
-		a.Due, a.Model = event.Time(r.Uint64()), int(r.Uvarint())
-	}
-}
 
 // Clock pairs a time of the stream with the wall clock's.
 type Clock struct {

@@ -1,0 +1,68 @@
+package alert
+
+import (
+	"encoding/binary"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/wire"
+)
+
+// state is what alerts remember of a user, in Profile.Alerts. The zero value is nothing, and takes no bytes.
+// Otherwise it is, in varints unless a size is given:
+//
+//	the number of watches, and for each its key (4 bytes), time (8 bytes) and whether it is above (1 byte)
+//	the id of the deadline's prediction, and unless that is empty the deadline (8 bytes) and model
+//
+// Parts that are added go at the end, and are optional.
+type state struct {
+	// watches are those that have alerted, for as long as that matters.
+	watches []watchState
+	// prediction, unless empty, is the id of the prediction by which the present
+	// silence is overdue at due. model is the version that made it.
+	prediction []byte
+	due        event.Time
+	model      int
+}
+
+// watchState is the last alert of one watch.
+type watchState struct {
+	// key is a checksum of the watch, and at the event time of its alert.
+	key uint32
+	at  event.Time
+	// above is set until the chance next falls under the threshold.
+	above bool
+}
+
+func (s *state) pack(dst []byte) []byte {
+	if len(s.watches) == 0 && len(s.prediction) == 0 {
+		return dst
+	}
+	dst = binary.AppendUvarint(dst, uint64(len(s.watches)))
+	for _, w := range s.watches {
+		if dst = append(binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint32(dst, w.key), uint64(w.at)), 0); w.above {
+			dst[len(dst)-1] = 1
+		}
+	}
+	if dst = append(binary.AppendUvarint(dst, uint64(len(s.prediction))), s.prediction...); len(s.prediction) == 0 {
+		return dst
+	}
+	return binary.AppendUvarint(binary.LittleEndian.AppendUint64(dst, uint64(s.due)), uint64(s.model))
+}
+
+// unpack takes a damaged state as none, which can repeat or miss one alert.
+func (s *state) unpack(data []byte) {
+	*s = state{watches: s.watches[:0], prediction: s.prediction[:0]}
+	if len(data) == 0 {
+		return
+	}
+	r := wire.NewReader(data)
+	for range r.Count() {
+		s.watches = append(s.watches, watchState{key: r.Uint32(), at: event.Time(r.Uint64()), above: r.Byte() != 0})
+	}
+	if s.prediction = append(s.prediction, r.Bytes()...); len(s.prediction) > 0 {
+		s.due, s.model = event.Time(r.Uint64()), int(r.Uvarint())
+	}
+	if r.Failed() {
+		s.unpack(nil)
+	}
+}

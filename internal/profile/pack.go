@@ -1,0 +1,90 @@
+package profile
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/nextwhen/nextwhen/internal/codec"
+	"github.com/nextwhen/nextwhen/internal/wire"
+)
+
+// A packed profile is, in varints unless a size is given:
+//
+//	version (1 byte), flags (1 byte)
+//	if linked: LinkedTo, the number of aliases, each alias (strings start with their length)
+//	the history, as package codec writes it, with types as positions
+//	if it has alerts: their state, to the end
+const (
+	version = 3
+
+	flagUndated = 1 << 2
+	flagLinked  = 1 << 4
+	flagAlerts  = 1 << 5
+)
+
+// ErrDamaged is a stored profile that cannot be read.
+var ErrDamaged = errors.New("the stored history is damaged")
+
+// Packer packs and unpacks profiles, one at a time. The zero value is ready.
+type Packer struct {
+	writer codec.Writer
+	reader codec.Reader
+}
+
+// Pack appends the stored form of p.
+func (k *Packer) Pack(dst []byte, p *Profile) []byte {
+	flags := len(dst) + 1
+	if dst = append(dst, version, 0); p.Undated {
+		dst[flags] |= flagUndated
+	}
+	if len(p.Alerts) > 0 {
+		dst[flags] |= flagAlerts
+	}
+	if p.LinkedTo != "" || len(p.Aliases) > 0 {
+		dst[flags] |= flagLinked
+		dst = binary.AppendUvarint(wire.AppendString(dst, p.LinkedTo), uint64(len(p.Aliases)))
+		for _, alias := range p.Aliases {
+			dst = wire.AppendString(dst, alias)
+		}
+	}
+	k.writer.Reset()
+	return append(k.writer.AppendHistory(dst, &p.History, nil), p.Alerts...)
+}
+
+// Unpack overwrites p, and reuses its memory. Types must be positions in a table of the given size.
+// No data is a user never seen, as is p after an error. The next call overwrites p's attributes.
+func (k *Packer) Unpack(p *Profile, data []byte, types int) error {
+	if p.Reset(); len(data) == 0 {
+		return nil
+	}
+	r := &k.reader
+	r.Open(data)
+	r.Recycle()
+	r.Positions = types
+	stored, flags := r.Byte(), r.Byte()
+	if wire.IsLater(stored, version) {
+		return fmt.Errorf("a history has format %d: %w", stored, wire.ErrTooNew)
+	}
+	if p.Undated = flags&flagUndated != 0; flags&flagLinked != 0 {
+		p.LinkedTo = r.String()
+		for range r.Count() {
+			p.Aliases = append(p.Aliases, r.String())
+		}
+	}
+	hasAlerts := flags&flagAlerts != 0
+	switch stored {
+	case version:
+		r.History(&p.History)
+	case 1, 2:
+		hasAlerts = stored == 2
+		readFormat1(&r.Reader, &p.History, flags, types)
+	default:
+		r.Fail()
+	}
+	if p.Alerts = append(p.Alerts, r.Rest()...); r.Failed() || r.More() != hasAlerts {
+		p.Reset()
+		return ErrDamaged
+	}
+	return nil
+}

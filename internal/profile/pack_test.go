@@ -1,0 +1,177 @@
+package profile_test
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/profile"
+	"github.com/nextwhen/nextwhen/internal/wire"
+)
+
+// spell writes all that a profile holds.
+func spell(p *profile.Profile) string {
+	text := fmt.Sprintf("%v %q %q %x %d %d", p.Undated, p.LinkedTo, p.Aliases, p.Alerts, p.Dropped, p.Before)
+	for _, e := range p.Entries {
+		text += fmt.Sprint(" ", e.Time, ":", e.Type, "#", e.ID)
+		for _, a := range e.Attributes.All() {
+			text += fmt.Sprintf(",%s %q=%q", a.Kind(), a.Name(), a.Text())
+		}
+	}
+	if s := p.Summary; s != nil && s.Count > 0 {
+		text += fmt.Sprintf(" | %v %d", s.Tally, s.First)
+		for _, t := range s.Types {
+			text += fmt.Sprintf(" %d:%v:%.9g", t.Type, t.Tally, t.Amount)
+		}
+		for _, a := range s.Attributes {
+			text += fmt.Sprintf(" %q=%q@%d:%d:%.9g", a.Name(), a.Text(), a.At, a.Count, a.Sum)
+		}
+	}
+	if s := p.Summary; s != nil && len(s.Seen.Spans) > 0 {
+		text += fmt.Sprintf(" | %v", s.Seen)
+	}
+	return text
+}
+
+func pack(p *profile.Profile) []byte { return new(profile.Packer).Pack(nil, p) }
+
+func TestAProfileSurvivesPacking(t *testing.T) {
+	var packer profile.Packer
+	var back profile.Profile
+	rapid.Check(t, func(t *rapid.T) {
+		p := profile.Profile{
+			Undated: rapid.Bool().Draw(t, "undated"), LinkedTo: rapid.String().Draw(t, "link"),
+			Aliases: rapid.SliceOfN(rapid.String(), 0, 3).Draw(t, "aliases"), Alerts: rapid.SliceOfN(rapid.Byte(), 0, 3).Draw(t, "alerts"),
+		}
+		unit := rapid.SampledFrom([]int64{1, 1e3, 1e6, 1e9}).Draw(t, "unit")
+		for _, at := range rapid.SliceOfN(rapid.Int64(), 0, 30).Draw(t, "times") {
+			e := event.Entry{Time: event.Time(at - at%unit), Type: event.Type(rapid.IntRange(0, 299).Draw(t, "type")), ID: rapid.Uint32().Draw(t, "id")}
+			all := event.Attributes{event.NewAmount("price", rapid.Float64().Draw(t, "price")), event.NewCategory("plan", rapid.StringN(0, 2, 8).Draw(t, "plan")), event.NewNumber("n", float64(at%100))}
+			if some := all[rapid.IntRange(0, 3).Draw(t, "missing"):]; len(some) > 0 {
+				e.Attributes = &some
+			}
+			p.InsertFrom(event.Arrival{Route: uint16(at % 3), Written: event.Time(at % 1000)}, e, event.Limits{Events: 8})
+		}
+		if err := packer.Unpack(&back, packer.Pack(nil, &p), 300); err != nil || spell(&p) != spell(&back) {
+			t.Fatalf("packed   %s\nunpacked %s, %v", spell(&p), spell(&back), err)
+		}
+	})
+}
+
+// The fixtures were written by hand from the descriptions of the formats.
+var fixtures = []struct{ hex, want string }{
+	{
+		"01" + "1b" + "00" + "01" + "026131" + "02" + "05" + "00ca9a3b00000000" + "e807" + "00" + "01" + "07000000" + "3c" + "02" + "00000000",
+		`false "" ["a1"]  5 999999000 1000000000:1#7 61000000000:2#0`,
+	},
+	{
+		"02" + "03" + "01" + "00" + "00ca9a3b00000000" + "00" + "02" + "00" + "05652f302f35" + "0094357700000000" + "0c",
+		`false "" [] 0005652f302f3500943577000000000c 0 0 1000000000:2#0`,
+	},
+	{
+		"03" + "00" + "01" + "0b" + "80d0acf30e" + "02" + "02" + "01" + "02017000" + "1e" + "00" + "0101630178" +
+			"03" + "01" + "9f1f" + "01" + "00" + "00" + "0000803f" + "01" + "01" + "03" + "00" + "00" + "d00f" + "01" + "08" + "0a" + "00" + "01" + "d00f",
+		`false "" []  1 1000000000 2000000000:2#0,amount "p"="1.5",category "c"="x" | {1 1000000000 1} 1000000000 1:{1 1000000000 1}:5 "p"="5"@1000000000:1:5`,
+	},
+}
+
+func TestEveryVersionOpensWholeOrNotAtAll(t *testing.T) {
+	for i, fixture := range fixtures {
+		stored, _ := hex.DecodeString(fixture.hex)
+		var packer profile.Packer
+		var got profile.Profile
+		if err := packer.Unpack(&got, stored, 3); err != nil || spell(&got)[:min(len(spell(&got)), len(fixture.want))] != fixture.want {
+			t.Errorf("version %d gave %s, %v", i+1, spell(&got), err)
+		}
+		if i == len(fixtures)-1 && !slices.Equal(pack(&got), stored) {
+			t.Errorf("it was packed as %x", pack(&got))
+		}
+		for cut := 1; cut < len(stored)-len(got.Alerts); cut++ {
+			var p profile.Profile
+			if err := packer.Unpack(&p, stored[:cut], 3); !errors.Is(err, profile.ErrDamaged) || p.Count() != 0 {
+				t.Errorf("the first %d bytes of version %d gave %s, %v", cut, i+1, spell(&p), err)
+			}
+		}
+		if err := packer.Unpack(&got, stored, 2); !errors.Is(err, profile.ErrDamaged) {
+			t.Errorf("a type beyond the table gave %v", err)
+		}
+		if stored[0] = 4; !errors.Is(packer.Unpack(&got, stored, 3), wire.ErrTooNew) {
+			t.Error("a later version was not refused as such")
+		}
+	}
+}
+
+// fullProfile has had 1,000 events of 100 types, up to half an hour apart to the millisecond.
+func fullProfile(ids bool, attributes int) *profile.Profile {
+	p, random, at := &profile.Profile{}, rand.New(rand.NewPCG(1, 1)), event.Time(1.8e18)
+	for range 1000 {
+		at += event.Time(time.Duration(random.Int64N(int64(30 * time.Minute))).Truncate(time.Millisecond))
+		e := event.Entry{Time: at, Type: event.Type(random.IntN(100))}
+		if ids {
+			e.ID = random.Uint32()
+		}
+		if some := (event.Attributes{
+			event.NewAmount("price", math.Round(random.ExpFloat64()*5000)/100), event.NewCategory("country", "United Kingdom"),
+			event.NewNumber("temperature", random.NormFloat64()), event.NewCategory("agent", fmt.Sprint("agent ", random.IntN(8))),
+		})[:attributes]; attributes > 0 {
+			e.Attributes = &some
+		}
+		p.InsertFrom(event.Arrival{Route: 1, Written: at + 5e6}, e, event.DefaultLimits())
+	}
+	return p
+}
+
+func TestFullProfilesAreSmall(t *testing.T) {
+	// Redis rounds a value and its six bytes of header up to 640, 1,024 or 1,536 bytes, and adds about 120 for its key and expiry.
+	for _, test := range []struct {
+		ids               bool
+		attributes, limit int
+	}{{false, 0, 634}, {true, 0, 1018}, {false, 4, 1530}} {
+		if size := len(pack(fullProfile(test.ids, test.attributes))); size > test.limit {
+			t.Errorf("%+v takes %d bytes", test, size)
+		}
+	}
+}
+
+func FuzzProfile(f *testing.F) {
+	for _, fixture := range fixtures {
+		stored, _ := hex.DecodeString(fixture.hex)
+		f.Add(stored)
+	}
+	f.Add(pack(fullProfile(true, 4)))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var p, again profile.Profile
+		if new(profile.Packer).Unpack(&p, data, 100) != nil {
+			return
+		}
+		if len(p.Entries)+len(p.Aliases) > len(data) {
+			t.Fatalf("%d bytes gave %d entries and %d aliases", len(data), len(p.Entries), len(p.Aliases))
+		}
+		p.Insert(event.Entry{ID: 1}, event.Limits{Events: 2})
+		if err := new(profile.Packer).Unpack(&again, pack(&p), 100); err != nil || again.Count() != p.Count() {
+			t.Fatalf("%s came back as %s, %v", spell(&p), spell(&again), err)
+		}
+	})
+}
+
+func BenchmarkUnpackAndPack(b *testing.B) {
+	for _, attributes := range []int{0, 4} {
+		b.Run(fmt.Sprint("attributes=", attributes), func(b *testing.B) {
+			var packer profile.Packer
+			var p profile.Profile
+			for packed := pack(fullProfile(false, attributes)); b.Loop(); packed = packer.Pack(packed[:0], &p) {
+				if err := packer.Unpack(&p, packed, 100); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
