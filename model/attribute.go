@@ -35,18 +35,29 @@ type Field struct {
 // number if nearly all its values are, and otherwise a category.
 func FitSchema(data *Data) Schema {
 	tallies := map[string]*fieldTally{}
-	data.eachAttribute(func(_ uint32, a event.Attribute) {
-		if tallies[a.Name()] == nil {
-			tallies[a.Name()] = &fieldTally{users: map[event.Attribute]*userCount{}}
+	labels := map[event.Label]*fieldTally{} // quicker to look up than names
+	data.eachAttribute(func(user uint32, a event.Attribute) {
+		t := labels[a.Label]
+		if t == nil {
+			if t = tallies[a.Name()]; t == nil {
+				t = &fieldTally{users: map[event.Attribute]*userCount{}}
+			}
+			tallies[a.Name()], labels[a.Label] = t, t
 		}
-		tallies[a.Name()].kinds[a.Kind()]++
+		if t.kinds[a.Kind()]++; a.Kind() == event.Category {
+			t.countUser(user, a)
+		}
 	})
-	data.eachAttribute(func(user uint32, a event.Attribute) { tallies[a.Name()].countUser(user, a) })
 	var schema Schema
-	for _, name := range slices.Sorted(maps.Keys(tallies)) {
-		schema = append(schema, Field{Name: name, Kind: tallies[name].kind(), Categories: tallies[name].categories()})
+	for _, name := range slices.Sorted(maps.Keys(tallies))[:min(len(tallies), event.MaxAttributes)] {
+		field, t := Field{Name: name, Kind: tallies[name].kind()}, tallies[name]
+		if field.Kind == event.Category {
+			t.countNumbers(data, name)
+			field.Categories = t.categories()
+		}
+		schema = append(schema, field)
 	}
-	return schema[:min(len(schema), event.MaxAttributes)]
+	return schema
 }
 
 // eachAttribute visits those of the event that starts each sample.
@@ -77,10 +88,19 @@ func (t *fieldTally) kind() event.Kind {
 	return event.Number
 }
 
-func (t *fieldTally) countUser(user uint32, a event.Attribute) {
-	if t.kind() != event.Category {
+// countNumbers counts the users of the numbers among a category's values.
+func (t *fieldTally) countNumbers(data *Data, name string) {
+	if t.kinds[event.Number]+t.kinds[event.Amount] == 0 {
 		return
 	}
+	data.eachAttribute(func(user uint32, a event.Attribute) {
+		if a.Kind() != event.Category && a.Name() == name {
+			t.countUser(user, a)
+		}
+	})
+}
+
+func (t *fieldTally) countUser(user uint32, a event.Attribute) {
 	if count := t.users[a]; count == nil {
 		t.users[a] = &userCount{users: 1, last: user}
 	} else if count.last != user {
@@ -108,6 +128,24 @@ func (s Schema) Names() []string {
 		names[i] = s[i].Name
 	}
 	return names
+}
+
+// Amount returns the name of the field that says what an event is worth, or "".
+func (s Schema) Amount() string {
+	if at := slices.IndexFunc(s, func(f Field) bool { return f.Kind == event.Amount }); at >= 0 {
+		return s[at].Name
+	}
+	return ""
+}
+
+// Attributes returns the other fields, spelled as --attribute takes them.
+func (s Schema) Attributes() (specs []string) {
+	for _, f := range s {
+		if f.Kind != event.Amount {
+			specs = append(specs, f.Name+":"+f.Kind.String())
+		}
+	}
+	return specs
 }
 
 // Validate checks a schema that was read from a file.

@@ -96,7 +96,7 @@ const familyShare = 0.9
 
 // Fit trains the chosen family, the watch head and the two baselines on a job.
 func Fit(ctx context.Context, job model.Job, options Options) (*Snapshot, error) {
-	s := &Snapshot{Limits: job.Lower.Limits, Origin: newOrigin(job)}
+	s := &Snapshot{Limits: job.Lower.Limits, Schema: model.FitSchema(job.Lower), Origin: newOrigin(job)}
 	var err error
 	if s.Markov, err = markov.Fit(ctx, job); err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ import (
 const (
 	headerFormat = "nextwhen-model %d %s"
 	// FileVersion is the version of the model files that Encode writes. Decode also reads earlier ones.
-	FileVersion = 2
+	FileVersion = 3
 	// MaxFileSize is the size, in bytes, past which a model file is refused.
 	MaxFileSize = 256 << 20
 )
@@ -34,6 +34,8 @@ type Snapshot struct {
 	Poisson *poisson.Model
 	// Limits are those of the histories that the model learned from.
 	Limits event.Limits
+	// Schema lists the attributes and the amount that its data held.
+	Schema model.Schema
 	Origin Origin
 }
 
@@ -65,6 +67,7 @@ func (s *Snapshot) CheckWatches(watches []model.Watch) error {
 type body struct {
 	Family  string          `json:"family"`
 	Limits  event.Limits    `json:"limits"`
+	Schema  model.Schema    `json:"schema,omitempty"`
 	Origin  Origin          `json:"origin"`
 	Model   json.RawMessage `json:"model"`
 	Markov  json.RawMessage `json:"markov"`
@@ -74,7 +77,7 @@ type body struct {
 
 // Encode returns the snapshot's file. The same snapshot always gives the same bytes.
 func (s *Snapshot) Encode() ([]byte, error) {
-	b := body{Family: s.Model.Family(), Limits: s.Limits, Origin: s.Origin, Watch: s.Watch}
+	b := body{Family: s.Model.Family(), Limits: s.Limits, Schema: s.Schema, Origin: s.Origin, Watch: s.Watch}
 	var errs [4]error
 	b.Model, errs[0] = json.Marshal(s.Model)
 	b.Markov, errs[1] = json.Marshal(s.Markov)
@@ -123,8 +126,8 @@ func decodeBody(content []byte) (*Snapshot, error) {
 	if b.Limits.Events < 1 || b.Limits.Idle < 0 {
 		return nil, errors.New("its histories hold no events")
 	}
-	s := &Snapshot{Limits: b.Limits, Origin: b.Origin, Watch: b.Watch}
-	var errs [3]error
+	s := &Snapshot{Limits: b.Limits, Schema: b.Schema, Origin: b.Origin, Watch: b.Watch}
+	errs := [4]error{3: s.Schema.Validate()}
 	s.Model, errs[0] = f.decode(b.Model)
 	s.Markov, errs[1] = markov.Decode(b.Markov)
 	s.Poisson, errs[2] = poisson.Decode(b.Poisson)
