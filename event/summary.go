@@ -9,8 +9,10 @@ import (
 const (
 	// MaxSummaryTypes bounds the types that a stored summary tells apart.
 	MaxSummaryTypes = 32
-	// ShortHalfLife is that of a summary's own decayed count, and LongHalfLife that of each type's. Both are part of the stored format.
-	ShortHalfLife, LongHalfLife = 24 * time.Hour, 30 * 24 * time.Hour
+	// ShortHalfLife is that of a summary's own decayed count. It is part of the stored format, as are the next two.
+	ShortHalfLife = 24 * time.Hour
+	// LongHalfLife is that of each type's decayed count.
+	LongHalfLife = 30 * 24 * time.Hour
 	// DecayedStep is the precision of a type's stored decayed count.
 	DecayedStep = 1. / 256
 )

@@ -80,8 +80,8 @@ const FileVersion = 1
 func (p *Predictor) Predict(user *User, silence float64) error {
 	l, q := p.lanes[p.turn], question{User: *user, silence: silence}
 	start := len(l.entries)
-	l.entries = append(l.entries, user.History.Entries...)
-	q.History.Entries = l.entries[start:]
+	l.entries = append(l.entries, user.Entries...)
+	q.Entries = l.entries[start:]
 	q.Summarise() // which copies the summary
 	if l.batch = append(l.batch, q); len(l.batch) < batchSize {
 		return nil
@@ -119,7 +119,7 @@ func (l *lane) answer() {
 	var record output.Record
 	for i := range l.batch {
 		q := &l.batch[i]
-		last := q.History.Last()
+		last := q.Last()
 		record = l.predictor.Record(&q.History, l.types.Event(q.ID, last, l.undated), q.silence)
 		record.ID = []byte(q.Source.String())
 		l.records = l.encode(l.records, &record)

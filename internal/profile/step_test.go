@@ -19,7 +19,7 @@ func play(step profile.Step, script string) (*profile.Users[int], string) {
 		names, second, _ := strings.Cut(word, "@")
 		parts := strings.Split(names, "/")
 		m.User, m.Anonymous, m.Type = parts[0], parts[1], parts[2]
-		fmt.Sscan(second+"000000000", &m.Time)
+		_, _ = fmt.Sscan(second+"000000000", &m.Time)
 		users.Add(m, i)
 	}
 	var spelled []string

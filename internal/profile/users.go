@@ -48,7 +48,7 @@ func (u *Users[Source]) Add(e event.Message, source Source) (user *User[Source],
 		e.User, e.Anonymous = strings.Clone(e.User), strings.Clone(e.Anonymous)
 	}
 	u.queue = append(u.queue[:0], sent[Source]{Message{Message: e}, source})
-	for next := 0; next < len(u.queue); next++ {
+	for next := 0; next != len(u.queue); next++ { // it grows meanwhile
 		m := &u.queue[next]
 		to := u.user(m.Addressee())
 		u.sender = to.Source
