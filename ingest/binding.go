@@ -15,9 +15,12 @@ import (
 // binding is where the parts of an event are, in rows that have the same names.
 type binding struct {
 	preset *preset
+	names  []string
 	// fields are in the order of roles.
 	fields    [len(roles)]field
 	lifecycle field
+	// values are in the order of the decoder's.
+	values []boundValue
 	// guessed has the names that were only plausible.
 	guessed Fields
 	// idWithType is set for an id that the user did not name. It may be less than unique,
@@ -42,7 +45,7 @@ func (d *Decoder) bind(names []string, p *preset) *binding {
 	if p == nil {
 		p = recognise(h)
 	}
-	b, given := &binding{preset: p}, d.options.Fields
+	b, given := &binding{preset: p, names: names}, d.options.Fields
 	// A group or a device has no anonymous id: that belongs to a person.
 	if first, _, _ := strings.Cut(given.User, ","); first != "" && !slices.Contains(roles[userRole].usual, loosen(first)) {
 		given.Anonymous = cmp.Or(given.Anonymous, none)
@@ -57,7 +60,9 @@ func (d *Decoder) bind(names []string, p *preset) *binding {
 		}
 	}
 	b.idWithType = given.ID == ""
-	b.needsKey, b.needsHeaders = wanted.mention(keyName), wanted.mention(headerPrefix)
+	b.values = d.values.bind(h)
+	b.needsKey = wanted.mention(keyName) || d.values.mention(keyName)
+	b.needsHeaders = wanted.mention(headerPrefix) || d.values.mention(headerPrefix)
 	if given.Type == "" {
 		b.lifecycle = h.bind(p.lifecycle)
 	}
@@ -193,7 +198,11 @@ func checkNames(e *Event) error {
 
 // uses reports whether any field reads a column.
 func (b *binding) uses(column int) bool {
-	for _, f := range append(b.fields[:], b.lifecycle) {
+	fields := append(b.fields[:], b.lifecycle)
+	for _, v := range b.values {
+		fields = append(fields, v.factors...)
+	}
+	for _, f := range fields {
 		for _, parts := range f.alternatives {
 			if slices.ContainsFunc(parts, func(r reference) bool { return r.column == column }) {
 				return true

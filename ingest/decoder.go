@@ -17,8 +17,11 @@ type Decoder struct {
 	preset   *preset // nil if each record shows its own
 	clock    clock
 	registry registry
+	values   valueReader
 	// inFile is set when records have no timestamp to fall back on.
 	inFile bool
+	// verbatim is Files.Verbatim.
+	verbatim bool
 
 	// bindings are kept by the signature of their names, and cached counts those bytes.
 	bindings  map[string]*binding
@@ -44,14 +47,15 @@ func NewDecoder(options Options) (*Decoder, error) {
 		*expression = otherEachMarks.Replace(*expression)
 	}
 	d := &Decoder{options: options, clock: newClock(options), bindings: map[string]*binding{}}
-	var listErr, presetErr, orderErr, registryErr error
+	var listErr, presetErr, orderErr, registryErr, valuesErr error
 	_, listErr = options.Fields.listPath()
 	d.preset, presetErr = presetNamed(options.Preset)
 	if order := options.DateOrder; order != "" && order != DayFirst && order != MonthFirst {
 		orderErr = fmt.Errorf("the date order is %q: choose %s or %s", order, DayFirst, MonthFirst)
 	}
 	d.registry, registryErr = newRegistry(options.Registry)
-	if err := errors.Join(listErr, presetErr, orderErr, registryErr, options.Types.validate()); err != nil {
+	d.values, valuesErr = newValueReader(&options)
+	if err := errors.Join(listErr, presetErr, orderErr, registryErr, valuesErr, options.Types.validate()); err != nil {
 		return nil, err
 	}
 	return d, nil
@@ -93,6 +97,7 @@ func (d *Decoder) Layout() Layout {
 func (d *Decoder) begin() {
 	d.events, d.monthFirst, d.skip = d.events[:0], d.monthFirst[:0], Bookkeeping
 	d.row.truncate(0)
+	d.values.unread = d.values.unread[:0]
 }
 
 func (d *Decoder) readJSON(source string) error {
@@ -118,12 +123,7 @@ func (d *Decoder) readObject(value cell) error {
 	d.row.truncate(0)
 	d.row.addMembers("", value.text)
 	if d.row.isPlain() {
-		e, err := plainEvent(&d.row)
-		if err != nil {
-			return err
-		}
-		d.last, d.timed, d.clock.lastUnit = plainBinding, true, 0
-		return d.accept(e, e.Time)
+		return d.readPlain()
 	}
 	if !unwrapConnect(&d.row) {
 		d.leaveOut(Tombstone)
@@ -245,7 +245,7 @@ func (d *Decoder) readEvent(b *binding, cells []cell) error {
 	if d.last, d.timed = b, written != ""; d.options.Guess {
 		d.keepGuesses(b)
 	}
-	return d.accept(e, cmp.Or(read.monthFirst, read.time))
+	return d.accept(e, cmp.Or(read.monthFirst, read.time), b.values, cells)
 }
 
 // keepGuesses holds later records to the first one's guesses. Otherwise one that
@@ -259,12 +259,14 @@ func (d *Decoder) keepGuesses(b *binding) {
 }
 
 // accept applies the rules on types, and keeps what is left of an event.
-func (d *Decoder) accept(e Event, monthFirst event.Time) error {
+func (d *Decoder) accept(e Event, monthFirst event.Time, values []boundValue, cells []cell) error {
 	if !e.LinkOnly() {
 		if e.Type = d.options.Types.rename(e.Type); d.options.Types.keeps(e.Type) {
-			d.skip = ""
+			if d.skip = ""; len(values) > 0 {
+				e.Attributes = d.values.read(values, cells)
+			}
 		} else {
-			e.Type = ""
+			e.Type, e.Attributes = "", nil
 			d.leaveOut(Filtered)
 		}
 	}

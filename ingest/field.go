@@ -137,6 +137,37 @@ func (f *field) value(cells []cell) (string, error) {
 	return "", nil
 }
 
+// cell returns the field's value in a row, whatever its kind.
+func (f *field) cell(cells []cell) cell {
+	for _, parts := range f.alternatives {
+		var joined cell
+		for _, part := range parts {
+			found := cells[part.column].at(part.path)
+			switch found.text = strings.TrimSpace(strings.TrimRight(found.text, "\x00")); {
+			case found.kind > boolean:
+				return found
+			case joined.text == "":
+				joined = found
+			case found.text != "":
+				joined = cell{joined.text + ":" + found.text, text}
+			}
+		}
+		if !isGap(joined.text) {
+			return joined
+		}
+	}
+	return cell{}
+}
+
+// exists reports whether a row has the field, even if it is null.
+func (f *field) exists(cells []cell) bool {
+	return slices.ContainsFunc(f.alternatives, func(parts []reference) bool {
+		return slices.ContainsFunc(parts, func(part reference) bool {
+			return part.path == "" || !tooDeep(cells[part.column].text) && gjson.Get(cells[part.column].text, part.path).Exists()
+		})
+	})
+}
+
 func (f *field) unfit(found cell) error {
 	switch found.kind {
 	case unreadable:

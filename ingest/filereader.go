@@ -34,6 +34,7 @@ type fileReader struct {
 	file     int
 	summary  *Summary
 	calendar *calendar
+	tally    valueTally
 	visit    func(*placed) error
 	// held has the events from the first date whose order is in doubt, which is on heldFrom.
 	held     *spool
@@ -55,6 +56,9 @@ func (r *fileReader) read(meter *meter) error {
 		if err = r.CheckTimes(); err != nil && r.held != nil {
 			return r.locate(r.heldFrom, err)
 		}
+	}
+	if err == nil {
+		err = r.endValues()
 	}
 	if final, ok := errors.AsType[finalError](err); ok {
 		return final.error
@@ -105,6 +109,9 @@ func (r *fileReader) passOn(line int, cause error) error {
 	}
 	if cause != nil {
 		return r.refuse(line, cause)
+	}
+	if err := r.countValues(line); err != nil {
+		return err
 	}
 	if r.skip != "" {
 		s.Skipped[r.skip]++

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/ingest/internal/numeral"
 	"github.com/nextwhen/nextwhen/internal/codec"
 )
 
@@ -20,6 +21,8 @@ type Files struct {
 	Encoding string
 	// SkipBad counts and skips the rows that would stop the reading.
 	SkipBad bool
+	// Verbatim keeps all the attributes of the records that AppendRecord wrote, as a topic does.
+	Verbatim bool
 	// MaxRows, unless 0, ends the reading after about so many rows.
 	MaxRows int
 	// MaxEvents, unless 0, makes Log keep a sample of whole users that has about so many events.
@@ -60,6 +63,8 @@ type Summary struct {
 	Bad int
 	// FirstBad is the position and cause of the first of them.
 	FirstBad error
+	// Notes say, each in a sentence, what else was left out or assumed.
+	Notes []string
 	// Sampled is the share of users that Log kept, or 0 if it kept all.
 	Sampled float64
 	// Cut is set if MaxRows ended the reading.
@@ -90,7 +95,7 @@ func (f *Files) InTimeOrder(ctx context.Context, visit func(Event, Position) err
 func (f *Files) each(ctx context.Context, share float64, visit func(*placed) error) (Summary, error) {
 	summary := Summary{Skipped: map[Skip]int{}}
 	meter := newMeter(f.Paths, func(done float64) { f.report(share * done) })
-	dated := new(calendar)
+	dated, values := new(calendar), valueTally{}
 	for i := range f.Paths {
 		options := f.Options
 		options.Guess = true
@@ -98,14 +103,19 @@ func (f *Files) each(ctx context.Context, share float64, visit func(*placed) err
 		if err != nil {
 			return summary, err
 		}
-		d.inFile, d.clock.file = true, &fileTimes{}
-		r := &fileReader{Decoder: d, ctx: ctx, files: f, file: i, summary: &summary, calendar: dated, visit: visit}
+		d.inFile, d.verbatim, d.clock.file = true, f.Verbatim, &fileTimes{}
+		d.values.usual = numeral.Point
+		r := &fileReader{Decoder: d, ctx: ctx, files: f, file: i, summary: &summary, calendar: dated, tally: values, visit: visit}
 		err = r.read(meter)
-		if summary.Layout = d.Layout(); err != nil || summary.Cut {
+		if summary.Layout = d.Layout(); err != nil {
 			return summary, err
+		} else if summary.Cut {
+			break
 		}
 	}
-	return summary, nil
+	var err error
+	summary.Notes, err = values.report(&f.Options, &summary)
+	return summary, err
 }
 
 // drain empties a spool, as what is left of the work after the given share.

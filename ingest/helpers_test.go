@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
 )
 
@@ -18,10 +19,14 @@ const noon, stamp = "2027-01-02T12:00:00Z", "2027-03-04T05:06:07Z"
 var stampTime = time.Date(2027, 3, 4, 5, 6, 7, 0, time.UTC)
 
 // show writes an event as "user type time", and then "<anonymous" if it has such an id.
+// Attributes follow, as number=1, category:text and amount$1.
 func show(e ingest.Event) string {
 	shown := fmt.Sprintf("%s %s %s", e.User, e.Type, ingest.AppendTime(nil, e.Time, e.Undated))
 	if e.Anonymous != "" {
 		shown += " <" + e.Anonymous
+	}
+	for _, a := range e.Attributes.All() {
+		shown += fmt.Sprintf(" %s%s%s", a.Name(), [...]string{event.Number: "=", event.Category: ":", event.Amount: "$"}[a.Kind()], a.Text())
 	}
 	return shown
 }

@@ -13,6 +13,12 @@ type Options struct {
 	Preset string
 	// Fields override the preset and the usual names.
 	Fields Fields
+	// Attributes are the only other values that are kept of an event, with its Amount.
+	Attributes []Attribute
+	// Amount is where an event's worth is: an expression, or a product of them such as quantity*price.
+	Amount string
+	// DecimalMark settles numbers such as 1,234. If it is empty, a file must settle that itself.
+	DecimalMark DecimalMark
 	// Guess also takes a field by a name that is only plausible, such as device_id, if
 	// the first record has just one. Files always do; a topic's reading must not
 	// depend on where it starts.
@@ -35,6 +41,9 @@ type Options struct {
 	Debounce Debounce
 	// Registry is where the schemas of framed records are found.
 	Registry Registry
+
+	// optional has the attributes, by name, that a file may lack.
+	optional []string
 }
 
 // Debounce folds the repeats of flapping types. The first rule whose pattern matches a type gives its window.
@@ -77,6 +86,15 @@ type DateOrder string
 const (
 	DayFirst   DateOrder = "dmy"
 	MonthFirst DateOrder = "mdy"
+)
+
+// DecimalMark says what comes before the fraction of a number.
+type DecimalMark string
+
+// The values of DecimalMark.
+const (
+	DecimalPoint DecimalMark = "point"
+	DecimalComma DecimalMark = "comma"
 )
 
 // Registry locates a Confluent-style schema registry.

@@ -51,6 +51,9 @@ func (r *fileReader) readParquet(source io.ReaderAt, size int64, meter *meter) e
 	} else if b = r.bindTable(leafNames(leaves)); b.err != nil {
 		return b.err
 	}
+	if err := r.checkValues(b, leafNames(leaves)); err != nil {
+		return err
+	}
 	t := &parquetTable{names: leafNames(leaves), cells: make([]cell, len(leaves)), binding: b}
 	for i, l := range leaves {
 		if b.uses(i) || b.preset.reshape != nil && !l.repeated() {

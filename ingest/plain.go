@@ -35,7 +35,32 @@ func AppendRecord(dst []byte, e Event) []byte {
 	if e.Anonymous != "" {
 		dst = gjson.AppendJSONString(append(dst, `,"anonymous_id":`...), e.Anonymous)
 	}
-	return append(dst, '}')
+	dst = appendAttributes(dst, plainAttributes, e.Attributes.All())
+	return append(appendAttributes(dst, plainAmount, e.Attributes.All()), '}')
+}
+
+// The members of a record that hold its attributes and its amount, each as an object with their names.
+const plainAttributes, plainAmount = "attributes", "amount"
+
+func appendAttributes(dst []byte, member string, all []event.Attribute) []byte {
+	start := len(dst)
+	for _, a := range all {
+		if (a.Kind() == event.Amount) != (member == plainAmount) {
+			continue
+		}
+		if dst = append(dst, ','); len(dst) == start+1 {
+			dst = append(append(append(dst, '"'), member...), `":{`...)
+		}
+		if dst = append(gjson.AppendJSONString(dst, a.Name()), ':'); a.Kind() == event.Category {
+			dst = gjson.AppendJSONString(dst, a.Category())
+		} else {
+			dst = strconv.AppendFloat(dst, a.Value(), 'f', -1, 64)
+		}
+	}
+	if len(dst) > start {
+		dst = append(dst, '}')
+	}
+	return dst
 }
 
 // AppendTime appends a dated time in RFC 3339, or an undated one as exact decimal seconds.
@@ -56,6 +81,32 @@ func AppendTime(dst []byte, t event.Time, undated bool) []byte {
 }
 
 func (r *row) isPlain() bool { return len(r.names) > 0 && r.names[0] == plainMark }
+
+// readPlain reads the row in hand, which AppendRecord wrote. On a topic, its sender has named the
+// attributes that it carries. Of a file's, only those are kept that the options name.
+func (d *Decoder) readPlain() error {
+	e, err := plainEvent(&d.row)
+	if err != nil {
+		return err
+	}
+	d.last, d.timed, d.clock.lastUnit = plainBinding, true, 0
+	attributes, amount := d.row.get(plainAttributes), d.row.get(plainAmount)
+	d.row.truncate(0)
+	if amount.kind == object {
+		d.row.addMembers("", amount.text)
+	}
+	amounts := len(d.row.names)
+	if attributes.kind == object {
+		d.row.addMembers("", attributes.text)
+	}
+	if d.inFile && !d.verbatim {
+		return d.accept(e, e.Time, d.bindingFor(&d.row, noPreset).values, d.row.cells)
+	}
+	if e.Attributes, err = d.values.carried(&d.row, amounts); err != nil {
+		return err
+	}
+	return d.accept(e, e.Time, nil, nil)
+}
 
 // plainEvent reads a row that AppendRecord wrote.
 func plainEvent(r *row) (e Event, err error) {

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/nextwhen/nextwhen/ingest/internal/numeral"
 )
 
 const (
@@ -40,6 +42,12 @@ func (r *fileReader) readTable(in *lines) error {
 		r.summary.Format = "TSV"
 	}
 	r.clock.file.spreadsheet, r.clock.file.decimalComma = true, t.separator == ';'
+	if err := r.checkValues(b, names); err != nil {
+		return err
+	}
+	if t.separator == ';' {
+		r.values.usual = numeral.Comma
+	}
 	width := len(names)
 	for width > 0 && names[width-1] == "" {
 		width--

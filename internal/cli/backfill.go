@@ -114,6 +114,7 @@ func stageFiles(ctx context.Context, files ingest.Files, dir string) (staged []s
 			staged, total.Undated = append(staged, file), summary.Undated
 		}
 		total.Events, total.Bad = total.Events+summary.Events, total.Bad+summary.Bad
+		total.Notes = append(total.Notes, summary.Notes...)
 		if total.FirstBad == nil {
 			total.FirstBad = summary.FirstBad
 		}
@@ -129,7 +130,7 @@ func (f stagedFile) load(ctx context.Context, operator *stream.Operator, progres
 	if err != nil {
 		return nil, err
 	}
-	files := ingest.Files{Paths: []string{f.path}, Progress: progress}
+	files := ingest.Files{Paths: []string{f.path}, Verbatim: true, Progress: progress}
 	if _, err := files.Each(ctx, func(e ingest.Event, _ ingest.Position) error { return backfill.Add(ctx, e) }); err != nil {
 		return nil, err
 	}

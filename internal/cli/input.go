@@ -58,6 +58,9 @@ func (a *app) read(paths []string, label string, how func(*ingest.Files) (ingest
 	if summary.Bad > 0 {
 		a.notef("Bad rows skipped: %s. The first: %s", display.Count(summary.Bad), display.Text(summary.FirstBad.Error()))
 	}
+	for _, note := range summary.Notes {
+		a.notef("Note: %s.", display.Text(note))
+	}
 	if summary.Sampled > 0 {
 		a.notef("Read %s events, which is over --max-events: kept a sample of %s of the users.", display.Count(summary.Events), display.Percent(summary.Sampled))
 	}
