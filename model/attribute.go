@@ -138,16 +138,6 @@ func (s Schema) Amount() string {
 	return ""
 }
 
-// Attributes returns the other fields, spelled as --attribute takes them.
-func (s Schema) Attributes() (specs []string) {
-	for _, f := range s {
-		if f.Kind != event.Amount {
-			specs = append(specs, f.Name+":"+f.Kind.String())
-		}
-	}
-	return specs
-}
-
 // Validate checks a schema that was read from a file.
 func (s Schema) Validate() error {
 	if len(s) > event.MaxAttributes || slices.ContainsFunc(s, func(f Field) bool {

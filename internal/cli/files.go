@@ -67,7 +67,7 @@ func buffered(w io.Writer, write func(io.Writer) error) error {
 	return buffer.Flush()
 }
 
-// openModel reads a model file. "-" is standard input.
+// openModel reads a model file, and adds its attributes to the fields that are read from events. "-" is standard input.
 func (a *app) openModel(path string) (*families.Snapshot, error) {
 	source := a.stdin
 	if path != "-" {
@@ -85,6 +85,9 @@ func (a *app) openModel(path string) (*families.Snapshot, error) {
 	snapshot, err := families.Decode(content)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	for _, f := range snapshot.Schema {
+		a.config.Input.Options.Remember(f.Name, f.Kind, f.Categories...)
 	}
 	return snapshot, nil
 }

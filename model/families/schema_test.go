@@ -2,7 +2,6 @@ package families_test
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 
 	"github.com/nextwhen/nextwhen/event"
@@ -25,7 +24,7 @@ func TestAFileOfAnyFamilyRemembersItsAttributesAndAmount(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if s := read.Schema; s.Amount() != "price" || !slices.Equal(s.Attributes(), []string{"age:number", "plan:category"}) {
+	if s := read.Schema; s.Amount() != "price" || fmt.Sprint(s) != "[{age number []} {plan category [pro]} {price amount []}]" {
 		t.Errorf("the file remembers %v", s)
 	}
 }
