@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 // Link lets one type excite another.
@@ -57,7 +58,7 @@ func (a adjacency) fits(rows int) bool {
 // source is a past event that excites an outcome, and how much remains of it there.
 type source struct {
 	row  int32
-	left perDecay
+	left timescale.PerDecay
 }
 
 // sourcesOf overwrites dst with the events that excite the outcome at a position of a chain.
@@ -67,7 +68,7 @@ func (t *tape) sourcesOf(dst []source, c chain, at int) []source {
 	for _, past := range c.marks[max(0, at+1-t.window) : at+1] {
 		if t.allowed.allows(past.row, o.row) {
 			dst = append(dst, source{row: past.row})
-			t.remaining(&dst[len(dst)-1].left, c.marks[at].at-past.at+o.gap)
+			t.Remaining(&dst[len(dst)-1].left, c.marks[at].at-past.at+o.gap)
 		}
 	}
 	return dst

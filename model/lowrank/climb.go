@@ -45,21 +45,21 @@ func (s *search) climb(w *weights, rival, share float64) *candidate {
 	}
 	s.done = to
 	if w.rank > 1 {
-		s.chooseCaution(em, heldOut)
+		s.chooseSmoothing(em, heldOut)
 	}
 	return best
 }
 
-// chooseCaution hedges the fits to come in full or lightly, whichever does better with the counts of the last sweep.
-func (s *search) chooseCaution(em *stepwise, heldOut *likelihood) {
-	score := func(c caution) float64 {
-		s.lower.hedge(c)
+// chooseSmoothing smooths the fits to come in full or lightly, whichever does better with the counts of the last sweep.
+func (s *search) chooseSmoothing(em *stepwise, heldOut *likelihood) {
+	score := func(c smoothing) float64 {
+		s.lower.smooth(c)
 		em.integrate(em.at.cost, em.settled)
 		em.maximise(em.w, em.totals)
 		return s.judge(em.w, em.explained, heldOut).score
 	}
-	if light := score(lightCaution); light > score(fullCaution) {
-		s.lower.hedge(lightCaution)
+	if light := score(lightSmoothing); light > score(fullSmoothing) {
+		s.lower.smooth(lightSmoothing)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 // direct sums each outcome's intensity from its sources, in float64. Under an
@@ -70,7 +72,7 @@ func (d *direct) sum(worker, shard int, w *weights, derive bool) (logs float64) 
 // explain returns ln λ for the outcome at a position of a chain or, if derive is set, adds its derivative to p.
 func (d *direct) explain(p *pass, w *weights, c chain, at int, derive bool) float64 {
 	m := &c.marks[at]
-	o, terms := &d.outcomes[m.outcome], d.baseTerms(new(perTerm), c, at)
+	o, terms := &d.outcomes[m.outcome], d.baseTerms(new(timescale.PerTerm), c, at)
 	p.sources = d.sourcesOf(p.sources, c, at)
 	clear(p.z)
 	for _, s := range p.sources {
@@ -81,7 +83,7 @@ func (d *direct) explain(p *pass, w *weights, c chain, at int, derive bool) floa
 	for term, value := range terms {
 		addScaled(p.z, value, rowOf(w.beta, term, d.rank))
 	}
-	groups, repeats := rowOf(w.p, o.row, d.rank), d.repeatTerms(new([2 * maxDecays]float64), m)
+	groups, repeats := rowOf(w.p, o.row, d.rank), d.repeatTerms(new([2 * timescale.MaxDecays]float64), m)
 	intensity := dot(groups, p.z) + dot(repeats, w.repeat)
 	if !derive {
 		return float64(o.weight) * math.Log(intensity)

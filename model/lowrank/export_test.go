@@ -7,11 +7,12 @@ import (
 
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/internal/clock"
+	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 // Unfitted returns a model on the clock with its starting weights, which cost as much to serve as any.
 func Unfitted(data *model.Data, rank int) (*Model, error) {
-	s := &shape{scale: fitScale(data, clock.Fit(data, 1)), domain: new(data.Domain(model.MaxTypes))}
+	s := &shape{Scale: timescale.Fit(data, clock.Fit(data, 1)), domain: new(data.Domain(model.MaxTypes))}
 	w := initialWeights(newTape(data, s), rank, rand.New(rand.NewPCG(1, 1)))
 	return (&candidate{shape: s, w: w, explained: make([]float64, rank)}).model()
 }
@@ -27,6 +28,6 @@ func (m *Model) Offspring(link Link) float64 {
 
 // NearestDecay returns the model's decay that is nearest to a given one, in proportion.
 func (m *Model) NearestDecay(decay float64) float64 {
-	k := int(math.Round(math.Log(decay/m.p.Scale.Slowest) / math.Log(decayRatio)))
-	return m.p.Scale.decay(max(0, min(k, m.p.Scale.Decays-1)))
+	k := int(math.Round(math.Log(decay/m.p.Scale.Slowest) / math.Log(timescale.Ratio)))
+	return m.p.Scale.Decay(max(0, min(k, m.p.Scale.Decays-1)))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 // logUniform returns a number whose decimal logarithm is uniform in a range.
@@ -19,11 +20,11 @@ func logUniform(rng *rand.Rand, from, until float64) float64 {
 // extremeForecast draws lifetimes from picoseconds to decades, and a constant rate from one in millennia to one a microsecond.
 func extremeForecast(t *testing.T, rng *rand.Rand) *predictor {
 	domain := &model.Domain{Vocabulary: model.NewVocabulary([]string{"a"}, 0), Horizon: 1e9, Undated: true}
-	s := &shape{domain: domain, scale: &scale{Slowest: logUniform(rng, -9, 6), Decays: 1 + rng.IntN(maxDecays)}}
+	s := &shape{domain: domain, Scale: &timescale.Scale{Slowest: logUniform(rng, -9, 6), Decays: 1 + rng.IntN(timescale.MaxDecays)}}
 	w := newWeights(s, 1)
 	w.p[0], w.p[1], w.beta[0] = 0.5, 0.5, logUniform(rng, -11, 6)
 	for k := range s.Decays {
-		w.alpha[k], w.repeat[k] = s.decay(k)*logUniform(rng, -6, 0.5), s.decay(k)*logUniform(rng, -9, 0)
+		w.alpha[k], w.repeat[k] = s.Decay(k)*logUniform(rng, -6, 0.5), s.Decay(k)*logUniform(rng, -9, 0)
 	}
 	m, err := (&candidate{shape: s, w: w, explained: []float64{1}}).model()
 	if err != nil {
@@ -55,10 +56,10 @@ func TestFastTermsFadeWholly(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	for i := 0; i < 5000 && !t.Failed(); i++ {
 		f := extremeForecast(t, rng)
-		gap := logUniform(rng, -1, 3) / f.decay(rng.IntN(f.Decays))
+		gap := logUniform(rng, -1, 3) / f.Decay(rng.IntN(f.Decays))
 		want := f.total[0]
 		for k := range f.Decays {
-			want += f.total[1+k] * math.Exp(-f.decay(k)*gap)
+			want += f.total[1+k] * math.Exp(-f.Decay(k)*gap)
 		}
 		Near(t, "Total", f.Total(gap), want, 1e-6*want)
 	}

@@ -82,7 +82,7 @@ type candidate struct {
 
 func (c *candidate) model() (*Model, error) {
 	return newModel(parameters{
-		Domain: *c.domain, Scale: c.scale, Rank: c.w.rank, Adjacency: c.allowed, Explained: stored(c.explained), Bounded: true,
+		Domain: *c.domain, Scale: c.Scale, Rank: c.w.rank, Adjacency: c.allowed, Explained: stored(c.explained), Bounded: true,
 		P: stored(c.w.p), Alpha: stored(c.w.alpha), Beta: stored(c.w.beta), Repeat: stored(c.w.repeat),
 	})
 }

@@ -60,7 +60,7 @@ func (m *Model) bring(row int) []float64 {
 	for k := range m.p.Scale.Decays {
 		m.excite(added, m.groupsOf(row), k)
 		for i := range sums {
-			sums[i] += float64(added[i]) / m.p.Scale.decay(k)
+			sums[i] += float64(added[i]) / m.p.Scale.Decay(k)
 		}
 	}
 	return sums

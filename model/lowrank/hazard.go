@@ -1,9 +1,13 @@
 package lowrank
 
-import "math"
+import (
+	"math"
+
+	"github.com/nextwhen/nextwhen/model/internal/timescale"
+)
 
 func (f *predictor) Hazard(gap float64) float64 {
-	age, _ := f.warp(f.start, gap)
+	age, _ := f.Warp(f.start, gap)
 	return f.probe(age).hazard
 }
 
@@ -12,12 +16,12 @@ type probe struct{ age, hazard, rate, fall, curl float64 }
 
 func (f *predictor) probe(age float64) probe {
 	hazard, rate, fall, curl := f.total[0]*age, f.total[0], 0.0, 0.0
-	left, faded := f.fade(age)
+	left, faded := f.Fade(age)
 	decay, lifetime := f.Slowest, 1/f.Slowest
 	for _, coefficient := range f.total[1:][:f.Decays] {
 		part := coefficient * left
 		hazard, rate, fall, curl = hazard+coefficient*lifetime*faded, rate+part, fall+decay*part, curl+decay*decay*part
-		left, faded, decay, lifetime = leftNext(left), fadedNext(faded), decay*decayRatio, lifetime/decayRatio
+		left, faded, decay, lifetime = timescale.LeftNext(left), timescale.FadedNext(faded), decay*timescale.Ratio, lifetime/timescale.Ratio
 	}
 	return probe{age, hazard, rate, fall, curl}
 }
@@ -27,7 +31,7 @@ func (f *predictor) probe(age float64) probe {
 func (f *predictor) Gap(hazard float64) float64 {
 	const maxSteps, precision = 200, 1e-3 // the error after a step is about its fourth power
 	if !(hazard > 0) {
-		return f.unwarp(f.start, 0)
+		return f.Unwarp(f.start, 0)
 	}
 	p := &f.last
 	if p.rate == 0 || hazard < p.hazard {
@@ -51,5 +55,5 @@ func (f *predictor) Gap(hazard float64) float64 {
 		}
 		*p = f.probe(age)
 	}
-	return f.unwarp(f.start, age)
+	return f.Unwarp(f.start, age)
 }

@@ -49,14 +49,14 @@ func newLanes(t *tape, rank, workers int, live []int) *lanes {
 	groups := kernel.Lanes / len(live)
 	l := &lanes{
 		tape: t, rank: rank, width: vectorsFor(rank, len(live)) * kernel.Lanes,
-		rate:   max(t.events/cmp.Or(t.baseExposure[0], math.Inf(1)), 1e-6*t.decay(t.Decays-1)),
+		rate:   max(t.events/cmp.Or(t.baseExposure[0], math.Inf(1)), 1e-6*t.Decay(t.Decays-1)),
 		decays: kernel.Alloc(kernel.Lanes), repeat: kernel.Alloc(kernel.Pad(2 * t.Decays)),
 	}
 	for n, k := range live {
 		for i := range rank {
 			lane := i%groups*len(live) + n
 			l.cells = append(l.cells, cell{at: k*rank + i, column: i/groups*kernel.Lanes + lane})
-			l.decays[lane] = float32(-t.decay(k) / t.Slowest)
+			l.decays[lane] = float32(-t.Decay(k) / t.Slowest)
 		}
 	}
 	l.p, l.spread, l.table = kernel.NewMatrix(t.types(), rank), kernel.NewMatrix(rank, l.columns()), l.newTable()

@@ -13,6 +13,7 @@ import (
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/internal/clock"
+	"github.com/nextwhen/nextwhen/model/internal/timescale"
 	"github.com/nextwhen/nextwhen/model/sim"
 )
 
@@ -38,7 +39,7 @@ func drawProblem(t *rapid.T) problem {
 		data.Samples[i].Weight = 1 + rng.Float32()
 	}
 	domain := data.Domain(4)
-	s := &shape{domain: &domain, scale: &scale{Slowest: 0.05, Decays: 3}, pure: rapid.Bool().Draw(t, "pure")}
+	s := &shape{domain: &domain, Scale: &timescale.Scale{Slowest: 0.05, Decays: 3}, pure: rapid.Bool().Draw(t, "pure")}
 	if rapid.Bool().Draw(t, "on the clock") {
 		s.Clock = clock.Fit(data, 1)
 	}
@@ -64,7 +65,7 @@ func (p problem) visitTerms(h *event.History, u int, add func(coefficient, decay
 	s, w, r := p.tape.shape, p.w, p.w.rank
 	rows, ages := s.domain.Vocabulary.Map(p.data.Types).Rows(), make([]float64, len(h.Entries))
 	for m := len(ages) - 2; m >= 0; m-- {
-		ages[m] = ages[m+1] + s.between(h.Entries[m], h.Entries[m+1])
+		ages[m] = ages[m+1] + s.Between(h.Entries[m], h.Entries[m+1])
 	}
 	for i := range r {
 		add(w.p[u*r+i]*w.beta[i], 0, u*r+i)
@@ -96,7 +97,7 @@ func (p problem) directly() (logLikelihood float64, events, integral []float64) 
 	events, integral = make([]float64, len(p.w.p)), make([]float64, len(p.w.p))
 	rows := p.tape.domain.Vocabulary.Map(p.data.Types).Rows()
 	for _, s := range p.data.Samples {
-		age, speed := p.tape.warp(s.History.Last().Time, s.Gap)
+		age, speed := p.tape.Warp(s.History.Last().Time, s.Gap)
 		weight := float64(s.Weight)
 		for u := range p.tape.types() {
 			p.visitTerms(&s.History, u, func(c, decay float64, entries ...int) {
@@ -184,7 +185,7 @@ func TestTilesGiveTheDirectSums(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := drawProblem(t)
 		s := p.tape.shape
-		s.allowed, s.Decays = nil, rapid.IntRange(1, maxDecays).Draw(t, "decays")
+		s.allowed, s.Decays = nil, rapid.IntRange(1, timescale.MaxDecays).Draw(t, "decays")
 		p.tape = newTape(p.data, s)
 		p.w = initialWeights(p.tape, rapid.IntRange(1, 20).Draw(t, "groups"), rand.New(rand.NewPCG(1, 1)))
 		p.nearDirect(t)
@@ -247,7 +248,7 @@ func TestNoStepLowersTheObjective(t *testing.T) {
 // Noise from batches must not keep a sweep from the optimum that whole steps reach.
 func TestSweepsReachTheOptimumOfWholeSteps(t *testing.T) {
 	data := sim.Data(sim.Planted(5, 1), sim.Options{Users: 400, Events: 40})
-	tape := newTape(data, &shape{domain: new(data.Domain(5)), scale: &scale{Slowest: 0.05, Decays: 2}})
+	tape := newTape(data, &shape{domain: new(data.Domain(5)), Scale: &timescale.Scale{Slowest: 0.05, Decays: 2}})
 	tape.layTiles(1)
 	em := newStepwise(tape, initialWeights(tape, 1, rand.New(rand.NewPCG(1, 1))), 1)
 	if len(em.batches) < 4 {
@@ -267,7 +268,7 @@ func TestSweepsReachTheOptimumOfWholeSteps(t *testing.T) {
 
 func TestPruningDecaysLosesNothing(t *testing.T) {
 	data := sim.Data(sim.Planted(5, 1), sim.Options{Users: 200, Events: 40})
-	tape := newTape(data, &shape{domain: new(data.Domain(5)), scale: &scale{Slowest: 0.05, Decays: 10}})
+	tape := newTape(data, &shape{domain: new(data.Domain(5)), Scale: &timescale.Scale{Slowest: 0.05, Decays: 10}})
 	climb := func() (perEvent float64, decays int) {
 		em := newStepwise(tape, initialWeights(tape, 2, rand.New(rand.NewPCG(1, 1))), 1)
 		for range 12 {
@@ -304,7 +305,7 @@ func handMade(entries ...event.Entry) *tape {
 	log := &event.Log{Types: event.NewTypes("a", "b", "start"), Sequences: []event.Sequence{{History: history}}}
 	data := model.NewData(log, model.Observation{Limits: event.DefaultLimits(), Until: new(event.Time(3e9))})
 	domain := &model.Domain{Vocabulary: model.NewVocabulary([]string{"a", "b"}, 0)}
-	return newTape(data, &shape{domain: domain, scale: &scale{Slowest: 1, Decays: 1}, pure: true})
+	return newTape(data, &shape{domain: domain, Scale: &timescale.Scale{Slowest: 1, Decays: 1}, pure: true})
 }
 
 func TestWorkedExample(t *testing.T) {
@@ -339,7 +340,7 @@ func TestLongSequencesLoseNothingAtTheCuts(t *testing.T) {
 	log := sim.Log(sim.Planted(3, 1), sim.Options{Users: 2, Events: 2500})
 	data := model.NewData(log, model.Observation{Limits: event.Limits{Events: 5}, Tick: 1e-9})
 	domain := data.Domain(3)
-	p := problem{data: data, tape: newTape(data, &shape{domain: &domain, scale: &scale{Slowest: 0.01, Decays: 3}})}
+	p := problem{data: data, tape: newTape(data, &shape{domain: &domain, Scale: &timescale.Scale{Slowest: 0.01, Decays: 3}})}
 	p.w = initialWeights(p.tape, 2, rand.New(rand.NewPCG(1, 1)))
 	if len(p.tape.chains) != 4 || len(p.tape.shards()) != 2 {
 		t.Fatalf("%d chains in %d shards, want 4 in 2", len(p.tape.chains), len(p.tape.shards()))

@@ -20,6 +20,7 @@ import (
 
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
+	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 // Family is the name of this family.
@@ -51,9 +52,9 @@ type Model struct {
 }
 
 type parameters struct {
-	Domain model.Domain `json:"domain"`
-	Scale  *scale       `json:"scale"`
-	Rank   int          `json:"rank"`
+	Domain model.Domain     `json:"domain"`
+	Scale  *timescale.Scale `json:"scale"`
+	Rank   int              `json:"rank"`
 	// P, Alpha, Beta and Repeat are laid out as in weights.
 	P      model.Floats `json:"p"`
 	Alpha  model.Floats `json:"alpha"`
@@ -89,7 +90,7 @@ func Decode(data []byte) (*Model, error) {
 }
 
 func (p *parameters) validate() error {
-	if err := errors.Join(p.Domain.Validate(), p.Scale.validate()); err != nil {
+	if err := errors.Join(p.Domain.Validate(), p.Scale.Validate()); err != nil {
 		return err
 	}
 	rows, rank, decays := p.Domain.Vocabulary.Rows(), p.Rank, p.Scale.Decays
@@ -175,7 +176,7 @@ func (m *Model) weighLinks() {
 func (m *Model) offspring(coefficients []float32) float64 {
 	sum := 0.0
 	for k, c := range coefficients {
-		sum += float64(c) / m.p.Scale.decay(k)
+		sum += float64(c) / m.p.Scale.Decay(k)
 	}
 	return sum
 }

@@ -120,7 +120,7 @@ func repeating(types int) *sim.Hawkes {
 	return p
 }
 
-// Distinct groups make held-out data prefer a light hedge, but it cannot speak for types that have yet to come.
+// Distinct groups make held-out data prefer light smoothing, but it cannot speak for types that have yet to come.
 func TestSharpGroupsLeaveRoomForNewTypes(t *testing.T) {
 	job := catalogue(20_000, 200)
 	m := fit(t, job, lowrank.Options{Rank: 8})

@@ -5,6 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 // A Newton iteration on p coefficients costs events·p². Past these sizes, EM works alone.
@@ -53,7 +55,7 @@ func (a *ascent) newBarrier(exposed []int) *barrier {
 	b := &barrier{x: mat.NewDense(len(a.outcomes), len(exposed), nil), weights: make([]float64, len(a.outcomes))}
 	x := newWeights(a.shape, a.rank)
 	var sources []source
-	var room perTerm
+	var room timescale.PerTerm
 	state := make([]float64, a.rank*a.Decays)
 	for _, c := range a.chains {
 		for at, m := range c.marks {
@@ -76,7 +78,7 @@ func (a *ascent) newBarrier(exposed []int) *barrier {
 			for term, value := range a.baseTerms(&room, c, at) {
 				addScaled(rowOf(x.beta, term, a.rank), value, groups)
 			}
-			copy(x.repeat, a.repeatTerms(new([2 * maxDecays]float64), &m))
+			copy(x.repeat, a.repeatTerms(new([2 * timescale.MaxDecays]float64), &m))
 			row := b.x.RawRowView(int(m.outcome))
 			for column, i := range exposed {
 				row[column] = x.theta[i] / a.at.cost.theta[i]

@@ -8,6 +8,7 @@ import (
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/internal/clock"
 	"github.com/nextwhen/nextwhen/model/internal/parallel"
+	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 // A pilot takes one in pilotStride events, but about leastPilot at least and mostPilot at most.
@@ -18,9 +19,9 @@ const pilotStride, leastPilot, mostPilot = 5, 12_000, 100_000
 func (s *search) chooseScale(settled shape) *candidate {
 	job := pilotOf(s.job)
 	whole := job.Lower == s.job.Lower && job.Upper == s.job.Upper
-	scales := []*scale{fitScale(s.job.Lower, nil)}
+	scales := []*timescale.Scale{timescale.Fit(s.job.Lower, nil)}
 	if !settled.pure {
-		scales = append(scales, fitScale(s.job.Lower, clock.Choose(job, 1)))
+		scales = append(scales, timescale.Fit(s.job.Lower, clock.Choose(job, 1)))
 	}
 	pilot, best := (&search{ctx: s.ctx, job: &job}).tryScales(settled, scales)
 	shift := pilot.lower.peakShift(best.w)
@@ -28,7 +29,7 @@ func (s *search) chooseScale(settled shape) *candidate {
 		s.lower, s.upper = pilot.lower, pilot.upper
 		return best
 	}
-	settled.scale = &scale{Clock: best.Clock, Slowest: best.Slowest * shift, Decays: best.Decays}
+	settled.Scale = &timescale.Scale{Clock: best.Clock, Slowest: best.Slowest * shift, Decays: best.Decays}
 	if !whole && best.Clock != nil {
 		settled.Clock = clock.Choose(*s.job, 1)
 	}
@@ -39,11 +40,11 @@ func (s *search) chooseScale(settled shape) *candidate {
 }
 
 // tryScales fits one group on each scale. It returns the best, and the search that holds its tapes.
-func (s *search) tryScales(settled shape, scales []*scale) (*search, *candidate) {
+func (s *search) tryScales(settled shape, scales []*timescale.Scale) (*search, *candidate) {
 	winner, best := s, &candidate{score: noRival}
 	for _, tried := range scales {
 		scaled, trial := settled, *s
-		scaled.scale = tried
+		scaled.Scale = tried
 		trial.record(&scaled)
 		if fitted := trial.climb(trial.random(1), best.score, 0.04); best.w == nil || fitted.score > best.score {
 			winner, best = &trial, fitted
@@ -81,7 +82,7 @@ func thinned(data *model.Data, events int) *model.Data {
 func (s *search) record(scaled *shape) {
 	tapes, data := []**tape{&s.lower, &s.upper}, []*model.Data{s.job.Lower, s.job.Upper}
 	parallel.For(s.job.Workers, len(tapes), func(_, i int) { *tapes[i] = newTape(data[i], scaled) })
-	s.lower.hedge(fullCaution)
+	s.lower.smooth(fullSmoothing)
 	s.shuffle()
 	s.lower.layTiles(s.job.Workers)
 	s.upper.layTiles(s.job.Workers)
@@ -104,5 +105,5 @@ func (t *tape) peakShift(w *weights) float64 {
 	if !(near > nearlyAll*floats.Sum(counts)) {
 		return 1
 	}
-	return math.Pow(decayRatio, (counts[peak+1]-counts[peak-1])/near)
+	return math.Pow(timescale.Ratio, (counts[peak+1]-counts[peak-1])/near)
 }

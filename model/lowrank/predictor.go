@@ -6,28 +6,25 @@ import (
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
+	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 // NewPredictor implements model.Model.
 func (m *Model) NewPredictor(types *event.Types) model.Predictor {
 	decays := m.p.Scale.Decays
-	f := &predictor{
-		Model: m, scale: m.p.Scale, types: types, rows: m.p.Domain.Vocabulary.Map(types),
+	return &predictor{
+		Model: m, Scale: m.p.Scale, types: types, rows: m.p.Domain.Vocabulary.Map(types),
 		state: kernel.Alloc(decays * m.width), groups: kernel.Alloc((1 + decays) * m.width),
 		mix: make([]float32, m.p.Rank), next: kernel.Alloc(m.byGroup.Stride),
-		exponents: kernel.Alloc(kernel.Lanes), sums: kernel.Alloc(kernel.Lanes),
+		exponents: m.p.Scale.Exponents(), sums: kernel.Alloc(kernel.Lanes),
 	}
-	for k := range decays {
-		f.exponents[k] = float32(-f.decay(k) / f.Slowest)
-	}
-	return f
 }
 
 // predictor holds every intensity as Σ_term coefficient·exp(−δ_term·age), with
 // the age counted on the model's scale from the history's last event.
 type predictor struct {
 	*Model
-	*scale
+	*timescale.Scale
 	types *event.Types
 	rows  *model.RowMap
 	start event.Time
@@ -42,14 +39,14 @@ type predictor struct {
 	rowless []stranger
 	// groups holds the coefficients of z, by term and group, and total those of Σ_u λ_u.
 	groups []float32
-	total  perTerm
+	total  timescale.PerTerm
 
 	// last is where Gap last looked.
 	last probe
 
 	// silence and weights are from the last call to Next.
 	silence float64
-	weights perTerm
+	weights timescale.PerTerm
 
 	// nodes holds the latest nodes of lifetimes, each at its number modulo the length.
 	nodes [64]node
@@ -66,7 +63,7 @@ func (f *predictor) Forecast(h *event.History) model.Forecast {
 	if f.p.Adjacency == nil {
 		f.exciteGroups()
 	}
-	f.total, f.last = perTerm{}, probe{}
+	f.total, f.last = timescale.PerTerm{}, probe{}
 	for term := range 1 + f.Decays {
 		share := float32(1)
 		if term > 0 {
@@ -104,10 +101,10 @@ func (f *predictor) remember(h *event.History) {
 		}
 		f.past[j], f.ages[j] = kernel.Whole(rows[e.Type]), float32(f.Slowest*age)
 		if j > 0 {
-			age += f.between(h.Entries[j-1], e)
+			age += f.Between(h.Entries[j-1], e)
 		}
 	}
-	fadeAll(f.left, f.ages[:events], f.exponents)
+	timescale.FadeAll(f.left, f.ages[:events], f.exponents)
 }
 
 // leftOf returns how much remains of one of the history's events under each decay.
@@ -131,15 +128,15 @@ func (f *predictor) exciteGroups() {
 }
 
 // at returns what remains of each term at a gap, and the scale's speed there.
-func (f *predictor) at(gap float64) (left perTerm, speed float64) {
-	age, speed := f.warp(f.start, gap)
+func (f *predictor) at(gap float64) (left timescale.PerTerm, speed float64) {
+	age, speed := f.Warp(f.start, gap)
 	left[0] = 1
-	f.remaining(left.decaying(), age)
+	f.Remaining(left.Decaying(), age)
 	return left, speed
 }
 
 // through returns what a past event adds through a kernel's coefficients, with the terms weighted.
-func (f *predictor) through(j int, coefficients []float32, weights *perTerm) float64 {
+func (f *predictor) through(j int, coefficients []float32, weights *timescale.PerTerm) float64 {
 	sum, left := 0.0, f.leftOf(j)
 	for k, c := range coefficients {
 		sum += float64(c) * float64(left[k]) * weights[1+k]
@@ -187,7 +184,7 @@ func (f *predictor) Shares(gap float64) []float32 {
 }
 
 // byRow returns the weighted sum of each row's terms.
-func (f *predictor) byRow(weights *perTerm) []float32 {
+func (f *predictor) byRow(weights *timescale.PerTerm) []float32 {
 	for i := range f.mix {
 		sum := 0.0
 		for term := range 1 + f.Decays {

@@ -57,11 +57,11 @@ func TestClosedFormsMatchQuadrature(t *testing.T) {
 
 		// The integrals run on the model's scale, where intensities are smooth.
 		start := sample.History.Last().Time
-		silence, _ := p.tape.warp(start, gap)
+		silence, _ := p.tape.Warp(start, gap)
 		onScale := func(rate func(gap float64) float64, from float64) func(float64) float64 {
 			return func(age float64) float64 {
-				at := p.tape.unwarp(start, from+age)
-				_, speed := p.tape.warp(start, at)
+				at := p.tape.Unwarp(start, from+age)
+				_, speed := p.tape.Warp(start, at)
 				return rate(at) / speed
 			}
 		}
@@ -70,7 +70,7 @@ func TestClosedFormsMatchQuadrature(t *testing.T) {
 		if m.p.Bounded {
 			until = min(until, m.Domain().Horizon)
 		}
-		end, _ := p.tape.warp(start, until)
+		end, _ := p.tape.Warp(start, until)
 		row := rapid.IntRange(0, rows-1).Draw(t, "row")
 		density := func(at float64) float64 { return f.Intensity(row, at) * math.Exp(f.Hazard(gap)-f.Hazard(at)) }
 		want := f.Intensity(row, gap) / f.Total(gap)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 // chainMarks is the length at which a chain is cut, which bounds the size of a shard
@@ -20,7 +21,7 @@ type recorder struct {
 	open   chain
 	newest *event.Entry
 	// spent[j] is the weighted integral of each decay over the interval after mark j.
-	spent []perDecay
+	spent []timescale.PerDecay
 	// fades[j] is what remains at mark j.
 	fades []fade
 	// presence holds what each type has in the window, unless the model is pure.
@@ -35,7 +36,7 @@ type fade struct{ sinceLast, sinceDropped float64 }
 type presence struct {
 	marks int
 	at    float64
-	sum   perDecay
+	sum   timescale.PerDecay
 }
 
 func newTape(data *model.Data, s *shape) *tape {
@@ -70,7 +71,7 @@ func (r *recorder) follow(h *event.History) {
 	for j := shared; j < len(h.Entries); j++ {
 		gap := 0.0
 		if j > 0 {
-			gap = r.between(h.Entries[j-1], h.Entries[j])
+			gap = r.Between(h.Entries[j-1], h.Entries[j])
 		}
 		r.extend(r.rows[h.Entries[j].Type], gap)
 	}
@@ -108,9 +109,9 @@ func (r *recorder) cut() {
 // one interval in which it has left the window.
 func (r *recorder) expose() {
 	marks := r.open.marks
-	var exposed perDecay
+	var exposed timescale.PerDecay
 	for j, m := range slices.Backward(marks) {
-		for k, left := 0, r.fades[j].sinceLast; k < r.Decays; k, left = k+1, leftNext(left) {
+		for k, left := 0, r.fades[j].sinceLast; k < r.Decays; k, left = k+1, timescale.LeftNext(left) {
 			exposed[k] += r.spent[j][k]
 			r.exposure[int(m.row)*r.Decays+k] += exposed[k]
 			if j == 0 && r.open.fromStart {
@@ -119,7 +120,7 @@ func (r *recorder) expose() {
 			exposed[k] *= left
 		}
 		if out := j - 1 + r.window; out < len(marks) {
-			for k, left := 0, r.fades[out].sinceDropped; k < r.Decays; k, left = k+1, leftNext(left) {
+			for k, left := 0, r.fades[out].sinceDropped; k < r.Decays; k, left = k+1, timescale.LeftNext(left) {
 				exposed[k] = max(0, exposed[k]-left*r.spent[out][k])
 			}
 		}
@@ -132,15 +133,15 @@ func (r *recorder) extend(row int32, gap float64) {
 	m, f := mark{row: row, outcome: -1}, fade{}
 	if len(marks) > 0 {
 		m.at = marks[len(marks)-1].at + gap
-		f.sinceLast, _ = r.fade(gap)
+		f.sinceLast, _ = r.Fade(gap)
 	}
 	if len(marks) >= r.window {
 		dropped := &marks[len(marks)-r.window]
-		f.sinceDropped, _ = r.fade(m.at - dropped.at)
+		f.sinceDropped, _ = r.Fade(m.at - dropped.at)
 		r.leave(&r.presence[dropped.row], dropped.at)
 	}
 	r.enter(&r.presence[row], m.at)
-	r.open.marks, r.spent, r.fades = append(r.open.marks, m), append(r.spent, perDecay{}), append(r.fades, f)
+	r.open.marks, r.spent, r.fades = append(r.open.marks, m), append(r.spent, timescale.PerDecay{}), append(r.fades, f)
 }
 
 // sumAt sets dst, which may be a presence's own sum, to that sum some time after its newest mark.
@@ -149,9 +150,9 @@ func (r *recorder) sumAt(dst []float64, p *presence, age float64) {
 		clear(dst)
 		return
 	}
-	left, _ := r.fade(age)
+	left, _ := r.Fade(age)
 	for k := range dst {
-		dst[k], left = left*p.sum[k], leftNext(left)
+		dst[k], left = left*p.sum[k], timescale.LeftNext(left)
 	}
 }
 
@@ -168,8 +169,8 @@ func (r *recorder) enter(p *presence, at float64) {
 
 func (r *recorder) leave(p *presence, at float64) {
 	if p.marks = max(0, p.marks-1); p.marks > 0 {
-		var left perDecay
-		r.remaining(&left, p.at-at)
+		var left timescale.PerDecay
+		r.Remaining(&left, p.at-at)
 		addScaled(p.sum[:r.Decays], -1, left[:])
 	}
 }
@@ -177,9 +178,9 @@ func (r *recorder) leave(p *presence, at float64) {
 // record adds the interval that follows the open chain's end.
 func (r *recorder) record(sample *model.Sample) {
 	end, next, weight := len(r.open.marks)-1, r.rows[sample.Next], float64(sample.Weight)
-	gap, speed := r.warp(sample.Start(), sample.Gap)
-	var integrals perDecay
-	r.integrals(&integrals, gap)
+	gap, speed := r.Warp(sample.Start(), sample.Gap)
+	var integrals timescale.PerDecay
+	r.Integrals(&integrals, gap)
 	addScaled(r.spent[end][:r.Decays], weight, integrals[:])
 	addScaled(r.repeatExposure[r.Decays:], weight, integrals[:])
 	r.baseExposure[0] += weight * gap

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
+	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 // tilePass sums over one shard's tiles.
@@ -60,7 +61,7 @@ func (p *tilePass) open(t *tile) {
 	sheet := func(i int) kernel.Matrix { return kernel.Matrix{Data: rowOf(p.room, i, size), Stride: kernel.Lanes} }
 	for span := range p.left {
 		p.left[span] = sheet(span)
-		fadeAll(p.left[span], rowOf(t.ages, span, slots), p.decays)
+		timescale.FadeAll(p.left[span], rowOf(t.ages, span, slots), p.decays)
 	}
 	p.tile, p.scratch, p.sums, p.z = t, sheet(spansPerSlot), sheet(spansPerSlot+1), p.z[:0]
 	for vector := range vectors {

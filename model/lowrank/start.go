@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 // The share of a start that comes from a warm model, and from a smaller rank or a pilot. The
@@ -70,7 +72,7 @@ func (s *search) warm() *weights {
 	if !ok || (old.p.Scale.Clock == nil) != (s.lower.Clock == nil) {
 		return nil
 	}
-	w, rank, scale := s.random(old.p.Rank), old.p.Rank, s.lower.scale
+	w, rank, scale := s.random(old.p.Rank), old.p.Rank, s.lower.Scale
 	carry := func(dst []float64, factor float64, from []float32) {
 		for i, x := range from {
 			dst[i] += fromWarm * (factor*float64(x) - dst[i])
@@ -83,10 +85,10 @@ func (s *search) warm() *weights {
 		}
 	}
 	carry(rowOf(w.beta, 0, rank), 1, rowOf(old.p.Beta, 0, rank))
-	shift := int(math.Round(math.Log(scale.Slowest/old.p.Scale.Slowest) / math.Log(decayRatio)))
+	shift := int(math.Round(math.Log(scale.Slowest/old.p.Scale.Slowest) / math.Log(timescale.Ratio)))
 	for k := max(0, -shift); k < min(scale.Decays, old.p.Scale.Decays-shift); k++ {
 		oldK := k + shift
-		factor := scale.decay(k) / old.p.Scale.decay(oldK) // which keeps each kernel's integral
+		factor := scale.Decay(k) / old.p.Scale.Decay(oldK) // which keeps each kernel's integral
 		for j := range rank {
 			carry(rowOf(w.alpha, j*scale.Decays+k, rank), factor, rowOf(old.p.Alpha, j*old.p.Scale.Decays+oldK, rank))
 		}

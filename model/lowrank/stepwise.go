@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 const (
@@ -37,7 +39,7 @@ type stepwise struct {
 	streak float64
 	// live lists the decays that sweeps still sum over, and byDecay holds the events that each accounted for.
 	live    []int
-	byDecay perDecay
+	byDecay timescale.PerDecay
 
 	at                   *evaluation
 	counts, totals, cost *weights
@@ -88,7 +90,7 @@ func (s *stepwise) sweep() {
 
 // prune leaves out the dying decays, if that spares the vector loops some work. The next rank tries them again.
 func (s *stepwise) prune() {
-	var counts perDecay
+	var counts timescale.PerDecay
 	for at, count := range s.totals.alpha {
 		counts[at/s.rank%s.Decays] += count
 	}

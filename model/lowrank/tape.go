@@ -1,6 +1,10 @@
 package lowrank
 
-import "math"
+import (
+	"math"
+
+	"github.com/nextwhen/nextwhen/model/internal/timescale"
+)
 
 // tape is samples laid out for summing. Histories that slide along one
 // user's events overlap, so they share a chain in which each event stands once.
@@ -19,7 +23,7 @@ type tape struct {
 	// exposure[v·K+k] integrates that sum for type v over all intervals.
 	// baseExposure and repeatExposure do the same for the terms of β and of repeats.
 	exposure, baseExposure, repeatExposure []float64
-	// priors, by type, and exposure are what hedge changes. trueExposure is the latter as it was recorded.
+	// priors, by type, and exposure are what smooth changes. trueExposure is the latter as it was recorded.
 	priors, trueExposure []float64
 	// typeEvents is the outcomes' weight by type.
 	typeEvents []float64
@@ -53,24 +57,24 @@ type outcome struct {
 
 // baseTerms returns the values of the baseline's terms at the outcome of a position.
 // All but the constant fade from the user's first event, so they need it in the window.
-func (t *tape) baseTerms(room *perTerm, c chain, at int) []float64 {
+func (t *tape) baseTerms(room *timescale.PerTerm, c chain, at int) []float64 {
 	room[0] = 1
 	if m := &c.marks[at]; c.fromStart && at < t.window {
-		t.remaining(room.decaying(), m.at+t.outcomes[m.outcome].gap)
+		t.Remaining(room.Decaying(), m.at+t.outcomes[m.outcome].gap)
 		return room[:1+t.Decays]
 	}
 	return room[:1]
 }
 
 // repeatTerms returns what the coefficients of repeats multiply, at a mark's outcome. A pure model has none.
-func (t *tape) repeatTerms(room *[2 * maxDecays]float64, m *mark) []float64 {
+func (t *tape) repeatTerms(room *[2 * timescale.MaxDecays]float64, m *mark) []float64 {
 	if t.pure {
 		return nil
 	}
 	clear(room[:])
 	copy(room[:], rowOf(t.repeats, m.outcome, t.Decays))
 	if o := &t.outcomes[m.outcome]; o.row == m.row {
-		t.remaining((*perDecay)(room[t.Decays:]), o.gap)
+		t.Remaining((*timescale.PerDecay)(room[t.Decays:]), o.gap)
 	}
 	return room[:2*t.Decays]
 }

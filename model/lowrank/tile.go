@@ -3,6 +3,7 @@ package lowrank
 import (
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
 	"github.com/nextwhen/nextwhen/model/internal/parallel"
+	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 // tile is a run of marks, laid out for vector loops. The run is cut into blocks
@@ -89,7 +90,7 @@ func (t *tape) newTile(run []placed, blocks int) tile {
 	if !t.pure {
 		l.repeats = make([]float32, slots*2*t.Decays+kernel.Lanes) // loads of whole vectors run past the last
 	}
-	var room [2 * maxDecays]float64
+	var room [2 * timescale.MaxDecays]float64
 	for b := range blocks {
 		block := run[b*t.window : min(len(run), (b+1)*t.window)]
 		for j := range block {

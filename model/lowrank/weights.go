@@ -5,11 +5,12 @@ import (
 	"slices"
 
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 // shape is what is settled before any weight is fitted.
 type shape struct {
-	*scale
+	*timescale.Scale
 	domain *model.Domain
 	// allowed, if not nil, says which types may excite which.
 	allowed adjacency
@@ -82,7 +83,7 @@ func initialWeights(t *tape, rank int, rng *rand.Rand) *weights {
 		if source == target {
 			offspring += 0.45
 		}
-		w.alpha[at] = offspring / added * t.decay(k) / float64(t.Decays)
+		w.alpha[at] = offspring / added * t.Decay(k) / float64(t.Decays)
 	}
 	for at := range w.beta {
 		if exposure := t.baseExposure[at/rank]; exposure > 0 {
@@ -91,7 +92,7 @@ func initialWeights(t *tape, rank int, rng *rand.Rand) *weights {
 	}
 	for k := range w.repeat {
 		if !t.pure {
-			w.repeat[k] = 0.2 * t.decay(k%t.Decays) / float64(len(w.repeat))
+			w.repeat[k] = 0.2 * t.Decay(k%t.Decays) / float64(len(w.repeat))
 		}
 	}
 	return w
