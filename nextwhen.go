@@ -66,19 +66,23 @@ func Decode(file []byte) (*Model, error) {
 	return &Model{snapshot}, nil
 }
 
-// Edge is a [model.Edge] between named types.
+// Edge is a [model.Edge] between named types, and their trigger if they have one.
 type Edge struct {
 	Cause, Effect string
 	Theta         float64
 	Active        bool
 	Lift, Gain    float64
 	Measured      bool
+	// Trigger reports that the cause sets off the effect. One cause then brings
+	// Offspring effects directly, after a median of Delay seconds.
+	Trigger          bool
+	Offspring, Delay float64
 }
 
-// Edges returns the graph θ, or nil if the model's family has none. It shows
-// predictive dependence within one user's history, not causation.
+// Edges returns the graph θ and the triggers, or nil if the model's family has no graph. θ is predictive
+// dependence within one user's history, and a trigger is evidence from timing: neither proves cause.
 func (m *Model) Edges() (edges []Edge) {
-	if g := graph.Of(m.Model); g != nil {
+	if g := graph.OfSnapshot(m.Snapshot); g != nil {
 		for _, e := range g.Edges {
 			edges = append(edges, Edge(e))
 		}

@@ -18,6 +18,8 @@ type Graph interface {
 	// Causes returns the edges into a row: all of them in a mask, and only the
 	// strongest where there are too many types for one.
 	Causes(effect int) []Edge
+	// ThetaOf returns the θ of any pair of rows, among the strongest or not.
+	ThetaOf(cause, effect int) float64
 }
 
 // Edge is the influence of one row of a Vocabulary on another.

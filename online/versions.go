@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/families"
 	"github.com/nextwhen/nextwhen/store"
 )
@@ -47,7 +46,7 @@ type storedInfo struct {
 
 // newVersion prepares a model for the registry.
 func newVersion(number int, snapshot *families.Snapshot, file []byte, run *Run, slicing Slicing) (*store.Version, error) {
-	graph, active := graphRows(snapshot.Model)
+	graph, active := graphRows(snapshot)
 	info, err := json.Marshal(storedInfo{Slicing: slicing, VersionInfo: VersionInfo{
 		Version: number, Created: time.Now().UTC(), Family: snapshot.Model.Family(), Run: run, Undated: new(snapshot.Model.Domain().Undated),
 		Types: snapshot.Model.Domain().Vocabulary.Shown(), Edges: active, Events: snapshot.Origin.Events,
@@ -56,14 +55,17 @@ func newVersion(number int, snapshot *families.Snapshot, file []byte, run *Run, 
 	return &store.Version{Number: number, File: file, Graph: graph, Info: info}, err
 }
 
-func graphRows(m model.Model) (rows store.Graph, active int) {
-	graph, vocabulary := m.Graph(), m.Domain().Vocabulary
+func graphRows(s *families.Snapshot) (rows store.Graph, active int) {
+	graph, vocabulary := s.Model.Graph(), s.Model.Domain().Vocabulary
 	if graph == nil {
 		return rows, 0
 	}
 	rows.Kind = string(graph.Kind())
 	for effect := range vocabulary.Shown() {
 		rows.Types = append(rows.Types, vocabulary.Name(effect))
+		for _, t := range s.Triggers.Into(effect) {
+			rows.Triggers = append(rows.Triggers, store.Trigger{Cause: t.Cause, Effect: effect, Offspring: float32(t.Offspring), Delay: float32(t.Delay)})
+		}
 		for _, e := range graph.Causes(effect) {
 			if e.Cause < vocabulary.Shown() {
 				if rows.Edges = append(rows.Edges, store.Edge{Cause: e.Cause, Effect: effect, Theta: float32(e.Theta)}); e.Active {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -8,11 +9,20 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// Graph is a model's θ as plain rows. It is zero for a family that has none.
+// Graph is a model's θ and triggers as plain rows. It is zero for a family that has none.
 type Graph struct {
-	Kind  string   `json:"kind,omitempty"`
-	Types []string `json:"types,omitempty"`
-	Edges []Edge   `json:"edges,omitempty"`
+	Kind     string    `json:"kind,omitempty"`
+	Types    []string  `json:"types,omitempty"`
+	Edges    []Edge    `json:"edges,omitempty"`
+	Triggers []Trigger `json:"triggers,omitempty"`
+}
+
+// Trigger says that one of a graph's Types sets off so many of another, after a median delay in seconds.
+type Trigger struct {
+	Cause     int     `json:"cause"`
+	Effect    int     `json:"effect"`
+	Offspring float32 `json:"offspring"`
+	Delay     float32 `json:"delay"`
 }
 
 // Edge joins two positions in a graph's Types.
@@ -22,7 +32,7 @@ type Edge struct {
 	Theta  float32 `json:"theta"`
 }
 
-// queueTheta replaces the keys in which other programs read the live θ.
+// queueTheta replaces the keys in which other programs read the live θ and triggers.
 func (s *Store) queueTheta(ctx context.Context, tx *redis.Tx, pipe redis.Pipeliner, g Graph) error {
 	old, err := tx.SMembers(ctx, s.modelKey("types")).Result()
 	if err != nil {
@@ -30,25 +40,33 @@ func (s *Store) queueTheta(ctx context.Context, tx *redis.Tx, pipe redis.Pipelin
 	}
 	stale := []string{s.modelKey("kind"), s.modelKey("types")}
 	for _, effect := range old {
-		stale = append(stale, s.modelKey("theta:"+effect))
+		stale = append(stale, s.modelKey("theta:"+effect), s.modelKey("triggers:"+effect), s.modelKey("delays:"+effect))
 	}
 	pipe.Del(ctx, stale...)
 	if len(g.Types) == 0 {
 		return nil
 	}
-	causes := make([][]string, len(g.Types))
-	for _, e := range g.Edges {
-		if min(e.Cause, e.Effect) < 0 || max(e.Cause, e.Effect) >= len(g.Types) {
-			return fmt.Errorf("the graph has %d types, and an edge from %d to %d", len(g.Types), e.Cause, e.Effect)
+	// hashes holds the fields and values of each key.
+	hashes := map[string][]string{}
+	add := func(figure string, cause, effect int, value float32) {
+		if min(cause, effect) < 0 || max(cause, effect) >= len(g.Types) {
+			err = cmp.Or(err, fmt.Errorf("the graph has %d types, and an edge from %d to %d", len(g.Types), cause, effect))
+			return
 		}
-		causes[e.Effect] = append(causes[e.Effect], g.Types[e.Cause], strconv.FormatFloat(float64(e.Theta), 'f', -1, 32))
+		key := figure + ":" + g.Types[effect]
+		hashes[key] = append(hashes[key], g.Types[cause], strconv.FormatFloat(float64(value), 'f', -1, 32))
+	}
+	for _, e := range g.Edges {
+		add("theta", e.Cause, e.Effect, e.Theta)
+	}
+	for _, t := range g.Triggers {
+		add("triggers", t.Cause, t.Effect, t.Offspring)
+		add("delays", t.Cause, t.Effect, t.Delay)
 	}
 	pipe.Set(ctx, s.modelKey("kind"), g.Kind, 0)
 	pipe.SAdd(ctx, s.modelKey("types"), g.Types)
-	for effect, pairs := range causes {
-		if len(pairs) > 0 {
-			pipe.HSet(ctx, s.modelKey("theta:"+g.Types[effect]), pairs)
-		}
+	for key, pairs := range hashes {
+		pipe.HSet(ctx, s.modelKey(key), pairs)
 	}
-	return nil
+	return err
 }

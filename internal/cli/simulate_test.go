@@ -83,8 +83,8 @@ func TestLowRankFromTheCommandLine(t *testing.T) {
 	}
 	allowed, edges := readFile(t, graph), csvRows(t, succeed(t, "theta", "--model", model, "--format", "csv"))
 	for _, edge := range edges {
-		if !strings.Contains(allowed, edge[0]+","+edge[1]+"\n") {
-			t.Errorf("the edge %v is not in the adjacency", edge)
+		if edge[3] != "false" && !strings.Contains(allowed, edge[0]+","+edge[1]+"\n") {
+			t.Errorf("the edge %v is active, but not in the adjacency", edge)
 		}
 	}
 	if !slices.ContainsFunc(edges, func(edge []string) bool { return edge[0] == "search" && edge[1] == "view" }) {

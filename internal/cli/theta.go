@@ -22,10 +22,11 @@ func (a *app) thetaCommand() *cobra.Command {
 	var f thetaFlags
 	cmd := &cobra.Command{
 		Use:   "theta [MODEL]",
-		Short: "Print the graph of which event types help to predict which",
-		Long: `Prints the live model's graph, a kept version's, or a model file's.
+		Short: "Print which event types set off which, and which help to predict which",
+		Long: `Prints the live model's graph, a kept version's, or a model file's. The table
+leads with triggers between types, then inhibitions, then self-edges.
 
-` + graph.Caveat,
+` + graph.TriggerCaveat + "\n" + graph.Caveat,
 		Example: `  nextwhen theta
   nextwhen theta --format svg > graph.svg
   nextwhen theta shop.model --format csv
@@ -56,7 +57,7 @@ func (a *app) thetaCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&f.file, "model", "", "Read this model `file` instead of the live model, as MODEL does.")
 	cmd.Flags().IntVar(&f.version, "version", 0, "Read this kept `version` instead of the live one.")
-	cmd.Flags().IntVar(&f.diff, "diff", 0, "Print the edges that have opened and closed since this `version`.")
+	cmd.Flags().IntVar(&f.diff, "diff", 0, "Print the triggers and edges that have come and gone since this `version`.")
 	cmd.Flags().StringVar(&f.format, "format", "table", "One of "+strings.Join(graph.Formats(), ", ")+".")
 	a.offerJSON(cmd)
 	offerRedis(cmd)
@@ -88,7 +89,7 @@ func (a *app) loadGraph(ctx context.Context, file string, version int) (g *graph
 		if err != nil {
 			return nil, err
 		}
-		return overview.GraphOf(snapshot.Model, file)
+		return overview.GraphOf(snapshot, file)
 	}
 	err = a.withStore(ctx, func(s *store.Store) (err error) {
 		g, err = overview.ReadGraph(ctx, s, version)

@@ -122,7 +122,7 @@ func TestEvaluateSaysWhatMakesScoresMisleading(t *testing.T) {
 }
 
 func TestReportIsSelfContainedAndKeepsNamesText(t *testing.T) {
-	for family, section := range map[string]string{"attention": "What depends on what?", "lowrank": "Which types go together?"} {
+	for family, section := range map[string]string{"attention": "What sets off what?", "lowrank": "Which types go together?"} {
 		events := writeTemp(t, "events.csv", rounds(newYear, 20, "<script>alert(1)</script>", "a&b"))
 		model, page := events+".model", events+".html"
 		succeed(t, "train", events, "-o", model, "--family", family)

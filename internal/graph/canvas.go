@@ -16,6 +16,7 @@ const (
 	inhibitingColor = "#d9660b"
 	inkColor        = "#1d2430"
 	faintColor      = "#5d6675"
+	mutedColor      = "#9aa3b1"
 	emptyColor      = "#f1f3f6"
 
 	fontSize   = 12
@@ -56,7 +57,7 @@ func (g *Graph) poster() string {
 		c.add(`<g transform="translate(%.0f 0)">%s</g>`, c.width, &part.body)
 		c.width, c.height = c.width+part.width+margin, max(c.height, part.height+margin)
 	}
-	c.caption(Caveat)
+	c.caption(g.Caveats()...)
 	return c.svg("The dependence between event types")
 }
 
@@ -77,7 +78,23 @@ func (g *Graph) tooltip(e Edge) string {
 	if e.Measured {
 		text += fmt.Sprintf(", lift %s, gain %.4f", factor(e.Lift), e.Gain)
 	}
+	if e.Trigger {
+		text += "; a trigger, of " + brings(e)
+	}
 	return "<title>" + html.EscapeString(text) + "</title>"
+}
+
+// brings says what a trigger brings, and when.
+func brings(e Edge) string {
+	return fmt.Sprintf("%.2g after %s", e.Offspring, display.Seconds(e.Delay))
+}
+
+// arrowColor sets triggers apart from edges that only help to predict.
+func (g *Graph) arrowColor(e Edge) string {
+	if g.Tested && e.Relation() == Predicts {
+		return mutedColor
+	}
+	return color(e)
 }
 
 func color(e Edge) string {

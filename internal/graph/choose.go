@@ -5,19 +5,19 @@ import (
 	"slices"
 )
 
-// Between returns the active edges that join two different types, strongest first.
+// Between returns the Ranked edges that join two different types.
 func (g *Graph) Between() []Edge {
-	return slices.DeleteFunc(g.Strongest(), func(e Edge) bool { return e.Cause == e.Effect })
+	return slices.DeleteFunc(g.Ranked(), func(e Edge) bool { return e.Cause == e.Effect })
 }
 
-// Around returns the active edges at one type, and the types at their ends. An empty name keeps the whole graph.
+// Around returns the triggers and active edges at one type, and the types at their ends. An empty name keeps the whole graph.
 func (g *Graph) Around(name string) *Graph {
 	if name == "" {
 		return g
 	}
-	part, near := &Graph{Version: g.Version, Kind: g.Kind, Edges: []Edge{}}, map[string]bool{name: true}
+	part, near := &Graph{Version: g.Version, Kind: g.Kind, Tested: g.Tested, Edges: []Edge{}}, map[string]bool{name: true}
 	for _, e := range g.Edges {
-		if e.Active && (e.Cause == name || e.Effect == name) {
+		if e.Relation() != Unrelated && (e.Cause == name || e.Effect == name) {
 			part.Edges, near[e.Cause], near[e.Effect] = append(part.Edges, e), true, true
 		}
 	}
@@ -36,7 +36,7 @@ func (g *Graph) choose(limit int) []string {
 			names = append(names, name)
 		}
 	}
-	for _, e := range slices.Concat(g.Between(), g.Strongest()) {
+	for _, e := range slices.Concat(g.Between(), g.Ranked()) {
 		add(e.Cause)
 		add(e.Effect)
 	}
@@ -44,6 +44,30 @@ func (g *Graph) choose(limit int) []string {
 		add(name)
 	}
 	return names
+}
+
+// byRelation cuts Ranked edges wherever the relation changes.
+func (g *Graph) byRelation(ranked []Edge) (parts [][]Edge) {
+	for i, e := range ranked {
+		if i == 0 || g.rank(e) != g.rank(ranked[i-1]) {
+			parts = append(parts, nil)
+		}
+		parts[len(parts)-1] = append(parts[len(parts)-1], e)
+	}
+	return parts
+}
+
+// Abridge keeps at most limit of some Ranked edges. Each relation after the first gets up to a tenth of them, and the first the rest.
+func (g *Graph) Abridge(ranked []Edge, limit int) []Edge {
+	if len(ranked) <= limit {
+		return ranked
+	}
+	parts := g.byRelation(ranked)
+	for i := len(parts) - 1; i > 0; i-- {
+		parts[i] = parts[i][:min(len(parts[i]), limit/10)]
+	}
+	parts[0] = parts[0][:min(len(parts[0]), limit-len(slices.Concat(parts[1:]...)))]
+	return slices.Concat(parts...)
 }
 
 // thin keeps at most limit edges, in their order: each effect's strongest cause,

@@ -10,7 +10,7 @@ import (
 	"github.com/nextwhen/nextwhen/internal/display"
 )
 
-// Changes are the edges that opened and closed between two versions.
+// Changes are the edges that opened and closed between two versions, and the triggers that came and went.
 type Changes struct {
 	From   int      `json:"from"`
 	To     int      `json:"to"`
@@ -18,11 +18,20 @@ type Changes struct {
 	Closed []Change `json:"closed"`
 	// Kept counts the edges that are active in both.
 	Kept int `json:"kept"`
+	// Triggers is nil unless both versions were tested for them.
+	Triggers *TriggerChanges `json:"triggers,omitempty"`
 	// measures names θ in each version: they differ if the family changed.
 	measures [2]string
 }
 
-// Change is one edge's θ in both versions, which is 0 where a version lacks it.
+// TriggerChanges are the triggers that only one of two versions has. Their figures are offspring.
+type TriggerChanges struct {
+	Gained []Change `json:"gained"`
+	Lost   []Change `json:"lost"`
+	Kept   int      `json:"kept"`
+}
+
+// Change is one edge's figure in both versions, which is 0 where a version lacks it.
 type Change struct {
 	Cause  string  `json:"cause"`
 	Effect string  `json:"effect"`
@@ -30,24 +39,36 @@ type Change struct {
 	After  float64 `json:"after"`
 }
 
-// Diff compares the active edges of two graphs.
+// Diff compares the active edges of two graphs, and their triggers.
 func Diff(before, after *Graph) *Changes {
-	c := &Changes{
-		From: before.Version, To: after.Version, Opened: []Change{}, Closed: []Change{},
-		measures: [2]string{before.Measure(), after.Measure()},
-	}
+	c := &Changes{From: before.Version, To: after.Version, measures: [2]string{before.Measure(), after.Measure()}}
 	was, is := before.byEnds(), after.byEnds()
-	for _, e := range after.Strongest() {
-		if old := was[e.ends()]; old.Active {
-			c.Kept++
-		} else {
-			c.Opened = append(c.Opened, Change{Cause: e.Cause, Effect: e.Effect, Before: old.Theta, After: e.Theta})
+	// compare returns those of some edges that hold in one version and not in the other.
+	compare := func(edges []Edge, other map[ends]Edge, figure func(Edge) (float64, bool)) (changes []Change, kept int) {
+		changes = []Change{}
+		for _, e := range edges {
+			if _, holds := figure(e); !holds {
+				continue
+			}
+			if _, holds := figure(other[e.ends()]); holds {
+				kept++
+				continue
+			}
+			change := Change{Cause: e.Cause, Effect: e.Effect}
+			change.Before, _ = figure(was[e.ends()])
+			change.After, _ = figure(is[e.ends()])
+			changes = append(changes, change)
 		}
+		return changes, kept
 	}
-	for _, e := range before.Strongest() {
-		if now := is[e.ends()]; !now.Active {
-			c.Closed = append(c.Closed, Change{Cause: e.Cause, Effect: e.Effect, Before: e.Theta, After: now.Theta})
-		}
+	theta := func(e Edge) (float64, bool) { return e.Theta, e.Active }
+	c.Opened, c.Kept = compare(after.Strongest(), was, theta)
+	c.Closed, _ = compare(before.Strongest(), is, theta)
+	if before.Tested && after.Tested {
+		offspring, t := func(e Edge) (float64, bool) { return e.Offspring, e.Trigger }, &TriggerChanges{}
+		t.Gained, t.Kept = compare(after.Ranked(), was, offspring)
+		t.Lost, _ = compare(before.Ranked(), is, offspring)
+		c.Triggers = t
 	}
 	return c
 }
@@ -74,27 +95,48 @@ func (c *Changes) Write(w io.Writer, format string) error {
 		return writeJSON(w, c)
 	case "csv":
 		header := [][]string{{"change", "cause", "effect", "before", "after"}}
-		return csv.NewWriter(w).WriteAll(slices.Concat(header, c.rows(display.Cell, decimal)))
+		return csv.NewWriter(w).WriteAll(slices.Concat(header, c.edgeRows(display.Cell, decimal), c.Triggers.rows(display.Cell, decimal)))
 	case "table":
-		if rows := c.rows(display.Text, func(x float64) string { return fmt.Sprintf("%.3f", x) }); len(rows) > 0 {
-			header := [][]string{{"change", "cause", "effect", c.measures[0] + " before", c.measures[1] + " after"}}
-			if err := display.Table(w, slices.Concat(header, rows, [][]string{nil})); err != nil {
-				return err
-			}
-		}
-		_, err := fmt.Fprintf(w, "Edges: %d opened, %d closed, %d stayed open.\n%s\n", len(c.Opened), len(c.Closed), c.Kept, Caveat)
-		return err
+		return c.writeTable(w)
 	}
 	return fmt.Errorf("changes cannot be written as %q: choose from %s", format, strings.Join(DiffFormats(), ", "))
 }
 
-func (c *Changes) rows(name func(string) string, number func(float64) string) (rows [][]string) {
-	add := func(what string, changes []Change) {
-		for _, e := range changes {
-			rows = append(rows, []string{what, name(e.Cause), name(e.Effect), number(e.Before), number(e.After)})
+func (c *Changes) writeTable(w io.Writer) error {
+	var rows [][]string
+	add := func(before, after string, changes [][]string) {
+		if len(changes) > 0 {
+			rows = slices.Concat(rows, [][]string{{"change", "cause", "effect", before + " before", after + " after"}}, changes, [][]string{nil})
 		}
 	}
-	add("opened", c.Opened)
-	add("closed", c.Closed)
+	number := func(x float64) string { return fmt.Sprintf("%.3f", x) }
+	add("offspring", "offspring", c.Triggers.rows(display.Text, number))
+	add(c.measures[0], c.measures[1], c.edgeRows(display.Text, number))
+	notes := fmt.Sprintf("Edges: %d opened, %d closed, %d stayed open.\n", len(c.Opened), len(c.Closed), c.Kept)
+	if t := c.Triggers; t != nil {
+		notes = fmt.Sprintf("Triggers: %d gained, %d lost, %d kept.\n%s%s\n", len(t.Gained), len(t.Lost), t.Kept, notes, TriggerCaveat)
+	}
+	if err := display.Table(w, rows); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintln(w, notes+Caveat)
+	return err
+}
+
+func (c *Changes) edgeRows(name func(string) string, number func(float64) string) [][]string {
+	return slices.Concat(changeRows("opened", c.Opened, name, number), changeRows("closed", c.Closed, name, number))
+}
+
+func (t *TriggerChanges) rows(name func(string) string, number func(float64) string) [][]string {
+	if t == nil {
+		return nil
+	}
+	return slices.Concat(changeRows("trigger_gained", t.Gained, name, number), changeRows("trigger_lost", t.Lost, name, number))
+}
+
+func changeRows(what string, changes []Change, name func(string) string, number func(float64) string) (rows [][]string) {
+	for _, e := range changes {
+		rows = append(rows, []string{what, name(e.Cause), name(e.Effect), number(e.Before), number(e.After)})
+	}
 	return rows
 }

@@ -22,6 +22,17 @@ func shop() *graph.Graph {
 	}}
 }
 
+// tested is the shop with triggers, of which the mask has closed one.
+func tested() *graph.Graph {
+	g := shop()
+	g.Tested, g.Edges = true, append(g.Edges,
+		graph.Edge{Cause: "view", Effect: "view", Theta: 0.9, Active: true, Lift: 2, Gain: 0.5, Measured: true, Trigger: true, Offspring: 0.7, Delay: 1},
+		graph.Edge{Cause: "cart", Effect: "view", Theta: 0.8, Active: true, Lift: 1.5, Gain: 0.3, Measured: true})
+	g.Edges[0].Trigger, g.Edges[0].Offspring, g.Edges[0].Delay = true, 0.5, 2
+	g.Edges[2].Trigger, g.Edges[2].Offspring, g.Edges[2].Delay = true, 0.4, 90
+	return g
+}
+
 // ring has an edge from each type to the next, the first ones the strongest.
 func ring(kind model.GraphKind, names ...string) *graph.Graph {
 	g := &graph.Graph{Kind: kind, Types: names}
@@ -69,30 +80,88 @@ func texts(t *testing.T, svg string) (texts []string) {
 }
 
 func TestCSVHoldsEveryEdge(t *testing.T) {
-	const want = "cause,effect,theta,active,lift,gain\nbuy,view,0.99,true,0.5,0.01\ncart,buy,0.98,true,7.25,0.2\nview,buy,0.03,false,,\n"
-	if got := written(t, shop(), "csv"); got != want {
+	const want = `cause,effect,theta,active,lift,gain,trigger,offspring,delay
+buy,view,0.99,true,0.5,0.01,false,,
+cart,buy,0.98,true,7.25,0.2,true,0.4,90
+cart,view,0.8,true,1.5,0.3,false,,
+view,buy,0.03,false,,,true,0.5,2
+view,view,0.9,true,2,0.5,true,0.7,1
+`
+	if got := written(t, tested(), "csv"); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }
 
 func TestJSONHasNullForWhatIsNotMeasured(t *testing.T) {
 	got, err := json.Marshal(shop())
-	if want := `{"cause":"view","effect":"buy","theta":0.03,"active":false,"lift":null,"gain":null}`; err != nil || !strings.Contains(string(got), want) {
+	if want := `{"cause":"view","effect":"buy","theta":0.03,"active":false,"lift":null,"gain":null,"trigger":false,"offspring":null,"delay":null}`; err != nil || !strings.Contains(string(got), want) {
 		t.Errorf("got %s, %v; want it to hold %s", got, err, want)
 	}
 }
 
-func TestTableListsActiveEdgesByGain(t *testing.T) {
+func TestTableLeadsWithTriggersThenInhibitionsThenSelfEdges(t *testing.T) {
+	const want = `cause  effect  relation  offspring  delay  θ      lift   gain
+view   buy     triggers  0.500      2s     0.030
+cart   buy     triggers  0.400      1.5m   0.980  ×7.25  0.2000
+buy    view    inhibits                    0.990  ×0.50  0.0100
+view   view    repeats   0.700      1s     0.900  ×2.00  0.5000
+cart   view    predicts                    0.800  ×1.50  0.3000
+
+Model 3 has 4 active edges between 3 types, and 2 triggers of one type by another.
+`
+	if got := written(t, tested(), "table"); !strings.HasPrefix(got, want) {
+		t.Errorf("got\n%swant it to start\n%s", got, want)
+	}
+}
+
+func TestTableOfAModelWithoutTriggersListsActiveEdgesByGain(t *testing.T) {
 	const want = "cause  effect  θ      lift   gain\ncart   buy     0.980  ×7.25  0.2000\nbuy    view    0.990  ×0.50  0.0100\n\n"
 	if got := written(t, shop(), "table"); !strings.HasPrefix(got, want) {
 		t.Errorf("got\n%swant it to start\n%s", got, want)
 	}
 }
 
+func TestALongTableKeepsSomeOfEachRelation(t *testing.T) {
+	g := &graph.Graph{Tested: true}
+	for i := range 300 {
+		a, b := fmt.Sprint("a", i), fmt.Sprint("b", i)
+		g.Edges = append(g.Edges, graph.Edge{Cause: a, Effect: b, Trigger: true}, graph.Edge{Cause: a, Effect: a, Trigger: true},
+			graph.Edge{Cause: b, Effect: a, Active: true, Measured: true, Lift: 0.5})
+	}
+	got := written(t, g, "table")
+	if strings.Count(got, "  triggers") != 160 || strings.Count(got, "  inhibits") != 20 || strings.Count(got, "  repeats") != 20 {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestDrawingsShowTriggersAndSayWhatTheyAre(t *testing.T) {
+	for format, want := range map[string]string{
+		"table": "2s", "json": `"offspring": 0.5`, "dot": `"view" -> "buy" [label="0.5 after 2s", style=bold]`, "svg": "view → buy: θ 0.030; a trigger, of 0.5 after 2s",
+	} {
+		if got := written(t, tested(), format); !strings.Contains(got, want) || !strings.Contains(got, "not proof of cause") {
+			t.Errorf("%s lacks %s, or the caveat:\n%s", format, want, got)
+		}
+	}
+	texts(t, written(t, tested(), "svg"))
+}
+
+func TestDiffListsTriggersIfBothVersionsHaveThem(t *testing.T) {
+	after := tested()
+	after.Edges[0].Trigger, after.Edges[0].Offspring = false, 0
+	after.Edges[4].Trigger, after.Edges[4].Offspring = true, 0.25
+	const want = "change,cause,effect,before,after\ntrigger_gained,cart,view,0,0.25\ntrigger_lost,view,buy,0.5,0\n"
+	if changes := graph.Diff(tested(), after); written(t, changes, "csv") != want || !strings.Contains(written(t, changes, "table"), "1 gained, 1 lost, 2 kept") {
+		t.Errorf("got\n%s", written(t, changes, "table"))
+	}
+	if got := graph.Diff(shop(), after).Triggers; got != nil {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestFormatsForPeopleSayWhatTheGraphIs(t *testing.T) {
 	for _, format := range []string{"table", "json", "dot", "svg"} {
 		got := written(t, ring(model.Offspring, "a", "b"), format)
-		if !strings.Contains(got, "not causation") || !strings.Contains(got, "Offspring is") || strings.Contains(got, "probability") {
+		if !strings.Contains(got, "not causation") || !strings.Contains(got, "number of effects") || strings.Contains(got, "probability") {
 			t.Errorf("%s lacks the caveat, or mislabels offspring:\n%s", format, got)
 		}
 	}

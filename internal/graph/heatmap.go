@@ -37,6 +37,9 @@ func (g *Graph) drawHeatMap() *canvas {
 	for _, e := range edges {
 		x, y, depth := start+cell*float64(at[e.Effect]), start+cell*float64(at[e.Cause]), shade(e.Theta)
 		c.add(`<rect x="%.1f" y="%.1f" width="%.0f" height="%.0[3]f" fill="%s" fill-opacity="%.2f">%s</rect>`, x+0.5, y+0.5, cell-1, color(e), depth, g.tooltip(e))
+		if e.Trigger {
+			c.add(`<rect x="%.1f" y="%.1f" width="%.0f" height="%.0[3]f" fill="none" stroke="%s" stroke-width="2" pointer-events="none"/>`, x+1.5, y+1.5, cell-3, inkColor)
+		}
 		if cell >= 34 && e.Active {
 			ink := inkColor
 			if depth > 0.7 {
@@ -46,6 +49,9 @@ func (g *Graph) drawHeatMap() *canvas {
 		}
 	}
 	c.caption(scale, g.Meaning())
+	if g.Tested {
+		c.caption("A framed cell is a trigger.")
+	}
 	if slices.ContainsFunc(edges, Edge.Inhibits) {
 		c.caption("Orange is a cause that lowers the effect's rate.")
 	}
@@ -71,5 +77,5 @@ func (g *Graph) shading(edges []Edge) (shade func(theta float64) float64, scale 
 		most = min(most, 3*between)
 	}
 	shade = func(theta float64) float64 { return math.Sqrt(min(1, theta/most)) }
-	return shade, fmt.Sprintf("Darker is more offspring, on a square-root scale; the darkest is %.2g or more.", most)
+	return shade, fmt.Sprintf("Darker is a higher θ, on a square-root scale; the darkest is %.2g or more.", most)
 }

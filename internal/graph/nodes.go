@@ -35,7 +35,7 @@ func (g *Graph) drawNodes(like *Graph) *canvas {
 	}
 	names = chain(names, like.Between())
 	at, count := positions(names), float64(len(names))
-	edges := thin(among(all, at), min(ringArrows, 30+len(names)))
+	edges := arrows(among(all, at), len(names))
 
 	radius, labels := max(150, min(11*count, 240), 3.6*count), widestLabel(names)+3*margin
 	centre := complex(radius+labels, radius+labels)
@@ -46,13 +46,17 @@ func (g *Graph) drawNodes(like *Graph) *canvas {
 	outward := func(name string) complex128 { return cmplx.Rect(1, math.Pi+2*math.Pi*float64(at[name])/count) }
 	place := func(name string) complex128 { return centre + outward(name)*complex(radius, 0) }
 
+	strongest := Edge{}
+	for _, e := range edges {
+		strongest.Theta, strongest.Gain, strongest.Offspring = max(strongest.Theta, e.Theta), max(strongest.Gain, e.Gain), max(strongest.Offspring, e.Offspring)
+	}
 	for _, e := range slices.Backward(edges) {
-		g.drawArrow(c, e, place(e.Cause), place(e.Effect), centre, weight(e, edges[0]), min(1, 0.3+18/count))
+		g.drawArrow(c, e, place(e.Cause), place(e.Effect), centre, weight(e, strongest), min(1, 0.3+18/count))
 	}
 	byEnds := g.byEnds()
 	for _, name := range names {
 		fill := "#fff"
-		if byEnds[ends{name, name}].Active {
+		if byEnds[ends{name, name}].Relation() == Itself {
 			fill = inkColor
 		}
 		c.add(`<circle cx="%.1f" cy="%.1f" r="%d" fill="%s" stroke="%s" stroke-width="1.5"/>`, real(place(name)), imag(place(name)), nodeRadius, fill, inkColor)
@@ -60,7 +64,9 @@ func (g *Graph) drawNodes(like *Graph) *canvas {
 	}
 
 	c.caption("An arrow runs from cause to effect: the thicker, the more it matters.", "A filled dot is a type that depends on its own past.")
-	if slices.ContainsFunc(edges, Edge.Inhibits) {
+	if g.Tested {
+		c.caption("Blue triggers the effect, dashed orange inhibits it, and grey only helps to predict it.")
+	} else if slices.ContainsFunc(edges, Edge.Inhibits) {
 		c.caption("Blue raises the effect's rate, and dashed orange lowers it.")
 	}
 	if len(edges) < len(all) || len(names) < len(g.Types) {
@@ -69,8 +75,22 @@ func (g *Graph) drawNodes(like *Graph) *canvas {
 	return c
 }
 
-// weight is an edge's importance beside the strongest, from 0 to 1.
+// arrows chooses the edges to draw among some types. Triggers come first, and other edges get what room they leave.
+func arrows(ranked []Edge, types int) []Edge {
+	room, others := min(ringArrows, 30+types), slices.DeleteFunc(slices.Clone(ranked), func(e Edge) bool { return e.Trigger })
+	triggers := thin(ranked[:len(ranked)-len(others)], room)
+	slices.SortFunc(others, byStrength)
+	return slices.Concat(triggers, thin(others, room-len(triggers)))
+}
+
+// weight is an edge's importance, from 0 to 1, given the greatest of each figure.
 func weight(e, strongest Edge) float64 {
+	if e.Trigger {
+		return math.Sqrt(e.Offspring / max(strongest.Offspring, math.SmallestNonzeroFloat64))
+	}
+	if strongest.Offspring > 0 {
+		return 0.1 // beside triggers
+	}
 	if strongest.Gain > 0 {
 		return math.Sqrt(max(0, e.Gain) / strongest.Gain)
 	}
@@ -92,7 +112,7 @@ func (g *Graph) drawArrow(c *canvas, e Edge, from, to, centre complex128, weight
 		dashes = ` stroke-dasharray="6 3"`
 	}
 	c.add(`<g opacity="%.2f">%s<path d="M%s Q%s %s" fill="none" stroke="%s" stroke-width="%.1f"%s/><path d="M%s L%s %s Z" fill="%[6]s"/></g>`,
-		0.35+0.6*weight, g.tooltip(e), xy(tail), xy(control), xy(neck), color(e), width, dashes,
+		0.35+0.6*weight, g.tooltip(e), xy(tail), xy(control), xy(neck), g.arrowColor(e), width, dashes,
 		xy(tip), xy(neck+arriving*head*0.45i), xy(neck-arriving*head*0.45i))
 }
 

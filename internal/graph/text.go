@@ -17,47 +17,95 @@ import (
 const tableRows = 200
 
 func (g *Graph) writeTable(w io.Writer) error {
-	edges := g.Strongest()
-	notes := []string{"", fmt.Sprintf("%s active edges between %s types.", display.Count(len(edges)), display.Count(len(g.Types)))}
-	if g.Version > 0 {
-		notes[1] = fmt.Sprintf("Model %d has %s", g.Version, notes[1])
-	}
-	if len(edges) > tableRows {
-		// Self-edges would fill the table, and say least.
-		edges = g.Between()
-		edges = edges[:min(len(edges), tableRows)]
-		notes[1] += fmt.Sprintf(" These are the strongest %d, self-edges aside: --format csv has them all.", len(edges))
-	}
-	notes = append(notes, g.Meaning())
-	rows := [][]string{{"cause", "effect", g.Measure()}}
-	if slices.ContainsFunc(edges, func(e Edge) bool { return e.Measured }) {
-		rows[0] = append(rows[0], "lift", "gain")
-		notes = append(notes,
-			"Lift is the factor by which the cause changes the effect's rate: under 1, it inhibits.",
-			"Gain is the held-out log-likelihood lost without the edge, in nats per event.")
-	}
-	for _, e := range edges {
-		row := []string{e.Cause, e.Effect, fmt.Sprintf("%.3f", e.Theta)}
-		if e.Measured {
-			row = append(row, factor(e.Lift), fmt.Sprintf("%.4f", e.Gain))
-		}
-		rows = append(rows, row)
-	}
-	if err := display.Table(w, rows); err != nil {
+	ranked := g.Ranked()
+	edges := g.Abridge(ranked, tableRows)
+	if err := display.Table(w, g.Rows(edges)); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintln(w, strings.Join(append(notes, Caveat), "\n"))
+	summary := g.summary(ranked)
+	if len(edges) < len(ranked) {
+		summary += fmt.Sprintf(" These are the strongest %d: --format csv has them all.", len(edges))
+	}
+	_, err := fmt.Fprintln(w, strings.Join(slices.Concat([]string{"", summary}, g.Legend(), g.Caveats()), "\n"))
 	return err
 }
 
-func (g *Graph) writeCSV(w io.Writer) error {
-	rows := [][]string{{"cause", "effect", "theta", "active", "lift", "gain"}}
-	for _, e := range slices.SortedFunc(slices.Values(g.Edges), byName) {
-		lift, gain := "", ""
-		if e.Measured {
-			lift, gain = decimal(e.Lift), decimal(e.Gain)
+func (g *Graph) summary(ranked []Edge) (text string) {
+	active, triggers := 0, 0
+	for _, e := range ranked {
+		if e.Active {
+			active++
 		}
-		rows = append(rows, []string{display.Cell(e.Cause), display.Cell(e.Effect), decimal(e.Theta), strconv.FormatBool(e.Active), lift, gain})
+		if e.Relation() == Triggers {
+			triggers++
+		}
+	}
+	if g.Version > 0 {
+		text = fmt.Sprintf("Model %d has ", g.Version)
+	}
+	text += fmt.Sprintf("%s active edges between %s types", display.Count(active), display.Count(len(g.Types)))
+	if g.Tested {
+		return text + fmt.Sprintf(", and %s triggers of one type by another.", display.Count(triggers))
+	}
+	return text + ". For triggers, train the model again."
+}
+
+func (g *Graph) measured() bool {
+	return slices.ContainsFunc(g.Edges, func(e Edge) bool { return e.Measured })
+}
+
+// Rows returns a header, and the cells of some edges as a person reads them. Names are not escaped.
+func (g *Graph) Rows(edges []Edge) [][]string {
+	measured := g.measured()
+	row := func(ends, trigger, theta, measures []string) []string {
+		if !g.Tested {
+			trigger = nil
+		}
+		if !measured {
+			measures = nil
+		}
+		return slices.Concat(ends, trigger, theta, measures)
+	}
+	rows := [][]string{row([]string{"cause", "effect"}, []string{"relation", "offspring", "delay"}, []string{g.Measure()}, []string{"lift", "gain"})}
+	for _, e := range edges {
+		trigger, measures := []string{e.Verb(), "", ""}, []string{"", ""}
+		if e.Trigger {
+			trigger[1], trigger[2] = fmt.Sprintf("%.3f", e.Offspring), display.Seconds(e.Delay)
+		}
+		if e.Measured && e.Active {
+			measures = []string{factor(e.Lift), fmt.Sprintf("%.4f", e.Gain)}
+		}
+		rows = append(rows, row([]string{e.Cause, e.Effect}, trigger, []string{fmt.Sprintf("%.3f", e.Theta)}, measures))
+	}
+	return rows
+}
+
+// Legend explains the columns of Rows.
+func (g *Graph) Legend() (lines []string) {
+	if g.Tested {
+		lines = append(lines, "Offspring is the number of effects that one cause brings directly, and delay the median time until them.")
+	}
+	if lines = append(lines, g.Meaning()); g.measured() {
+		lines = append(lines,
+			"Lift is the factor by which the cause changes the effect's rate: under 1, it inhibits.",
+			"Gain is the held-out log-likelihood lost without the edge, in nats per event.")
+	}
+	return lines
+}
+
+func (g *Graph) writeCSV(w io.Writer) error {
+	rows := [][]string{{"cause", "effect", "theta", "active", "lift", "gain", "trigger", "offspring", "delay"}}
+	cell := func(known bool, x float64) string {
+		if !known {
+			return ""
+		}
+		return decimal(x)
+	}
+	for _, e := range slices.SortedFunc(slices.Values(g.Edges), byName) {
+		rows = append(rows, []string{
+			display.Cell(e.Cause), display.Cell(e.Effect), decimal(e.Theta), strconv.FormatBool(e.Active), cell(e.Measured, e.Lift), cell(e.Measured, e.Gain),
+			strconv.FormatBool(e.Trigger), cell(e.Trigger, e.Offspring), cell(e.Trigger, e.Delay),
+		})
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }
@@ -73,22 +121,28 @@ func factor(lift float64) string {
 // decimal keeps six digits, about what a model knows.
 func decimal(x float64) string { return strconv.FormatFloat(x, 'g', 6, 64) }
 
-// MarshalJSON implements json.Marshaler. Lift and gain are null where they are not measured.
+// MarshalJSON implements json.Marshaler. Lift and gain are null where they are not measured, and offspring and delay where there is no trigger.
 func (e Edge) MarshalJSON() ([]byte, error) { return json.Marshal(e.written()) }
 
 type writtenEdge struct {
-	Cause  string       `json:"cause"`
-	Effect string       `json:"effect"`
-	Theta  json.Number  `json:"theta"`
-	Active bool         `json:"active"`
-	Lift   *json.Number `json:"lift"`
-	Gain   *json.Number `json:"gain"`
+	Cause     string       `json:"cause"`
+	Effect    string       `json:"effect"`
+	Theta     json.Number  `json:"theta"`
+	Active    bool         `json:"active"`
+	Lift      *json.Number `json:"lift"`
+	Gain      *json.Number `json:"gain"`
+	Trigger   bool         `json:"trigger"`
+	Offspring *json.Number `json:"offspring"`
+	Delay     *json.Number `json:"delay"`
 }
 
 func (e Edge) written() writtenEdge {
-	w := writtenEdge{Cause: e.Cause, Effect: e.Effect, Theta: json.Number(decimal(e.Theta)), Active: e.Active}
+	w := writtenEdge{Cause: e.Cause, Effect: e.Effect, Theta: json.Number(decimal(e.Theta)), Active: e.Active, Trigger: e.Trigger}
 	if e.Measured {
 		w.Lift, w.Gain = new(json.Number(decimal(e.Lift))), new(json.Number(decimal(e.Gain)))
+	}
+	if e.Trigger {
+		w.Offspring, w.Delay = new(json.Number(decimal(e.Offspring))), new(json.Number(decimal(e.Delay)))
 	}
 	return w
 }
@@ -105,7 +159,7 @@ func (g *Graph) MarshalJSON() ([]byte, error) {
 		Note    string          `json:"note"`
 		Types   []string        `json:"types"`
 		Edges   []writtenEdge   `json:"edges"`
-	}{g.Version, g.Kind, g.Meaning() + " " + Caveat, g.Types, edges})
+	}{g.Version, g.Kind, g.note(), g.Types, edges})
 }
 
 func writeJSON(w io.Writer, value any) error {
@@ -121,16 +175,21 @@ func quoteDOT(s string) string { return `"` + dotEscaper.Replace(display.Text(s)
 
 func (g *Graph) writeDOT(w io.Writer) error {
 	var b strings.Builder
-	fmt.Fprintf(&b, "digraph theta {\n  label=%s;\n  rankdir=LR;\n  node [shape=box, style=rounded];\n", quoteDOT(g.Meaning()+" "+Caveat))
+	fmt.Fprintf(&b, "digraph theta {\n  label=%s;\n  rankdir=LR;\n  node [shape=box, style=rounded];\n", quoteDOT(g.note()))
 	for _, name := range g.Types {
 		fmt.Fprintf(&b, "  %s;\n", quoteDOT(name))
 	}
-	for _, e := range g.Strongest() {
-		look := ""
-		if e.Inhibits() {
+	for _, e := range g.Ranked() {
+		text, look := fmt.Sprintf("%.2f", e.Theta), ""
+		switch {
+		case e.Trigger:
+			text, look = brings(e), ", style=bold"
+		case e.Inhibits():
 			look = ", arrowhead=tee, style=dashed"
+		case g.Tested:
+			look = ", color=gray"
 		}
-		fmt.Fprintf(&b, "  %s -> %s [label=\"%.2f\"%s];\n", quoteDOT(e.Cause), quoteDOT(e.Effect), e.Theta, look)
+		fmt.Fprintf(&b, "  %s -> %s [label=%s%s];\n", quoteDOT(e.Cause), quoteDOT(e.Effect), quoteDOT(text), look)
 	}
 	_, err := io.WriteString(w, b.String()+"}\n")
 	return err

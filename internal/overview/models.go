@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/nextwhen/nextwhen/internal/graph"
-	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/families"
 	"github.com/nextwhen/nextwhen/online"
 	"github.com/nextwhen/nextwhen/store"
 )
@@ -45,7 +45,7 @@ func ReadGraph(ctx context.Context, st *store.Store, version int) (*graph.Graph,
 	if err != nil {
 		return nil, err
 	}
-	g, err := GraphOf(snapshot.Model, fmt.Sprint("version ", version))
+	g, err := GraphOf(snapshot, fmt.Sprint("version ", version))
 	if err == nil {
 		g.Version = version
 	}
@@ -53,9 +53,9 @@ func ReadGraph(ctx context.Context, st *store.Store, version int) (*graph.Graph,
 }
 
 // GraphOf returns a model's graph, or else ErrNoGraph under the model's name.
-func GraphOf(m model.Model, name string) (*graph.Graph, error) {
-	if g := graph.Of(m); g != nil {
+func GraphOf(s *families.Snapshot, name string) (*graph.Graph, error) {
+	if g := graph.OfSnapshot(s); g != nil {
 		return g, nil
 	}
-	return nil, fmt.Errorf("%s is of the %s family, which %w", name, m.Family(), ErrNoGraph)
+	return nil, fmt.Errorf("%s is of the %s family, which %w", name, s.Model.Family(), ErrNoGraph)
 }

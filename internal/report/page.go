@@ -31,7 +31,7 @@ type page struct {
 	Listed                       []eval.TypeScores
 	NextChart, WithinChart, QQ   chart.Chart
 	Graph                        *graph.Graph
-	Edges                        []graph.Edge
+	Edges                        [][]string
 	Grouping                     *grouping
 	Watched                      []watchView
 }
@@ -41,20 +41,18 @@ func (e *Evaluation) WriteHTML(w io.Writer, modelPath string, files []string) er
 	p := page{
 		Evaluation: e, Model: baseNames(modelPath), Files: baseNames(files...), Basis: e.basis(), Verdict: e.verdict(),
 		Measures: e.measures(), Listed: e.Types[:min(len(e.Types), listedTypes)],
-		Graph: graph.Of(e.snapshot.Model), Grouping: groupingOf(e.snapshot.Model), Watched: viewWatches(e.Watches),
+		Graph: graph.OfSnapshot(e.snapshot), Grouping: groupingOf(e.snapshot.Model), Watched: viewWatches(e.Watches),
 		NextChart: reliabilityChart(reliabilitySeries("", e.Calibration.Next)), WithinChart: reliabilityChart(), QQ: qqChart(e.Calibration.Rescaling),
 	}
 	for _, within := range e.Calibration.Within {
 		p.WithinChart.Series = append(p.WithinChart.Series, reliabilitySeries("within "+display.Seconds(within.Seconds), within.Reliability))
 	}
 	if p.Graph != nil {
-		p.Edges = p.Graph.Between()
-		p.Edges = p.Edges[:min(len(p.Edges), listedEdges)]
+		p.Edges = p.Graph.Rows(p.Graph.Abridge(p.Graph.Between(), listedEdges))
 	}
 	layout, err := template.New("page").Funcs(template.FuncMap{
 		"count": display.Count[int], "percent": display.Percent, "seconds": display.Seconds, "text": display.Text,
 		"points": func(share float64) string { return fmt.Sprintf("%.1f points", 100*share) },
-		"caveat": func() string { return graph.Caveat },
 		// Charts and graphs escape their own labels.
 		"drawing": func(svg string) template.HTML { return template.HTML(svg) },
 	}).Parse(pageSource)

@@ -97,7 +97,7 @@ func newLearnedView(g *graph.Graph, types []string, truth *graph.Graph) *learned
 	edges := g.Strongest()
 	active := len(edges)
 	if active > listedEdges {
-		edges = g.Between() // self-edges would fill the list, and say least
+		edges = slices.DeleteFunc(edges, func(e graph.Edge) bool { return e.Cause == e.Effect }) // self-edges would fill the list, and say least
 	}
 	return &learnedView{
 		Version: g.Version, Measure: g.Measure(), Meaning: g.Meaning(), Types: types,
@@ -108,6 +108,9 @@ func newLearnedView(g *graph.Graph, types []string, truth *graph.Graph) *learned
 func (v *learnedView) compare(c *graph.Changes) {
 	v.Changes, v.Opened, v.Closed = c, len(c.Opened), len(c.Closed)
 	c.Opened, c.Closed = listed(c.Opened), listed(c.Closed)
+	if t := c.Triggers; t != nil {
+		t.Gained, t.Lost = listed(t.Gained), listed(t.Lost)
+	}
 }
 
 func listed[T any](all []T) []T { return append([]T{}, all[:min(len(all), listedEdges)]...) }

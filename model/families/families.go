@@ -13,6 +13,7 @@ import (
 	"github.com/nextwhen/nextwhen/model/markov"
 	"github.com/nextwhen/nextwhen/model/poisson"
 	"github.com/nextwhen/nextwhen/model/sahp"
+	"github.com/nextwhen/nextwhen/model/trigger"
 	"github.com/nextwhen/nextwhen/model/watch"
 )
 
@@ -94,7 +95,7 @@ func find(name string) (family, error) {
 // familyShare is the part of a job's progress that comes before the watch head.
 const familyShare = 0.9
 
-// Fit trains the chosen family, the watch head and the two baselines on a job.
+// Fit trains the chosen family, its triggers, the watch head and the two baselines on a job.
 func Fit(ctx context.Context, job model.Job, options Options) (*Snapshot, error) {
 	s := &Snapshot{Limits: job.Lower.Limits, Schema: model.FitSchema(job.Lower), Origin: newOrigin(job)}
 	var err error
@@ -112,6 +113,11 @@ func Fit(ctx context.Context, job model.Job, options Options) (*Snapshot, error)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if s.Model.Graph() != nil {
+		if s.Triggers, err = trigger.Fit(ctx, job, s.Model.Domain(), trigger.Options{Quick: s.Model.Family() == lowrank.Family}); err != nil {
+			return nil, err
+		}
 	}
 	// Beside a network the head adds little to the time, so it is there for watches that are thought of later.
 	if name := s.Model.Family(); name == attention.Family || name == sahp.Family || len(options.Watched) > 0 {

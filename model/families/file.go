@@ -12,6 +12,7 @@ import (
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/markov"
 	"github.com/nextwhen/nextwhen/model/poisson"
+	"github.com/nextwhen/nextwhen/model/trigger"
 	"github.com/nextwhen/nextwhen/model/watch"
 )
 
@@ -29,6 +30,8 @@ type Snapshot struct {
 	Model model.Model
 	// Watch answers watches. It may be nil.
 	Watch *watch.Head
+	// Triggers is nil for a family with no graph, and in files of formats 1 and 2.
+	Triggers *trigger.Set
 	// Markov and Poisson are the baselines, fitted on the same data.
 	Markov  *markov.Model
 	Poisson *poisson.Model
@@ -65,20 +68,24 @@ func (s *Snapshot) CheckWatches(watches []model.Watch) error {
 }
 
 type body struct {
-	Family  string          `json:"family"`
-	Limits  event.Limits    `json:"limits"`
-	Schema  model.Schema    `json:"schema,omitempty"`
-	Origin  Origin          `json:"origin"`
-	Model   json.RawMessage `json:"model"`
-	Markov  json.RawMessage `json:"markov"`
-	Poisson json.RawMessage `json:"poisson"`
-	Watch   *watch.Head     `json:"watch,omitempty"`
+	Family   string          `json:"family"`
+	Limits   event.Limits    `json:"limits"`
+	Schema   model.Schema    `json:"schema,omitempty"`
+	Origin   Origin          `json:"origin"`
+	Model    json.RawMessage `json:"model"`
+	Markov   json.RawMessage `json:"markov"`
+	Poisson  json.RawMessage `json:"poisson"`
+	Triggers json.RawMessage `json:"triggers,omitempty"`
+	Watch    *watch.Head     `json:"watch,omitempty"`
 }
 
 // Encode returns the snapshot's file. The same snapshot always gives the same bytes.
 func (s *Snapshot) Encode() ([]byte, error) {
 	b := body{Family: s.Model.Family(), Limits: s.Limits, Schema: s.Schema, Origin: s.Origin, Watch: s.Watch}
-	var errs [4]error
+	var errs [5]error
+	if s.Triggers != nil {
+		b.Triggers, errs[4] = json.Marshal(s.Triggers)
+	}
 	b.Model, errs[0] = json.Marshal(s.Model)
 	b.Markov, errs[1] = json.Marshal(s.Markov)
 	b.Poisson, errs[2] = json.Marshal(s.Poisson)
@@ -128,7 +135,9 @@ func decodeBody(content []byte) (*Snapshot, error) {
 	}
 	s := &Snapshot{Limits: b.Limits, Schema: b.Schema, Origin: b.Origin, Watch: b.Watch}
 	errs := [4]error{3: s.Schema.Validate()}
-	s.Model, errs[0] = f.decode(b.Model)
+	if s.Model, errs[0] = f.decode(b.Model); errs[0] == nil && b.Triggers != nil {
+		s.Triggers, errs[0] = trigger.Decode(b.Triggers, s.Model.Domain())
+	}
 	s.Markov, errs[1] = markov.Decode(b.Markov)
 	s.Poisson, errs[2] = poisson.Decode(b.Poisson)
 	return s, errors.Join(errs[:]...)

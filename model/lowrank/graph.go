@@ -89,15 +89,8 @@ func (m *Model) heaviest() []int {
 func (*graph) Kind() model.GraphKind { return model.Offspring }
 
 func (g *graph) Causes(effect int) []model.Edge {
-	edges := g.throughGroups(effect)
-	self := slices.IndexFunc(edges, func(e model.Edge) bool { return e.Cause == effect })
-	if self < 0 {
-		self, edges = len(edges), append(edges, model.Edge{Cause: effect})
-		if g.into == nil {
-			edges[self].Theta = dot(g.bring(effect), g.groupsOf(effect))
-		}
-	}
-	edges[self].Theta += g.offspring(g.older)
+	edges := slices.DeleteFunc(g.throughGroups(effect), func(e model.Edge) bool { return e.Cause == effect })
+	edges = append(edges, model.Edge{Cause: effect, Theta: g.ThetaOf(effect, effect)})
 	edges = slices.DeleteFunc(edges, func(e model.Edge) bool { return e.Theta < leastOffspring })
 	slices.SortStableFunc(edges, func(a, b model.Edge) int { return cmp.Compare(b.Theta, a.Theta) })
 	edges = edges[:min(strongest, len(edges))]
@@ -105,6 +98,16 @@ func (g *graph) Causes(effect int) []model.Edge {
 		edges[i].Effect, edges[i].Active = effect, true
 	}
 	return edges
+}
+
+func (g *graph) ThetaOf(cause, effect int) (offspring float64) {
+	if g.p.Adjacency.allows(int32(cause), int32(effect)) {
+		offspring = dot(g.bring(cause), g.groupsOf(effect))
+	}
+	if cause == effect {
+		offspring += g.offspring(g.older)
+	}
+	return offspring
 }
 
 // throughGroups returns edges that include an effect's strongest, without the repeats.

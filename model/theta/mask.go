@@ -58,6 +58,9 @@ func (m *Mask) Served() []float32 {
 // Kind implements model.Graph.
 func (*Mask) Kind() model.GraphKind { return model.Probability }
 
+// ThetaOf implements model.Graph.
+func (m *Mask) ThetaOf(cause, effect int) float64 { return float64(m.Theta[At(m.Rows, cause, effect)]) }
+
 // Causes implements model.Graph.
 func (m *Mask) Causes(effect int) []model.Edge {
 	edges := make([]model.Edge, m.Rows)

@@ -65,10 +65,10 @@ paths:
   /v1/theta:
     get:
       operationId: getTheta
-      summary: The graph of which types help to predict which
+      summary: Which types set off which, and which help to predict which
       parameters:
         - {name: version, in: query, description: By default the live one., schema: {type: integer, minimum: 1}}
-        - {name: diff, in: query, description: Gives the edges that opened and closed since this version., schema: {type: integer, minimum: 1}}
+        - {name: diff, in: query, description: Gives the triggers and edges that came and went since this version., schema: {type: integer, minimum: 1}}
         - {name: format, in: query, description: A diff has no dot or svg., schema: {enum: [json, csv, table, dot, svg], default: json}}
       responses:
         "200":
@@ -265,7 +265,7 @@ components:
           type: array
           items:
             type: object
-            required: [cause, effect, theta, active, lift, gain]
+            required: [cause, effect, theta, active, lift, gain, trigger, offspring, delay]
             properties:
               cause: {type: string}
               effect: {type: string}
@@ -273,6 +273,9 @@ components:
               active: {type: boolean, description: The model uses the edge.}
               lift: {type: [number, "null"], description: The factor by which the cause changes the effect's rate.}
               gain: {type: [number, "null"], description: "The log-likelihood lost without the edge, in nats per event."}
+              trigger: {type: boolean, description: "The cause sets off the effect. This is evidence from timing, not proof."}
+              offspring: {type: [number, "null"], minimum: 0, description: "For a trigger, the effects that one cause brings directly."}
+              delay: {type: [number, "null"], minimum: 0, description: "For a trigger, the median seconds from cause to effect."}
     Changes:
       type: object
       required: [from, to, opened, closed, kept]
@@ -282,6 +285,14 @@ components:
         opened: {type: array, items: {$ref: "#/components/schemas/Change"}}
         closed: {type: array, items: {$ref: "#/components/schemas/Change"}}
         kept: {$ref: "#/components/schemas/Count"}
+        triggers:
+          description: Absent unless both versions have triggers. Their figures are offspring.
+          type: object
+          required: [gained, lost, kept]
+          properties:
+            gained: {type: array, items: {$ref: "#/components/schemas/Change"}}
+            lost: {type: array, items: {$ref: "#/components/schemas/Change"}}
+            kept: {$ref: "#/components/schemas/Count"}
     Change:
       type: object
       required: [cause, effect, before, after]
