@@ -14,6 +14,8 @@ type Query struct {
 	Overdue float64
 	// Surprise asks records to say how unlikely their own event was.
 	Surprise bool
+	// Causes asks records to say which earlier event set off their own.
+	Causes bool
 }
 
 // DefaultQuery asks for five types, and horizons of five minutes, an hour and a day.

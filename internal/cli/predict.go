@@ -65,6 +65,9 @@ func (a *app) predict(ctx context.Context, modelPath string, files []string, fla
 	if err != nil {
 		return err
 	}
+	if err := snapshot.CheckTriggers(); err != nil && a.config.Query.Causes {
+		return err
+	}
 	at, err := a.parseMoment(flags.at, snapshot.Model)
 	if err != nil {
 		return err

@@ -86,6 +86,7 @@ func (s *Service) declare() []Setting {
 		key("output.within", &s.within, []time.Duration{5 * time.Minute, time.Hour, day}, "The horizons to give the chance of any event by.").flag("within"),
 		key("output.watch", &s.watches, nil, "Types to give the chance of within a time, as type:time. With type:time:threshold, a rise to that chance also alerts.").flag("watch"),
 		key("output.surprise", &s.Query.Surprise, false, "Say in each prediction how unlikely its own event was.").flag("surprise"),
+		key("output.causes", &s.Query.Causes, false, "Say in each prediction which earlier event most likely set off its own.").flag("causes"),
 	}, s.declareAlerts(), []Setting{
 		key("kafka.brokers", &k.Brokers, nil, "Some of the cluster's brokers, as host:port. If unset, serve runs an embedded one.").flag("brokers"),
 		key("kafka.group", &k.Layout.Group, "nextwhen", "The consumer group of the processors."),

@@ -42,6 +42,9 @@ func (w *worklist) appendHeader(dst []byte) []byte {
 	if w.query.Surprise {
 		w.cells = append(w.cells, "surprise_type", "surprise_timing", "surprise_quantile")
 	}
+	if w.query.Causes {
+		w.cells = append(w.cells, "cause_type", "cause_time", "cause_p", "root_type", "root_time")
+	}
 	return w.appendCells(dst)
 }
 
@@ -68,6 +71,12 @@ func (w *worklist) appendRow(dst []byte, o *output.Record) []byte {
 		w.cells = append(w.cells, number(s.Type), number(s.Timing), number(s.Quantile))
 	} else if w.query.Surprise {
 		w.cells = append(w.cells, "", "", "")
+	}
+	if c := o.Cause; c != nil {
+		w.cells = append(w.cells, display.Cell(c.Parent.Type), string(ingest.AppendTime(nil, c.Parent.Time, o.Event.Undated)), number(c.P),
+			display.Cell(c.Root.Type), string(ingest.AppendTime(nil, c.Root.Time, o.Event.Undated)))
+	} else if w.query.Causes {
+		w.cells = append(w.cells, "", "", "", "", "")
 	}
 	return w.appendCells(dst)
 }

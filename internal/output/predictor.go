@@ -6,6 +6,7 @@ import (
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/families"
 	"github.com/nextwhen/nextwhen/model/markov"
+	"github.com/nextwhen/nextwhen/model/trigger"
 )
 
 // Predictor turns histories into records. It does no I/O, reads no clock, and belongs to one goroutine.
@@ -15,6 +16,9 @@ type Predictor struct {
 	running *markov.Running // nil once a model is in use
 	oracle  oracle
 	version int
+	// tracer is nil unless causes are asked for, and the model has triggers.
+	tracer *trigger.Tracer
+	limits event.Limits
 }
 
 // oracle is a trained model's, or the running baseline.
@@ -33,6 +37,9 @@ func NewPredictor(types *event.Types, query model.Query) *Predictor {
 // Use makes a model answer from now on.
 func (p *Predictor) Use(version int, snapshot *families.Snapshot) {
 	p.version, p.oracle, p.running = version, snapshot.NewOracle(p.types, p.query), nil
+	if p.tracer, p.limits = nil, snapshot.Limits; p.query.Causes && snapshot.Triggers != nil {
+		p.tracer = snapshot.Triggers.NewTracer(p.types)
+	}
 }
 
 // Version returns that of the model in use.
@@ -51,6 +58,9 @@ func (p *Predictor) Record(h *event.History, e event.Event, silence float64) Rec
 	record := Record{Event: e, Model: p.version, History: len(h.Entries), Silence: silence}
 	if p.query.Surprise && e.Time == h.Last().Time {
 		record.Surprise = p.oracle.Surprise(h)
+	}
+	if p.tracer != nil {
+		p.trace(&record, h)
 	}
 	record.Prediction = p.oracle.Predict(h, silence)
 	return record

@@ -26,6 +26,9 @@ type Record struct {
 	Prediction *model.Prediction
 	// Surprise is nil unless it was asked for, and for a first or late event.
 	Surprise *model.Surprise
+	// Traced says that a cause was looked for. Cause is then nil if nothing set the event off.
+	Traced bool
+	Cause  *model.Cause
 }
 
 // AppendJSON appends the record as one line, without the newline. It allocates only to grow dst.
@@ -47,6 +50,9 @@ func (r *Record) AppendJSON(dst []byte) []byte {
 		dst = AppendNumber(append(dst, `,"surprise":{"type":`...), s.Type)
 		dst = AppendNumber(append(dst, `,"timing":`...), s.Timing)
 		dst = append(AppendNumber(append(dst, `,"quantile":`...), s.Quantile), '}')
+	}
+	if r.Traced {
+		dst = appendCause(append(dst, `,"cause":`...), r.Cause, r.Event.Undated)
 	}
 	return append(dst, '}')
 }

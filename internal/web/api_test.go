@@ -64,7 +64,7 @@ func TestAnswersBeforeThereIsAModel(t *testing.T) {
 
 func TestAWorkingDeployment(t *testing.T) {
 	t.Parallel()
-	s := serve(t, "model: {family: lowrank}\noutput: {surprise: true, watch: ['..:30s:0.01']}\nalerts: {overdue: 0.1, grace: 0s}")
+	s := serve(t, "model: {family: lowrank}\noutput: {surprise: true, causes: true, watch: ['..:30s:0.01']}\nalerts: {overdue: 0.1, grace: 0s}")
 	s.simulate(sim.Planted(5, 1), 60, 2*time.Minute, makeAwkward)
 	s.learn()
 	s.learn()
