@@ -7,13 +7,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/config"
 	"github.com/nextwhen/nextwhen/internal/graph"
 	"github.com/nextwhen/nextwhen/internal/incidents"
 )
 
 type incidentFlags struct {
 	format, list string
-	least        int
+	options      incidents.Options
 }
 
 func (a *app) incidentsCommand() *cobra.Command {
@@ -41,7 +42,7 @@ An incident is an event that nothing set off, and all that followed from it.
 				return usagef("--list is %q: choose from types, incidents, events", f.list)
 			case f.format == "table" && cmd.Flags().Changed("list"):
 				return usagef("--list is for csv and json, not for a table")
-			case f.least < 1:
+			case f.options.MinEvents < 1:
 				return usagef("--min-events must be at least 1")
 			}
 			if err := checkPaths("", args); err != nil {
@@ -53,7 +54,11 @@ An incident is an event that nothing set off, and all that followed from it.
 	}
 	cmd.Flags().StringVar(&f.format, "format", "table", "One of table, csv, json.")
 	cmd.Flags().StringVar(&f.list, "list", incidents.ListTypes, "Write CSV with a row for each of these `things`: types, incidents or events. With events, JSON lists them too.")
-	cmd.Flags().IntVar(&f.least, "min-events", 2, "Leave out incidents of fewer than this `number` of events.")
+	cmd.Flags().IntVar(&f.options.MinEvents, "min-events", 2, "Leave out incidents of fewer than this `number` of events.")
+	cmd.Flags().Func("max-gap", "Start a new incident at an event that comes more than this `duration` after its cause.", func(text string) (err error) {
+		f.options.MaxGap, err = config.ParseDuration(text)
+		return err
+	})
 	offerInput(cmd)
 	a.offerJSON(cmd)
 	cmd.MarkFlagsMutuallyExclusive("json", "format")
@@ -76,7 +81,7 @@ func (a *app) incidents(ctx context.Context, modelPath string, files []string, f
 		return err
 	}
 	report := &incidents.Report{Events: log.Events(), Undated: log.Undated, List: f.list}
-	if report.Incidents, err = incidents.Find(ctx, snapshot, log, f.least); err != nil {
+	if report.Incidents, err = incidents.Find(ctx, snapshot, log, f.options); err != nil {
 		return err
 	}
 	return a.report(report, func() error {

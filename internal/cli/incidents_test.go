@@ -85,6 +85,9 @@ func TestCausesAndIncidents(t *testing.T) {
 	if table := succeed(t, "incidents", model, events); !strings.Contains(table, "3 incidents hold 7 of 8 events") || !strings.Contains(table, "not proof") {
 		t.Errorf("the table is\n%s", table)
 	}
+	if got, want := succeed(t, "incidents", model, events, "--format", "csv", "--max-gap", "5s"), "\npower,2,4,2,4\n"; !strings.HasSuffix(got, want) {
+		t.Errorf("within 5s, got\n%s", got)
+	}
 	refuses(t, 2, "--list is", "incidents", model, events, "--list", "users")
 }
 

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model/families"
@@ -22,8 +23,7 @@ type Incident struct {
 type Member struct {
 	Type string
 	Time event.Time
-	// Parent is the position among the members of the one that most likely set it off, with chance P.
-	// For the root it is −1, and P is the chance that nothing did.
+	// Parent is the position among the members of the one that most likely set it off, with chance P. The root has −1.
 	Parent int
 	P      float64
 }
@@ -37,8 +37,16 @@ func (i *Incident) End() event.Time { return i.Members[len(i.Members)-1].Time }
 // Seconds returns how long the incident lasted.
 func (i *Incident) Seconds() float64 { return i.End().Since(i.Root().Time) }
 
-// Find returns a log's incidents of at least so many events, in order of their start. The snapshot must have triggers.
-func Find(ctx context.Context, s *families.Snapshot, log *event.Log, least int) ([]Incident, error) {
+// Options say what makes an incident.
+type Options struct {
+	// MinEvents is the fewest events of one.
+	MinEvents int
+	// MaxGap, unless it is 0, is the longest time between an event and the one that set it off.
+	MaxGap time.Duration
+}
+
+// Find returns a log's incidents, in order of their start. The snapshot must have triggers.
+func Find(ctx context.Context, s *families.Snapshot, log *event.Log, o Options) ([]Incident, error) {
 	var found []Incident
 	tracer := s.Triggers.NewTracer(log.Types)
 	for i := range log.Sequences {
@@ -46,9 +54,9 @@ func Find(ctx context.Context, s *families.Snapshot, log *event.Log, least int) 
 			return nil, err
 		}
 		sequence := &log.Sequences[i]
-		links := tracer.Links(sequence, s.Limits)
+		links := tracer.Links(sequence, s.Limits, o.MaxGap)
 		for _, positions := range trigger.Incidents(links) {
-			if len(positions) < least {
+			if len(positions) < o.MinEvents {
 				continue
 			}
 			members := make([]Member, len(positions))

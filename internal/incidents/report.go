@@ -122,9 +122,9 @@ func (r *Report) MarshalJSON() ([]byte, error) {
 		incidents[n] = writtenIncident{Incident: 1 + n, User: i.User, Root: i.Root().Type, Start: time(i.Root().Time), End: time(i.End()), Events: len(i.Members)}
 		for j := 0; j < len(i.Members) && r.List == ListEvents; j++ {
 			m := &i.Members[j]
-			written := writtenMember{Type: m.Type, Time: time(m.Time), P: output.AppendNumber(nil, m.P)}
+			written := writtenMember{Type: m.Type, Time: time(m.Time)}
 			if j > 0 {
-				written.Parent = &m.Parent
+				written.Parent, written.P = &m.Parent, output.AppendNumber(nil, m.P)
 			}
 			incidents[n].Members = append(incidents[n].Members, written)
 		}

@@ -5,25 +5,50 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nextwhen/nextwhen/model/attention"
+	"github.com/nextwhen/nextwhen/model/families"
 	"github.com/nextwhen/nextwhen/model/lowrank"
 	"github.com/nextwhen/nextwhen/model/trigger"
 )
 
-// BenchmarkQuickFit reports the time of triggers as a share of lowrank's on the same job, which is the quickest family that has them.
-func BenchmarkQuickFit(b *testing.B) {
-	for _, size := range [][2]int{{100_000, 12}, {100_000, 100}, {100_000, 1000}, {1_000_000, 1000}, {1_000_000, 10_000}} {
-		b.Run(fmt.Sprintf("events=%d/types=%d", size[0], size[1]), func(b *testing.B) {
-			w := world{types: size[1], users: size[0] / 100, days: 30, arrivals: 20, session: 3, habits: 0.5, links: randomLinks(size[1], 0.2)}
+// BenchmarkQuality reports the worst figures over the tests' worlds, on five seeds that the tests do not use.
+func BenchmarkQuality(b *testing.B) {
+	var falsePairs, behind, behindOfChildren float64
+	for b.Loop() {
+		for seed := uint64(101); seed <= 105; seed++ {
+			for _, w := range independent {
+				falsePairs = max(falsePairs, 100*falseShare(b, w, seed))
+			}
+			for _, w := range branching {
+				ofAll, ofChildren := pointsBehind(b, w, seed)
+				behind, behindOfChildren = max(behind, ofAll), max(behindOfChildren, ofChildren)
+			}
+		}
+	}
+	b.ReportMetric(falsePairs, "%false")
+	b.ReportMetric(behind, "behind")
+	b.ReportMetric(behindOfChildren, "behind-of-children")
+}
+
+// BenchmarkFit reports the time that triggers add to a family's on the same job.
+func BenchmarkFit(b *testing.B) {
+	for _, size := range []struct {
+		family        string
+		events, types int
+	}{{attention.Family, 50_000, 22}, {lowrank.Family, 100_000, 100}, {lowrank.Family, 100_000, 1000}, {lowrank.Family, 1_000_000, 10_000}} {
+		b.Run(fmt.Sprintf("%s/types=%d", size.family, size.types), func(b *testing.B) {
+			w := world{types: size.types, users: size.events / 100, days: 30, arrivals: 20, session: 3, habits: 0.5, links: randomLinks(size.types, 0.2)}
 			job, started := w.job(1), time.Now()
-			m, err := lowrank.Fit(b.Context(), job, lowrank.Options{})
-			family := time.Since(started)
+			s, err := families.Fit(b.Context(), job, families.Options{Family: size.family})
+			whole := time.Since(started).Seconds()
 			for err == nil && b.Loop() {
-				_, err = trigger.Fit(b.Context(), job, m.Domain(), trigger.Options{Quick: true})
+				_, err = trigger.Fit(b.Context(), job, s.Model.Domain(), trigger.Options{Quick: size.family == lowrank.Family})
 			}
 			if err != nil {
 				b.Fatal(err)
 			}
-			b.ReportMetric(b.Elapsed().Seconds()/float64(b.N)/family.Seconds(), "of-lowrank")
+			part := b.Elapsed().Seconds() / float64(b.N)
+			b.ReportMetric(100*part/(whole-part), "%added")
 		})
 	}
 }

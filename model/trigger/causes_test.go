@@ -63,7 +63,7 @@ func TestCauseNamesTheParentItsChanceAndTheRoot(t *testing.T) {
 func TestIncidentsReachPastTheHistory(t *testing.T) {
 	s := event.Sequence{History: event.History{Entries: at(0, 0, 1, 1, 2, 2, 2, 100, 0, 200, 3, 201, 1, 202)}}
 	for events, want := range map[int][][]int{2: {{0, 1, 2}, {3}, {4}, {5}, {6}}, 3: {{0, 1, 2}, {3}, {4, 6}, {5}}} {
-		if got := trigger.Incidents(funnelTracer(t).Links(&s, event.Limits{Events: events})); !reflect.DeepEqual(got, want) {
+		if got := trigger.Incidents(funnelTracer(t).Links(&s, event.Limits{Events: events}, 0)); !reflect.DeepEqual(got, want) {
 			t.Errorf("with histories of %d, got %v", events, got)
 		}
 	}
@@ -86,41 +86,41 @@ func (w *world) likeliestParent(births []*birth, rates []float64) (parent *birth
 	return parent
 }
 
-func TestParentsAreNamedNearlyAsOftenAsByTheTrueProcess(t *testing.T) {
-	for name, w := range map[string]world{
-		"sparse":                 {days: 30, arrivals: 30, links: randomLinks(12, 0.3)},
-		"crowded":                {days: 0.4, arrivals: 120, links: randomLinks(12, 0.3)},
-		"crowded, with repeats":  {days: 0.2, arrivals: 30, links: append(randomLinks(12, 0.2), repeats(12, 0.3, 100)...)},
-		"crowded, unlike habits": {days: 0.2, arrivals: 30, habits: 1, links: randomLinks(12, 0.3)},
-	} {
-		w.types, w.users = 12, 18_000/int(w.arrivals)
-		tracer, rng := fit(t, w.job(11)).NewTracer(w.table()), rand.New(rand.NewPCG(12, 0))
-		// Each holds all events, and then those that have a parent.
-		var events, ours, truths [2]float64
-		for range w.users / 3 {
-			births, rates := w.life(rng)
-			for i, link := range tracer.Links(&event.Sequence{History: event.History{Entries: entriesOf(births)}}, event.DefaultLimits()) {
-				var named *birth
-				if link.Parent >= 0 {
-					named = births[link.Parent]
-				}
-				for among := range 2 {
-					if parent := births[i].parent; among == 0 || parent != nil {
-						if events[among]++; named == parent {
-							ours[among]++
-						}
-						if w.likeliestParent(births[:i+1], rates) == parent {
-							truths[among]++
-						}
-					}
-				}
+var branching = map[string]world{
+	"sparse":                 {days: 30, arrivals: 30, links: randomLinks(12, 0.3)},
+	"crowded":                {days: 0.4, arrivals: 120, links: randomLinks(12, 0.3)},
+	"crowded, with repeats":  {days: 0.2, arrivals: 30, links: append(randomLinks(12, 0.2), repeats(12, 0.3, 100)...)},
+	"crowded, unlike habits": {days: 0.2, arrivals: 30, habits: 1, links: randomLinks(12, 0.3)},
+}
+
+// pointsBehind returns by how many points of accuracy the parents that are named in new users trail those of the
+// true process: over all events, for which naming none can be right, and over those that have a parent.
+func pointsBehind(tb testing.TB, w world, seed uint64) (ofAll, ofChildren float64) {
+	w.types, w.users = 12, 18_000/int(w.arrivals)
+	tracer, rng := fit(tb, w.job(seed)).NewTracer(w.table()), rand.New(rand.NewPCG(seed, 0))
+	var events, children float64
+	for range w.users / 3 {
+		births, rates := w.life(rng)
+		for i, link := range tracer.Links(&event.Sequence{History: event.History{Entries: entriesOf(births)}}, event.DefaultLimits(), 0) {
+			parent, behind := births[i].parent, 0.0
+			if w.likeliestParent(births[:i+1], rates) == parent {
+				behind += 100
+			}
+			if link.Parent < 0 && parent == nil || link.Parent >= 0 && births[link.Parent] == parent {
+				behind -= 100
+			}
+			if ofAll, events = ofAll+behind, events+1; parent != nil {
+				ofChildren, children = ofChildren+behind, children+1
 			}
 		}
-		for among, which := range []string{"all events", "events with a parent"} {
-			got, want := 100*ours[among]/events[among], 100*truths[among]/events[among]
-			if t.Logf("%s, %s: %.1f%%, and the true process %.1f%%", name, which, got, want); got < want-3 {
-				t.Error("that is more than 3 points behind")
-			}
+	}
+	return ofAll / events, ofChildren / children
+}
+
+func TestParentsAreNamedNearlyAsOftenAsByTheTrueProcess(t *testing.T) {
+	for name, w := range branching {
+		if ofAll, ofChildren := pointsBehind(t, w, 11); max(ofAll, ofChildren) > 3 {
+			t.Errorf("%s: %.1f points behind over all events, and %.1f over those with a parent", name, ofAll, ofChildren)
 		}
 	}
 }

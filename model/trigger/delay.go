@@ -15,7 +15,7 @@ const delaySample = 1000
 func (f *fitter) delay(cause int32, block int) float32 {
 	const goldenRatio = 0.6180339887498949 // its multiples spread evenly over [0, 1)
 	var delays []float64
-	theta, step := f.block(f.best.theta, block), max(f.explained(block)/delaySample, 0.25)
+	theta, step := f.block(f.best.theta, block), max(f.explained(block)/delaySample, 1)
 	i, due := 0, step/2
 	for _, st := range f.strata {
 		for _, at := range st.outcomes {

@@ -33,8 +33,8 @@ type plan struct {
 	least float64
 	// sessions says whether intensities have a term for activity.
 	sessions bool
-	// most is about the most events of one effect that are fitted.
-	most int
+	// sampled is about the most events of one effect that are fitted, and candidates the most causes.
+	sampled, candidates int
 }
 
 func newFitter(l *layout, p plan) *fitter {
@@ -44,9 +44,9 @@ func newFitter(l *layout, p plan) *fitter {
 // fit returns a row's intensity, which is empty if it has no cause.
 func (f *fitter) fit(row int32) effect {
 	var chains int
-	f.strata, chains = f.sample(f.strata[:0], row, f.most)
+	f.strata, chains = f.sample(f.strata[:0], row, f.sampled)
 	// The effect's own block is the last.
-	f.causes = append(f.screen.candidates(f.strata), row)
+	f.causes = append(f.screen.candidates(f.strata, f.candidates), row)
 	if len(f.causes) == 1 && !slices.ContainsFunc(f.strata, func(st stratum) bool { return len(st.group.positions) > 1 }) {
 		return effect{}
 	}

@@ -10,11 +10,12 @@ import (
 )
 
 const (
-	// maxSamples bounds the data that is laid out, and maxOutcomes the events of one effect that are fitted.
-	maxSamples, maxOutcomes = 1_000_000, 20_000
-	// A quick fit takes quickShare of the events, but at least quickEvents, and quickOutcomes of each effect. It lays
-	// out three times that share, or more where types are so many that it would leave each too little.
-	quickShare, quickEvents, quickOutcomes = 0.15, 5000, 50
+	// maxSamples bounds the data that is laid out. Of one effect, at most maxOutcomes events are fitted, on maxCandidates causes.
+	maxSamples, maxOutcomes, maxCandidates = 1_000_000, 20_000, 32
+	// A quick fit takes quickShare of the events, but quickEvents at least, and quickOutcomes of each effect.
+	quickShare, quickEvents, quickOutcomes = 0.1, 5000, 40
+	// quickCandidates is its bound on causes, where types are more than maxCandidates.
+	quickCandidates = 10
 )
 
 // Options say how to fit. The zero value is the default.
@@ -23,20 +24,27 @@ type Options struct {
 	Quick bool
 }
 
+// prepare lays out a job's data, and plans the fit of its effects.
+func prepare(job *model.Job, vocabulary *model.Vocabulary, options Options) (l *layout, p plan) {
+	types := vocabulary.Shown()
+	if p = (plan{sampled: maxOutcomes, candidates: maxCandidates}); options.Quick {
+		quota := max(quickEvents, int(quickShare*float64(len(job.Lower.Samples)+len(job.Upper.Samples))))
+		// More is laid out than is fitted, so that rare types keep their events.
+		l = newLayout(job, vocabulary, min(maxSamples, max(3*quota, quickOutcomes*types)))
+		if p.sampled = min(p.sampled, max(quickOutcomes, l.evenShare(quota))); types > maxCandidates {
+			p.candidates = quickCandidates
+		}
+	} else {
+		l = newLayout(job, vocabulary, maxSamples)
+	}
+	p.least, p.sessions = max(leastEvidence, evidenceNeeded(p.candidates*types, types*types)), l.mixing() > leastMixing
+	return l, p
+}
+
 // Fit finds the triggers between a domain's types, in both slices of a job.
 func Fit(ctx context.Context, job model.Job, domain *model.Domain, options Options) (*Set, error) {
 	job.Workers = max(1, job.Workers)
-	samples, quota := maxSamples, quickShare*float64(len(job.Lower.Samples)+len(job.Upper.Samples))
-	if options.Quick {
-		quota = max(quota, quickEvents)
-		samples = min(samples, max(int(3*quota), quickOutcomes*domain.Vocabulary.Shown()))
-	}
-	l := newLayout(&job, domain.Vocabulary, samples)
-	pairs := l.shown * l.shown
-	p := plan{least: max(leastEvidence, evidenceNeeded(maxCandidates*l.shown, pairs)), sessions: l.mixing() > leastMixing, most: maxOutcomes}
-	if options.Quick {
-		p.most = min(p.most, max(quickOutcomes, l.evenShare(int(quota))))
-	}
+	l, p := prepare(&job, domain.Vocabulary, options)
 	effects, fitters := make([]effect, len(l.types)), make([]*fitter, job.Workers)
 	parallel.For(job.Workers, l.shown, func(worker, row int) {
 		if fitters[worker] == nil {
@@ -50,7 +58,7 @@ func Fit(ctx context.Context, job model.Job, domain *model.Domain, options Optio
 		return nil, err
 	}
 	dropEchoes(effects)
-	keepDiscoveries(effects, pairs)
+	keepDiscoveries(effects, l.shown*l.shown)
 	return &Set{domain: domain, p: parameters{Scale: l.scale, Effects: effects}}, nil
 }
 

@@ -8,8 +8,6 @@ import (
 )
 
 const (
-	// maxCandidates is the most causes that are fitted for one effect.
-	maxCandidates = 32
 	// leastCount is the fewest effects that a cause must precede.
 	leastCount = 3
 	// Causes are counted among the last 1, 4, 16 and 64 events before an effect.
@@ -31,9 +29,9 @@ func newScreen(l *layout) *screen {
 	return &screen{layout: l, counts: make([][reaches]int32, len(l.types)), seenBy: make([]int, len(l.types))}
 }
 
-// candidates returns the rows that come shortly before an effect's events more often than their
+// candidates returns at most so many rows that come shortly before an effect's events more often than their
 // share of all events explains, likeliest first. Where types are few, any that precede it will do.
-func (s *screen) candidates(strata []stratum) (rows []int32) {
+func (s *screen) candidates(strata []stratum, most int) (rows []int32) {
 	var slots [reaches]float64
 	for _, st := range strata {
 		for _, at := range st.outcomes {
@@ -47,7 +45,7 @@ func (s *screen) candidates(strata []stratum) (rows []int32) {
 		score float64
 	}
 	var passed []scored
-	least := math.Log(float64(s.shown) / maxCandidates)
+	least := math.Log(float64(s.shown) / float64(most))
 	for _, row := range s.touched {
 		share, count, score := float64(s.types[row].events)/float64(s.events), 0.0, math.Inf(-1)
 		for reach, more := range s.counts[row] {
@@ -62,7 +60,7 @@ func (s *screen) candidates(strata []stratum) (rows []int32) {
 	}
 	s.touched = s.touched[:0]
 	slices.SortFunc(passed, func(a, b scored) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.row, b.row)) })
-	for _, p := range passed[:min(maxCandidates, len(passed))] {
+	for _, p := range passed[:min(most, len(passed))] {
 		rows = append(rows, p.row)
 	}
 	return rows

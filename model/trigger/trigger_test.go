@@ -28,23 +28,30 @@ func falseTriggers(all map[pair]trigger.Trigger, links []link) (count int) {
 	return count
 }
 
+// independent holds worlds in which no type sets off another.
+var independent = map[string]world{
+	"unlike habits":             {users: 600, arrivals: 60, habits: 1.5},
+	"tribes of short histories": {users: 5000, arrivals: 6, habits: 1, tribes: true},
+	"a daily rhythm":            {users: 600, arrivals: 60, habits: 1.5, rhythm: true},
+	"each type's own hours":     {users: 600, arrivals: 60, habits: 1, rhythmByType: true},
+	"sessions":                  {users: 600, arrivals: 10, habits: 1.5, session: 6},
+	"sessions, rhythm and stay": {users: 1000, arrivals: 10, habits: 1.5, session: 6, rhythm: true, stay: 5, tribes: true},
+	"sessions of a few users":   {users: 20, arrivals: 300, habits: 1.5, session: 5, rhythm: true},
+	"sessions beside servers":   {users: 600, arrivals: 10, habits: 1, session: 8, servers: 4},
+	"sessions and repeats":      {users: 600, arrivals: 6, habits: 1.5, session: 5, rhythm: true, links: repeats(12, 0.5, 60)},
+	"days, sorted by type":      {users: 600, arrivals: 60, habits: 1, tick: day},
+}
+
+// falseShare returns the share of an independent world's pairs that are called triggers.
+func falseShare(tb testing.TB, w world, seed uint64) float64 {
+	w.types, w.days = 12, 30
+	return float64(falseTriggers(found(fit(tb, w.job(seed)), w.types), nil)) / (12 * 11)
+}
+
 func TestIndependentTypesHaveFewTriggers(t *testing.T) {
-	for name, w := range map[string]world{
-		"unlike habits":             {users: 600, arrivals: 60, habits: 1.5},
-		"tribes of short histories": {users: 5000, arrivals: 6, habits: 1, tribes: true},
-		"a daily rhythm":            {users: 600, arrivals: 60, habits: 1.5, rhythm: true},
-		"each type's own hours":     {users: 600, arrivals: 60, habits: 1, rhythmByType: true},
-		"sessions":                  {users: 600, arrivals: 10, habits: 1.5, session: 6},
-		"sessions, rhythm and stay": {users: 1000, arrivals: 10, habits: 1.5, session: 6, rhythm: true, stay: 5, tribes: true},
-		"sessions of a few users":   {users: 20, arrivals: 300, habits: 1.5, session: 5, rhythm: true},
-		"sessions beside servers":   {users: 600, arrivals: 10, habits: 1, session: 8, servers: 4},
-		"sessions and repeats":      {users: 600, arrivals: 6, habits: 1.5, session: 5, rhythm: true, links: repeats(12, 0.5, 60)},
-		"days, sorted by type":      {users: 600, arrivals: 60, habits: 1, tick: day},
-	} {
-		w.types, w.days = 12, 30
-		count := falseTriggers(found(fit(t, w.job(11)), w.types), nil)
-		if t.Logf("%s: %d of 132 pairs", name, count); 25*count > 132 {
-			t.Errorf("%s: more than 1 pair in 25 is called a trigger", name)
+	for name, w := range independent {
+		if share := falseShare(t, w, 11); share > 1.0/25 {
+			t.Errorf("%s: %.3f of the pairs are called triggers", name, share)
 		}
 	}
 }
@@ -192,8 +199,8 @@ func TestAnyLogGivesSoundTriggers(t *testing.T) {
 		if err != nil {
 			r.Fatal(err)
 		}
-		for at, link := range set.NewTracer(log.Types).Links(&log.Sequences[0], o.Limits) {
-			if link.Parent >= at || link.Root > at || !(link.Chance > 0 && link.Chance <= 1) {
+		for at, link := range set.NewTracer(log.Types).Links(&log.Sequences[0], o.Limits, 0) {
+			if link.Parent >= at || link.Root > at || link.Parent >= 0 && !(link.Chance > 0 && link.Chance <= 1) {
 				r.Fatalf("event %d has %+v", at, link)
 			}
 		}
