@@ -48,7 +48,7 @@ func (t *Tracer) Parent(entries []event.Entry) (position int, chance float64) {
 	}
 	left, decays := t.fade(), t.p.Scale.Decays
 	kernel.SumRows(t.activity, nil, left, last)
-	spontaneous := e.baseFor(entries) + t.rate(e.Activity, t.activity)
+	spontaneous := float64(e.Base) + t.rate(e.Activity, t.activity)
 
 	for i, c := range e.Causes {
 		t.slots[c.Row] = int32(1 + i)
@@ -87,19 +87,6 @@ func (t *Tracer) Cause(h *event.History) *model.Cause {
 
 func (t *Tracer) earlier(h *event.History, at int) model.Earlier {
 	return model.Earlier{Type: t.types.Name(h.Entries[at].Type), Time: h.Entries[at].Time, Back: len(h.Entries) - 1 - at}
-}
-
-// baseFor returns the base rate of the user whose last entry is of this effect: the mean of its gamma
-// posterior, given the share of their earlier ones that would be spontaneous for the average user.
-func (e *effect) baseFor(entries []event.Entry) float64 {
-	last, earlier := entries[len(entries)-1], -1.0
-	for i := range entries {
-		if entries[i].Type == last.Type {
-			earlier++
-		}
-	}
-	base := float64(e.Base)
-	return base * (1 + earlier*float64(e.Spontaneous)) / (1 + base*last.Time.Since(entries[0].Time))
 }
 
 // rate returns Σ_k offspring_k·δ_k·left_k, in events per second.

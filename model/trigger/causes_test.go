@@ -12,7 +12,6 @@ import (
 )
 
 // In funnel, a sets off b and b sets off c, each at a rate of 0.5·0.1·exp(−0.1·age), beside a base rate of 0.01.
-// A user who has had none of a type for t seconds has 1/(1 + 0.01·t) of that.
 const (
 	half   = `"AAAAPw=="`
 	funnel = `{"scale":{"slowest":0.1,"decays":1},"effects":[{},
@@ -46,14 +45,14 @@ func TestCauseNamesTheParentItsChanceAndTheRoot(t *testing.T) {
 	tracer, h := funnelTracer(t), event.History{Entries: at(1, 0, 0, 5, 3, 6, 1, 8, 0, 9, 2, 10)}
 	got, near, far := tracer.Cause(&h), 0.05*math.Exp(-0.2), 0.05*math.Exp(-1)
 	want := model.Cause{Parent: model.Earlier{Type: "b", Time: 8e9, Back: 2}, Root: model.Earlier{Type: "a", Time: 5e9, Back: 4}, Depth: 2, P: got.P}
-	if *got != want || math.Abs(got.P-near/(near+far+0.01/1.1)) > 1e-5 {
+	if *got != want || math.Abs(got.P-near/(near+far+0.01)) > 1e-5 {
 		t.Errorf("got %+v", got)
 	}
 	if allocations := testing.AllocsPerRun(10, func() { tracer.Cause(&h) }); allocations > 0 {
 		t.Errorf("it allocates %v times", allocations)
 	}
 	for name, entries := range map[string][]event.Entry{
-		"a first event": at(1, 0), "no trigger": at(1, 0, 0, 1), "too long after": at(0, 0, 1, 19), "a type that is new": at(0, 0, 3, 1),
+		"a first event": at(1, 0), "no trigger": at(1, 0, 0, 1), "too long after": at(0, 0, 1, 17), "a type that is new": at(0, 0, 3, 1),
 	} {
 		if got := tracer.Cause(&event.History{Entries: entries}); got != nil {
 			t.Errorf("%s: got %+v", name, got)

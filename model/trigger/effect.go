@@ -154,10 +154,7 @@ func (f *fitter) estimate(chains int) effect {
 	for k := range all {
 		all[k] = float32(total.exposure[k])
 	}
-	e := effect{
-		Base: float32(spontaneous / total.span * f.scale.Slowest), Spontaneous: float32(min(1, spontaneous/float64(f.outcomes))),
-		Activity: offspring(f.activity(theta), f.activity(f.gain), all),
-	}
+	e := effect{Base: float32(spontaneous / total.span * f.scale.Slowest), Activity: offspring(f.activity(theta), f.activity(f.gain), all)}
 	for block, row := range f.causes {
 		if f.explained(block) >= 1 {
 			c := cause{Row: row, Offspring: offspring(f.block(theta, block), f.block(f.gain, block), f.block(f.exposure, block)), Delay: f.delay(row, block), evidence: f.evidence[row]}

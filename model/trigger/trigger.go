@@ -41,9 +41,8 @@ type parameters struct {
 
 // effect is the intensity of one type, for the average user.
 type effect struct {
-	// Base is in events per second, and Spontaneous is the share of the type's events that it accounts for.
-	Base        float32 `json:"base,omitempty"`
-	Spontaneous float32 `json:"spontaneous,omitempty"`
+	// Base is in events per second.
+	Base float32 `json:"base,omitempty"`
 	// Activity, unless it is empty, holds the offspring of any event under each decay.
 	Activity model.Floats `json:"activity,omitempty"`
 	// Causes are in rising order of row.
@@ -101,7 +100,7 @@ func (e *effect) fits(rows, decays int) bool {
 			return false
 		}
 	}
-	return e.Base >= 0 && e.Spontaneous >= 0 && (len(e.Activity) == 0 || valid(e.Activity))
+	return e.Base >= 0 && (len(e.Activity) == 0 || valid(e.Activity))
 }
 
 func sum(values []float32) (total float64) {
