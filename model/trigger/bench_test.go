@@ -13,21 +13,25 @@ import (
 
 // BenchmarkQuality reports the worst figures over the tests' worlds, on five seeds that the tests do not use.
 func BenchmarkQuality(b *testing.B) {
-	var falsePairs, behind, behindOfChildren float64
+	worst := map[string]float64{}
 	for b.Loop() {
 		for seed := uint64(101); seed <= 105; seed++ {
 			for _, w := range independent {
-				falsePairs = max(falsePairs, 100*falseShare(b, w, seed))
+				worst["%false"] = max(worst["%false"], 100*falseShare(b, w, seed))
 			}
 			for _, w := range branching {
 				ofAll, ofChildren := pointsBehind(b, w, seed)
-				behind, behindOfChildren = max(behind, ofAll), max(behindOfChildren, ofChildren)
+				unit := "behind"
+				if w.habits > 0 {
+					unit = "behind-with-habits"
+				}
+				worst[unit] = max(worst[unit], ofAll, ofChildren)
 			}
 		}
 	}
-	b.ReportMetric(falsePairs, "%false")
-	b.ReportMetric(behind, "behind")
-	b.ReportMetric(behindOfChildren, "behind-of-children")
+	for unit, figure := range worst {
+		b.ReportMetric(figure, unit)
+	}
 }
 
 // BenchmarkFit reports the time that triggers add to a family's on the same job.
