@@ -21,7 +21,8 @@ import (
 func numbered(number int) *store.Version {
 	return &store.Version{Number: number, File: fmt.Append(nil, number), Info: json.RawMessage("{}"), Graph: store.Graph{
 		Kind: "probability", Types: []string{"checkout", fmt.Sprint("type ", number)},
-		Edges: []store.Edge{{Cause: 1, Effect: 0, Theta: float32(number)}, {Cause: 0, Effect: 1, Theta: 0.03}},
+		Edges:    []store.Edge{{Cause: 1, Effect: 0, Theta: float32(number)}, {Cause: 0, Effect: 1, Theta: 0.03}},
+		Triggers: []store.Trigger{{Cause: 1, Effect: 0, Offspring: 0.5, Delay: float32(number)}},
 	}}
 }
 
@@ -54,10 +55,14 @@ func checkTheta(t *testing.T, client redis.UniversalClient, namespace string) st
 	t.Helper()
 	ctx, key, pipe := t.Context(), namespace+":{model}:", client.TxPipeline()
 	current, kind, types, theta := pipe.Get(ctx, key+"current"), pipe.Get(ctx, key+"kind"), pipe.SMembers(ctx, key+"types"), pipe.HGetAll(ctx, key+"theta:checkout")
+	triggers, delays := pipe.HGetAll(ctx, key+"triggers:checkout"), pipe.HGetAll(ctx, key+"delays:checkout")
 	if _, err := pipe.Exec(ctx); err != nil {
 		t.Fatal(err)
 	}
 	own := "type " + current.Val()
+	if !maps.Equal(triggers.Val(), map[string]string{own: "0.5"}) || !maps.Equal(delays.Val(), map[string]string{own: current.Val()}) {
+		t.Fatalf("version %s has triggers %q and delays %q", current.Val(), triggers.Val(), delays.Val())
+	}
 	if kind.Val() != "probability" || !slices.Equal(slices.Sorted(slices.Values(types.Val())), []string{"checkout", own}) || !maps.Equal(theta.Val(), map[string]string{own: current.Val()}) {
 		t.Fatalf("version %s has kind %q, types %q and θ %q", current.Val(), kind.Val(), types.Val(), theta.Val())
 	}

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from .report import Figure, Table, ratio
+from .report import Figure, Table, ratio, repeat
 from .rig import CACHE, BenchError, Done, Rig, Word, run, say
 
 NETWORKS = "IFTPP", "NHP", "S2P2", "SAHP"
@@ -35,9 +35,11 @@ PREDICTED = (
 )
 GRAPHS = (
     DataSet("planted12", 0.000001, ("≥", 0.95)),
-    DataSet("alarm_18v", 1, ("≥", 0.5)),
-    DataSet("alarm_24v", 1, (">", 0.4)),
+    DataSet("alarm_18v", 1, ("≥", 0.62)),
+    DataSet("alarm_24v", 1, ("≥", 0.42)),
 )
+# A planted graph has inhibitions, which only the mask can find. Experts name what sets off what.
+MASKED = {"planted12"}
 
 
 def present(rig: Rig, sets: tuple[DataSet, ...]) -> dict[DataSet, Path]:
@@ -139,24 +141,43 @@ def training(rig: Rig) -> Iterator[Table]:
         yield table
 
 
-def edges(text: str) -> dict[tuple[str, str], bool]:
-    """Return whether each listed edge is active, self-edges aside."""
-    rows = csv.DictReader(text.splitlines())
-    return {(row["cause"], row["effect"]): row.get("active") != "false" for row in rows if row["cause"] != row["effect"]}
+def edges(text: str, column: str | None = None) -> set[tuple[str, str]]:
+    """Return the listed edges, or those for which a column is true, self-edges aside."""
+    rows = (row for row in csv.DictReader(text.splitlines()) if not column or row[column] == "true")
+    return {(row["cause"], row["effect"]) for row in rows if row["cause"] != row["effect"]}
 
 
 def graph(rig: Rig) -> Iterator[Table]:
-    """The F1 of the served mask against known graphs, with a seed for each round."""
-    table = Table(["Set", "F1", "Naming every edge"])
+    """The F1 of triggers and of the mask against known graphs; false triggers, parents, and the cost of triggers."""
+    table = Table(["Set", "Triggers", "Their F1", "The mask's F1", "Naming every edge"])
     for data, folder in present(rig, GRAPHS).items():
-        true, scores = edges((folder / "graph.csv").read_text()).keys(), []
+        true, listings = edges((folder / "graph.csv").read_text()), []
         for seed in range(rig.rounds):
             train(rig, data, folder, seed)
-            listed = edges(run(rig.nextwhen, "theta", "--model", rig.last_model, "--format", "csv").output)
-            served = {edge for edge, active in listed.items() if active}
-            scores.append(2 * len(true & served) / (len(true) + len(served)))
-        types = len({name for edge in listed for name in edge} - {"(other)"})
-        every = 2 * len(true) / (len(true) + types * (types - 1))
-        table.add(data.name, Figure(scores, target=data.target, decimals=2), Figure([every], decimals=2))
+            listings.append(run(rig.nextwhen, "theta", "--model", rig.last_model, "--format", "csv").output)
+        triggers, mask = ([edges(listing, column) for listing in listings] for column in ("trigger", "active"))
+        scores = [
+            Figure([2 * len(true & named) / (len(true) + len(named)) for named in runs], decimals=3) for runs in (triggers, mask)
+        ]
+        scores[data.name in MASKED].target = data.target
+        types = len({name for edge in edges(listings[0]) for name in edge} - {"(other)"})
+        every = Figure([2 * len(true) / (len(true) + types * (types - 1))], decimals=3)
+        table.add(data.name, Figure([len(named) for named in triggers], target=("≤", 200), decimals=0), *scores, every)
     if table.rows:
         yield table
+
+    table = Table(["On simulations", "Measured"])
+    worst = rig.go_benchmark("model/trigger", "^BenchmarkQuality$", "-test.benchtime=1x")
+    for unit, what, suffix, most in (
+        ("%false", "Pairs of independent types that are called triggers", "%", 4),
+        ("behind", "Points by which parents are named less often than by the true process", "", 3),
+        ("behind-with-habits", "The same among users of unlike habits, whose own rates the true process is told", "", 3),
+    ):
+        table.add(what, Figure([worst[f"Quality {unit}"]], suffix, ("≤", most), 1))
+    costs = repeat(rig.rounds, lambda: rig.go_benchmark("model/trigger", "^BenchmarkFit$", "-test.benchtime=1x"))
+    for key, shares in costs.items():
+        if key.endswith("%added"):
+            _, family, types_setting = key.split()[0].split("/")
+            what = f"Time that triggers add to `{family}`, at {int(types_setting.removeprefix('types=')):,} types"
+            table.add(what, Figure(shares, "%", ("≤", 25), 0))
+    yield table

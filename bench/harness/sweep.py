@@ -48,6 +48,8 @@ def file_commands(rig: Rig) -> Table:
     add("predict MODEL FILE --watch t01:1h --surprise")
     add("predict MODEL FILE --last --at now --format csv")
     add("evaluate MODEL FILE --report OUT")
+    add("predict MODEL FILE --causes")
+    add("incidents MODEL FILE")
     add("embeddings MODEL", "lowrank")
     for query in "show", "explain", "forecast":
         add(f"user {query} u17 FILE --model MODEL")

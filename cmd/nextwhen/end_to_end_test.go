@@ -142,6 +142,9 @@ func (d deployment) checkTheta(t *testing.T, version int) {
 	if theta, _ := strconv.ParseFloat(causes["checkout"], 64); theta <= 0.5 || len(causes) != sim.Shop().Types().Len() {
 		t.Errorf("the causes of payment are %v, %v; want all types, with checkout likely", causes, err)
 	}
+	if offspring, err := client.HGet(t.Context(), "nextwhen:{model}:triggers:payment", "checkout").Float64(); offspring < 0.7 || offspring > 1 {
+		t.Errorf("a checkout sets off %v payments, %v; want about 0.85", offspring, err)
+	}
 	if table := d.Run("theta", "--format", "csv"); !regexp.MustCompile(`(?m)^checkout,payment,[0-9.]+,true,`).MatchString(table) {
 		t.Errorf("theta lacks the edge from checkout to payment:\n%s", table)
 	}
