@@ -42,6 +42,7 @@ func (o *Operator) Backfill(ctx context.Context, name string) (*Backfill, error)
 		return nil, err
 	}
 	b := &Backfill{operator: o, producer: o.kafka.NewProducer(o.layout.Internal), sender: "backfill:" + name, latest: event.FromTime(time.Now().Add(maxAhead))}
+	b.producer.Shrink = splitEnvelope
 	states, err := o.watch(ctx, func(home int, state *store.PartitionState) bool {
 		for log, span := range spans {
 			if log.Partition%len(o.homes) == home && state.First == nil && max(span.Start, state.Cursors[log.String()].Next) < span.End {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/internal/codec"
@@ -93,6 +94,35 @@ func (o *outbox) add(home int, hop logPosition, it *item) {
 	}
 	value := &o.messages[open.message].Value
 	*value = it.appendTo(*value, hop, &open.writer)
+}
+
+// envelopeItems returns those of a message to the internal topic. It fails unless there are some.
+func envelopeItems(m kafka.Message) ([]item, error) {
+	record, err := openInternal(m.Value)
+	if err != nil || record.kind != eventsKind {
+		return nil, errForeign
+	}
+	items, err := record.appendItems(nil, new(codec.Reader))
+	if len(items) == 0 {
+		return nil, errForeign
+	}
+	return items, err
+}
+
+// splitEnvelope is a kafka.Shrink that puts each half of an envelope's items in one of its own.
+func splitEnvelope(m kafka.Message) (halves []kafka.Message, ok bool) {
+	items, _ := envelopeItems(m) // any other record has none
+	if len(items) < 2 {
+		return nil, false
+	}
+	for half := range slices.Chunk(items, (len(items)+1)/2) {
+		var o outbox
+		for i := range half {
+			o.add(m.Partition, half[i].hop, &half[i])
+		}
+		halves = append(halves, o.messages...)
+	}
+	return halves, true
 }
 
 func flagIf(set bool, flag byte) byte {

@@ -51,8 +51,9 @@ func (r *reader) fetch(ctx context.Context, wait time.Duration) error {
 			return err
 		}
 		// Checking after the fetch leaves no moment at which a new log could slip in.
-		moved := r.page.Next > r.cursor.Next
-		if lost || r.trusted.IsZero() || moved && time.Since(r.trusted) > trustFor {
+		// The rest of a reply was checked with its start, and says nothing of the log as it is now.
+		moved := r.page.Next > r.cursor.Next && !r.page.Continued
+		if lost || !r.trusted.After(r.kafka.LastMissing(r.log.Topic)) || moved && time.Since(r.trusted) > trustFor {
 			switch same, err := r.sameLog(ctx); {
 			case err != nil:
 				r.trusted = time.Time{}

@@ -2,6 +2,7 @@ package stream
 
 import (
 	"encoding/json"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/nextwhen/nextwhen/internal/kafka"
@@ -33,27 +34,55 @@ type RejectHeader struct {
 }
 
 func rejectMessage(log kafka.Log, at logPosition, record *kafka.Record, reason error) kafka.Message {
+	reject := Reject{ID: string(at.appendID(nil)), Reason: reason.Error(), Topic: log.Topic, Partition: log.Partition, Offset: record.Offset, Truncated: record.Err != nil}
+	for _, h := range record.Headers {
+		text, binary := textOrBinary(h.Value)
+		reject.Headers = append(reject.Headers, RejectHeader{Key: h.Key, Value: text, ValueBase64: binary})
+	}
+	return reject.message(record.Key, record.Value)
+}
+
+// message returns the reject with a copy of a record, cut short if it would not fit a topic with Kafka's default limit.
+func (r Reject) message(key, value []byte) kafka.Message {
 	// JSON makes at most six bytes of one, so three parts of this size always fit.
 	const part = 32 << 10
-	id, why := at.appendID(nil), reason.Error()
-	reject := Reject{ID: string(id), Reason: why[:min(part, len(why))], Topic: log.Topic, Partition: log.Partition, Offset: record.Offset}
-	encode := func(key, value []byte) []byte {
-		reject.Key, reject.KeyBase64 = textOrBinary(key)
-		reject.Value, reject.ValueBase64 = textOrBinary(value)
-		encoded, _ := json.Marshal(reject) // strings and numbers always encode
-		return encoded
+	r.Reason = r.Reason[:min(part, len(r.Reason))]
+	size := len(key) + len(value)
+	for _, h := range r.Headers {
+		size += len(h.Key) + len(h.Value) + len(h.ValueBase64)
 	}
-	if len(record.Key)+len(record.Value) < kafka.MaxMessageBytes {
-		for _, h := range record.Headers {
-			text, binary := textOrBinary(h.Value)
-			reject.Headers = append(reject.Headers, RejectHeader{Key: h.Key, Value: text, ValueBase64: binary})
-		}
-		if whole := encode(record.Key, record.Value); len(whole) < kafka.MaxMessageBytes {
-			return kafka.Message{Key: id, Value: whole}
+	if size < kafka.MaxMessageBytes {
+		if whole := r.encode(key, value); len(whole.Value) < kafka.MaxMessageBytes {
+			return whole
 		}
 	}
-	reject.Headers, reject.Truncated = nil, true
-	return kafka.Message{Key: id, Value: encode(record.Key[:min(part, len(record.Key))], record.Value[:min(part, len(record.Value))])}
+	r.Headers, r.Truncated = nil, true
+	return r.encode(key[:min(part, len(key))], value[:min(part, len(value))])
+}
+
+func (r Reject) encode(key, value []byte) kafka.Message {
+	r.Key, r.KeyBase64 = textOrBinary(key)
+	r.Value, r.ValueBase64 = textOrBinary(value)
+	encoded, _ := json.Marshal(r) // strings and numbers always encode
+	return kafka.Message{Key: []byte(r.ID), Value: encoded}
+}
+
+// shortenReject is a kafka.Shrink that drops the headers and halves the key and the value, or once they are gone the reason.
+func shortenReject(m kafka.Message) ([]kafka.Message, bool) {
+	var r Reject
+	if json.Unmarshal(m.Value, &r) != nil || r.Reason == "" {
+		return nil, false
+	}
+	if len(r.Key)+len(r.KeyBase64)+len(r.Value)+len(r.ValueBase64)+len(r.Headers) == 0 {
+		r.Reason = string(firstHalf(r.Reason, nil))
+	}
+	r.Headers, r.Truncated = nil, true
+	return []kafka.Message{r.encode(firstHalf(r.Key, r.KeyBase64), firstHalf(r.Value, r.ValueBase64))}, true
+}
+
+// firstHalf takes what textOrBinary returned. Text is cut between characters, so that it stays text.
+func firstHalf(text string, binary []byte) []byte {
+	return append([]byte(strings.ToValidUTF8(text[:len(text)/2], "")), binary[:len(binary)/2]...)
 }
 
 func textOrBinary(data []byte) (string, []byte) {

@@ -13,12 +13,12 @@ import (
 // patience is how long a command waits out a failure. A processor waits for ever.
 const patience = time.Minute
 
-// persist repeats try while it fails, within patience, unless it lacks a right.
+// persist repeats try while it fails, within patience, unless it lacks a right or a message is too large.
 func persist(ctx context.Context, try func() error) error {
 	start := time.Now()
 	return backOff(ctx, func() (bool, error) {
 		err := try()
-		return err != nil && !errors.Is(err, kafka.ErrDenied) && time.Since(start) < patience, err
+		return err != nil && !errors.Is(err, kafka.ErrDenied) && !errors.Is(err, kafka.ErrTooLarge) && time.Since(start) < patience, err
 	})
 }
 

@@ -126,31 +126,6 @@ func (s *session) run(ctx context.Context) error {
 	return stages.Wait()
 }
 
-func (s *session) produce(ctx context.Context, in <-chan *batch, out chan<- *batch) error {
-	for b := range in {
-		for _, mail := range []struct {
-			topic    string
-			messages []kafka.Message
-		}{{s.processor.layout.Internal, b.forwards.messages}, {s.processor.layout.Predictions, b.predictions}, {s.processor.layout.Rejects, b.rejects}, {s.processor.layout.Alerts, b.alerts}} {
-			if len(mail.messages) == 0 {
-				continue
-			}
-			if err := s.processor.health.retry(ctx, s.task("produce"), func() (err error) {
-				if mail.messages, err = s.processor.kafka.Produce(ctx, mail.topic, mail.messages); err != nil {
-					b.predictions, b.text = nil, nil // an abandoned request may still read them
-				}
-				return err
-			}); err != nil {
-				return err
-			}
-		}
-		if !send(ctx, out, b) {
-			return ctx.Err()
-		}
-	}
-	return nil
-}
-
 func (s *session) apply(ctx context.Context, in <-chan *batch) error {
 	for b := range in {
 		if b.sealed {

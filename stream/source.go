@@ -87,7 +87,9 @@ func (s *source) follow(ctx context.Context) {
 			return
 		}
 		fetched := time.Now()
-		s.arrivals.fetched(s.cursor.Position(), store.Position{Epoch: s.cursor.Epoch, Offset: s.page.End}, asked)
+		if !s.page.Continued {
+			s.arrivals.fetched(s.cursor.Position(), store.Position{Epoch: s.cursor.Epoch, Offset: s.page.End}, asked)
+		}
 		if s.page.Next == sent.Next && s.cursor == sent && backlog == (s.page.Next < s.page.End) {
 			continue
 		}
@@ -172,7 +174,9 @@ func (s *source) decodeAgain(ctx context.Context, first error, decode func() err
 
 // decode adds all of a record's items to the chunk, or none.
 func (s *source) decode(ctx context.Context, c *chunk, record *kafka.Record, rebuilding bool, now time.Time) error {
-	if s.decoder == nil {
+	if record.Err != nil {
+		return record.Err
+	} else if s.decoder == nil {
 		return s.decodeInternal(c, record)
 	}
 	in := ingest.Record{Key: record.Key, Value: record.Value}
@@ -263,6 +267,7 @@ func (s *source) decodeInternal(c *chunk, record *kafka.Record) error {
 // readForgetsAhead sends the requests to forget that wait in the internal log after a mark.
 // They go ahead of all else, so that a replay never brings a forgotten user back.
 func (s source) readForgetsAhead(ctx context.Context, after store.Position) {
+	defer s.page.Release()
 	if after.Epoch == s.cursor.Epoch && after.Offset > s.cursor.Next {
 		s.cursor.Next = after.Offset
 	}

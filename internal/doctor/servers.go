@@ -43,6 +43,9 @@ func (r *Report) Servers(ctx context.Context, c *config.Config, records int) {
 	for _, topic := range readable {
 		within(func(ctx context.Context) { r.topic(ctx, &c.Input, client, topic, records) })
 	}
+	if client.Throttled() {
+		r.add("Kafka", Warning, "a quota slows this client's reads, so the sample may be small. If serve falls behind, ask for a higher consumer_byte_rate")
+	}
 }
 
 func (r *Report) unreachable(subject, key string, isSet bool, err error) {

@@ -47,7 +47,10 @@ func readTopic(ctx context.Context, options ingest.Options, client *kafka.Client
 		for _, h := range record.Headers {
 			input.Headers = append(input.Headers, ingest.Header(h))
 		}
-		events, skip, err := decoder.Decode(ctx, input)
+		events, skip, err := []ingest.Event(nil), ingest.Skip(""), record.Err
+		if err == nil {
+			events, skip, err = decoder.Decode(ctx, input)
+		}
 		switch {
 		case errors.Is(err, ingest.ErrUnavailable):
 			return err
@@ -87,6 +90,15 @@ func visitNewest(ctx context.Context, client *kafka.Client, topic string, record
 	if err != nil {
 		return false, err
 	}
+	// Under a quota, a smaller sample will do.
+	errQuota := errors.New("throttled")
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	defer time.AfterFunc(patience/3, func() {
+		if client.Throttled() {
+			giveUp(errQuota)
+		}
+	}).Stop()
 	var page kafka.Page
 	for _, log := range logs {
 		span := spans[log]
@@ -94,7 +106,9 @@ func visitNewest(ctx context.Context, client *kafka.Client, topic string, record
 		more = more || offset > span.Start
 		// An open transaction holds the committed end back.
 		for end := span.End; offset < end; offset, end = page.Next, min(end, page.End) {
-			if err := client.Fetch(ctx, log, offset, 1<<20, 100*time.Millisecond, &page); err != nil {
+			if err := client.Fetch(ctx, log, offset, 1<<20, 100*time.Millisecond, &page); errors.Is(context.Cause(ctx), errQuota) {
+				return true, nil
+			} else if err != nil {
 				return false, err
 			}
 			for i := range page.Records {

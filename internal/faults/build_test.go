@@ -25,7 +25,7 @@ var traps = []patch{
 	before("stream/session.go", "lasting, abandon :=", `trap("claimed", true)`),
 	before("stream/stepper.go", "t.batches++", `trap("fetched", len(t.users) > 0)`),
 	before("stream/stepper.go", "t.predicted += ", `trap("stepped", len(b.predictions) > 0)`),
-	before("stream/session.go", "if len(mail.messages) == 0 {", `trap("forwarded", mail.topic == s.processor.layout.Predictions && len(b.forwards.messages) > 0)`),
+	before("stream/produce.go", "if len(mail.messages) == 0 {", `trap("forwarded", mail.topic == s.processor.layout.Predictions && len(b.forwards.messages) > 0)`),
 	before("stream/session.go", `if err := s.processor.health.retry(ctx, s.task("apply")`, `trap("produced", len(b.predictions) > 0)`),
 	before("stream/session.go", "s.applied.Store(", `trap("applied", len(b.changed) > 0)`),
 	before("stream/session.go", "note, renewed = next", `trap("committed", true)`),

@@ -16,16 +16,10 @@ import (
 
 	kafkago "github.com/segmentio/kafka-go"
 	"github.com/segmentio/kafka-go/protocol"
-	"github.com/segmentio/kafka-go/protocol/fetch"
 	"github.com/segmentio/kafka-go/protocol/produce"
 )
 
-const (
-	clientID       = "nextwhen"
-	requestTimeout = 15 * time.Second
-	// metadataTTL is how long a moved leader or a new partition can go unnoticed.
-	metadataTTL = 3 * time.Second
-)
+const clientID = "nextwhen"
 
 // Options say how to reach a cluster.
 type Options struct {
@@ -41,15 +35,24 @@ type Options struct {
 
 // Client is a pool of connections to one cluster. It is safe for concurrent use.
 type Client struct {
-	brokers     []string
+	// Instance, if set before Join, names this process across restarts. It then takes
+	// over its old place in a group at once, and does not wait for that to time out.
+	Instance string
+
+	address     string
+	cluster     *cluster
 	api         *kafkago.Client
-	transport   *kafkago.Transport
-	dialer      *kafkago.Dialer // groups connect on their own
 	compression kafkago.Compression
-	fetches     shuttle[fetchAsk, fetch.ResponsePartition]
-	writes      shuttle[produce.RequestPartition, produce.ResponsePartition]
+	fetches     coalescer[partitionFetch, fetchedPartition]
+	writes      coalescer[produce.RequestPartition, produce.ResponsePartition]
+	// A reader may ask for a single record while it holds a page, so the two never wait for the same memory.
+	pageMemory, recordMemory *budget
 	// failing holds each Log whose last write failed.
 	failing sync.Map
+	// missing holds the time at which each topic was last found not to exist.
+	missing sync.Map
+	// batchLimits holds, for each topic that has refused a batch as too large, the size to try instead.
+	batchLimits sync.Map
 }
 
 // Log is one partition of a topic.
@@ -67,18 +70,16 @@ func Open(ctx context.Context, options Options) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{
-		brokers: options.Brokers,
-		transport: &kafkago.Transport{
-			ClientID: clientID, TLS: options.TLS, SASL: mechanism, MetadataTTL: metadataTTL, MetadataTopics: options.Topics,
-		},
-		dialer: &kafkago.Dialer{ClientID: clientID, TLS: options.TLS, SASLMechanism: mechanism, Timeout: 5 * time.Second, DialFunc: dialWithin},
-	}
-	c.fetches.client, c.fetches.carry, c.writes.client, c.writes.carry = c, c.fetchAll, c, c.produceAll
+	c := &Client{address: strings.Join(options.Brokers, ","), pageMemory: newBudget(pageMemory), recordMemory: newBudget(recordMemory)}
 	if err := c.compression.UnmarshalText([]byte(cmp.Or(options.Compression, "none"))); err != nil {
 		return nil, fmt.Errorf("kafka.compression: %w", err)
 	}
-	c.api = &kafkago.Client{Addr: kafkago.TCP(options.Brokers...), Transport: c.transport, Timeout: requestTimeout}
+	if c.cluster, err = openCluster(ctx, dialer{tls: options.TLS, sasl: mechanism}, options.Brokers, options.Topics); err != nil {
+		return nil, fmt.Errorf("reach Kafka at %s: %w", c.address, err)
+	}
+	c.api = &kafkago.Client{Addr: kafkago.TCP(options.Brokers...), Transport: c.cluster, Timeout: requestTimeout}
+	c.fetches.cluster, c.fetches.send = c.cluster, fetchAll
+	c.writes.cluster, c.writes.send = c.cluster, produceAll
 	if _, err := c.Describe(ctx, options.Topics...); err != nil {
 		c.Close()
 		return nil, err
@@ -87,16 +88,20 @@ func Open(ctx context.Context, options Options) (*Client, error) {
 }
 
 // Address returns the brokers that the client was given.
-func (c *Client) Address() string { return strings.Join(c.brokers, ",") }
+func (c *Client) Address() string { return c.address }
+
+// Throttled reports whether a quota has held back this client's reads or writes within the last minute.
+func (c *Client) Throttled() (throttled bool) {
+	since := time.Now().Add(-time.Minute)
+	c.cluster.eachBroker(func(b *broker) { throttled = throttled || b.throttledSince(since) })
+	return throttled
+}
 
 // Close ends every connection once its request is over.
-func (c *Client) Close() { c.transport.CloseIdleConnections() }
+func (c *Client) Close() { c.cluster.close() }
 
-// roundTrip sends a request in its protocol form, which keeps what the library's own calls drop.
-func roundTrip[Response protocol.Message](ctx context.Context, c *Client, request protocol.Message) (Response, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	reply, err := c.transport.RoundTrip(ctx, c.api.Addr, request)
+// as gives the reply to a request its type.
+func as[Response protocol.Message](reply protocol.Message, err error) (Response, error) {
 	response, _ := reply.(Response)
 	return response, err
 }
@@ -119,7 +124,7 @@ func explain(err error, right, resource string) error {
 		return nil
 	case errors.Is(err, kafkago.TopicAuthorizationFailed), errors.Is(err, kafkago.GroupAuthorizationFailed):
 		return fmt.Errorf("%w: ask for %s on %s", ErrDenied, right, resource)
-	case errors.Is(err, kafkago.UnknownTopicOrPartition), errors.Is(err, protocol.ErrNoTopic), errors.Is(err, protocol.ErrNoPartition):
+	case errors.Is(err, kafkago.UnknownTopicOrPartition):
 		return fmt.Errorf("%s does not exist", resource)
 	}
 	return fmt.Errorf("%s %s: %w", strings.ToLower(right), resource, err)

@@ -1,76 +1,65 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"net"
-	"os"
-	"slices"
+	"fmt"
+	"sync"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
 	kafkago "github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/heartbeat"
+	"github.com/segmentio/kafka-go/protocol/leavegroup"
 )
 
 // ErrStale is a generation that the group has left behind.
 var ErrStale = errors.New("the consumer group has moved on")
 
+const (
+	// rebalanceTimeout is how long a group waits for a member to finish its work and join again.
+	rebalanceTimeout = 30 * time.Second
+	// rejoinPause follows a failure to join.
+	rejoinPause = 500 * time.Millisecond
+	// leaveTimeout keeps a coordinator that hangs from holding up a stop.
+	leaveTimeout = 5 * time.Second
+)
+
 // Group is a membership of a consumer group that shares out one topic. It belongs to one goroutine.
+// It stands in for kafka-go's ConsumerGroup, which has no static members, and rebalances whenever a connection ends.
 type Group struct {
-	client *Client
-	config kafkago.ConsumerGroupConfig
-	group  *kafkago.ConsumerGroup
+	client  *Client
+	member  member
+	topic   string
+	timeout time.Duration
+	failed  bool
 }
 
-// Join starts to take part in a group. A member that is silent for timeout loses its partitions.
-func (c *Client) Join(name, topic string, timeout time.Duration) (g *Group, err error) {
-	g = &Group{client: c, config: kafkago.ConsumerGroupConfig{
-		ID: name, Brokers: c.brokers, Dialer: c.dialer, Topics: []string{topic},
-		SessionTimeout: timeout, HeartbeatInterval: min(time.Second, timeout/4), JoinGroupBackoff: time.Second,
-	}}
-	g.group, err = kafkago.NewConsumerGroup(g.config)
-	return g, err
-}
+// member is who a client is to a group. The coordinator gives the id. instance is empty unless the member is static.
+type member struct{ group, id, instance string }
 
-// rejoinElsewhere starts over with the next broker first. The library asks for the
-// coordinator only at the first broker that takes a connection, even if that one hangs.
-func (g *Group) rejoinElsewhere() error {
-	g.Leave()
-	g.config.Brokers = slices.Concat(g.config.Brokers[1:], g.config.Brokers[:1])
-	group, err := kafkago.NewConsumerGroup(g.config)
-	if err == nil {
-		g.group = group
+// Join prepares to take part in a group. A member that is silent for timeout loses its partitions.
+func (c *Client) Join(name, topic string, timeout time.Duration) (*Group, error) {
+	if name == "" {
+		return nil, errors.New("the consumer group has no name")
 	}
-	return err
-}
-
-// dialWithin hangs up if ctx runs out before the library has done with it, since its signing in has no deadline.
-func dialWithin(ctx context.Context, network, address string) (net.Conn, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, network, address)
-	if err == nil {
-		context.AfterFunc(ctx, func() {
-			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-				_ = conn.Close() // the read that it ends reports the failure
-			}
-		})
+	g := &Group{client: c, member: member{group: name}, topic: topic, timeout: timeout}
+	if c.Instance != "" { // a static member gets its old partitions back, so with another topic it must be another member
+		g.member.instance = fmt.Sprintf("%s-%016x", clientID, xxhash.Sum64String(c.Instance+"\x00"+topic))
 	}
-	return conn, err
+	return g, nil
 }
 
 // Leave ends the membership, so that the others need not wait for its timeout.
-// It gives up on a coordinator that does not answer, which would hold up a stop for half a minute.
 func (g *Group) Leave() {
-	left, group := make(chan struct{}), g.group
-	go func() {
-		defer close(left)
-		_ = group.Close() // it never fails
-	}()
-	select {
-	case <-left:
-	case <-time.After(5 * time.Second):
+	if g.member.id == "" && g.member.instance == "" {
+		return
 	}
+	ctx, cancel := context.WithTimeout(context.Background(), leaveTimeout)
+	defer cancel()
+	request := &leavegroup.Request{GroupID: g.member.group, Members: []leavegroup.RequestMember{{MemberID: g.member.id, GroupInstanceID: g.member.instance}}}
+	_, _ = g.client.cluster.requestCoordinator(ctx, g.member.group, request) // failing that, the membership times out
+	g.member.id = ""
 }
 
 // Generation is one division of the topic among the group's members.
@@ -78,108 +67,76 @@ type Generation struct {
 	// Partitions are this member's share.
 	Partitions []int
 	client     *Client
-	generation *kafkago.Generation
+	member     member
+	id         int32
 }
 
 // Serve waits for the next generation and calls work, with a context that ends
 // with the generation or with ctx. The group waits for work to return.
 func (g *Group) Serve(ctx context.Context, work func(context.Context, *Generation)) error {
-	next, err := g.group.Next(ctx)
-	if errors.Is(err, os.ErrDeadlineExceeded) && len(g.config.Brokers) > 1 {
-		err = errors.Join(err, g.rejoinElsewhere())
-	}
-	if err != nil {
-		return groupError(err, g.config.ID)
-	}
-	generation := &Generation{client: g.client, generation: next}
-	for _, assigned := range next.Assignments[g.config.Topics[0]] {
-		generation.Partitions = append(generation.Partitions, assigned.ID)
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	done := make(chan struct{})
-	defer close(done)
-	next.Start(func(current context.Context) {
-		select {
-		case <-current.Done():
-			cancel()
-			<-done
-		case <-done:
+	if g.failed {
+		if err := sleep(ctx, rejoinPause); err != nil {
+			return err
 		}
-	})
+	}
+	generation, err := g.join(ctx)
+	err = groupError(err, g.member.group)
+	if g.failed = err != nil && !errors.Is(err, ErrStale); err != nil {
+		return err
+	}
+	// Heartbeats outlast ctx, so that the member keeps its partitions while it finishes its work.
+	beating, stopBeating := context.WithCancel(context.WithoutCancel(ctx))
+	ctx, endWork := context.WithCancel(ctx)
+	var heartbeats sync.WaitGroup
+	heartbeats.Go(func() { g.sendHeartbeats(beating, generation, endWork) })
 	work(ctx, generation)
+	endWork()
+	stopBeating()
+	heartbeats.Wait()
 	return nil
+}
+
+// sendHeartbeats goes on until ctx ends. It calls lost once the generation is over, or has not been confirmed for the group's timeout.
+func (g *Group) sendHeartbeats(ctx context.Context, generation *Generation, lost func()) {
+	expiry := time.AfterFunc(g.timeout, lost)
+	defer expiry.Stop()
+	for sleep(ctx, min(time.Second, g.timeout/4)) == nil {
+		attempt, cancel := context.WithTimeout(ctx, g.timeout/2) // which leaves time to try another connection
+		switch err := generation.Confirm(attempt); {
+		case err == nil:
+			expiry.Reset(g.timeout)
+		case errors.Is(err, ErrStale), errors.Is(err, ErrDenied):
+			lost()
+		}
+		cancel()
+	}
 }
 
 // Confirm returns ErrStale unless the coordinator still takes this generation as current.
 func (g *Generation) Confirm(ctx context.Context) error {
-	return g.client.heartbeat(ctx, g.generation.GroupID, g.generation.MemberID, g.generation.ID)
+	request := &ownResponse{response: new(heartbeatResponse), version: heartbeatVersion, Message: &heartbeat.Request{
+		GroupID: g.member.group, MemberID: g.member.id, GroupInstanceID: g.member.instance, GenerationID: g.id,
+	}}
+	response, err := as[*heartbeatResponse](g.client.cluster.requestCoordinator(ctx, g.member.group, request))
+	if err == nil {
+		err = codeError(response.ErrorCode)
+	}
+	return groupError(err, g.member.group)
 }
 
 // MayJoin returns false if this client is known to have no right to a group.
 func (c *Client) MayJoin(ctx context.Context, group string) bool {
 	// A coordinator checks the right before it looks for the member.
-	return !errors.Is(c.heartbeat(ctx, group, clientID, 0), ErrDenied)
-}
-
-// routedHeartbeat goes to the group's coordinator: the library sends its own to any broker.
-type routedHeartbeat heartbeat.Request
-
-func (*routedHeartbeat) ApiKey() protocol.ApiKey { return protocol.Heartbeat } //nolint:revive // the library's spelling
-func (r *routedHeartbeat) Group() string         { return r.GroupID }
-
-func (c *Client) heartbeat(ctx context.Context, group, member string, generation int32) error {
-	response, err := roundTrip[*heartbeat.Response](ctx, c, &routedHeartbeat{GroupID: group, MemberID: member, GenerationID: generation})
-	if err == nil {
-		err = codeError(response.ErrorCode)
-	}
-	return groupError(err, group)
+	nobody := Generation{client: c, member: member{group: group, id: clientID}}
+	return !errors.Is(nobody.Confirm(ctx), ErrDenied)
 }
 
 func groupError(err error, group string) error {
-	if errors.Is(err, kafkago.IllegalGeneration) || errors.Is(err, kafkago.UnknownMemberId) || errors.Is(err, kafkago.RebalanceInProgress) {
+	code, _ := errors.AsType[kafkago.Error](err)
+	switch code {
+	case kafkago.IllegalGeneration, kafkago.UnknownMemberId, kafkago.RebalanceInProgress, kafkago.FencedInstanceID, kafkago.MemberIDRequired:
 		return ErrStale
+	default:
+		return explain(err, "Read", "group "+group)
 	}
-	return explain(err, "Read", "group "+group)
-}
-
-// Commit is a group's offset in one log, with a note of at most 4 KB.
-type Commit struct {
-	Offset int64
-	Note   string
-}
-
-// Commit stores offsets for the group, if this generation is current.
-func (g *Generation) Commit(ctx context.Context, commits map[Log]Commit) error {
-	request := &kafkago.OffsetCommitRequest{
-		GroupID: g.generation.GroupID, MemberID: g.generation.MemberID, GenerationID: int(g.generation.ID),
-		Topics: map[string][]kafkago.OffsetCommit{},
-	}
-	for log, commit := range commits {
-		request.Topics[log.Topic] = append(request.Topics[log.Topic], kafkago.OffsetCommit{Partition: log.Partition, Offset: commit.Offset, Metadata: commit.Note})
-	}
-	response, err := g.client.api.OffsetCommit(ctx, request)
-	if err == nil {
-		for _, partitions := range response.Topics {
-			for _, p := range partitions {
-				err = cmp.Or(err, p.Error)
-			}
-		}
-	}
-	return groupError(err, request.GroupID)
-}
-
-// Note returns the note of a group's commit in a log, which is empty if there is none.
-func (c *Client) Note(ctx context.Context, group string, log Log) (note string, err error) {
-	response, err := c.api.OffsetFetch(ctx, &kafkago.OffsetFetchRequest{GroupID: group, Topics: map[string][]int{log.Topic: {log.Partition}}})
-	if err == nil {
-		err = response.Error
-		for _, p := range response.Topics[log.Topic] {
-			note, err = p.Metadata, cmp.Or(err, p.Error)
-		}
-	}
-	if errors.Is(err, kafkago.GroupIdNotFound) {
-		return "", nil
-	}
-	return note, groupError(err, group)
 }

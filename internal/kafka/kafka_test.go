@@ -1,6 +1,7 @@
 package kafka_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -13,6 +14,10 @@ import (
 )
 
 var first = kafka.Log{Topic: "t"}
+
+var codecs = map[string]kgo.CompressionCodec{
+	"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
+}
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -42,9 +47,13 @@ func producer(t *testing.T, broker *kfake.Cluster, options ...kgo.Opt) *kgo.Clie
 
 // messages reads to the end in pages of a size, and returns the values that are not hidden.
 func messages(t *testing.T, client *kafka.Client, from int64, size int) string {
+	return messagesOf(t, client, first, from, size)
+}
+
+func messagesOf(t *testing.T, client *kafka.Client, log kafka.Log, from int64, size int) string {
 	var values []string
 	for page := (kafka.Page{Next: from, End: from + 1}); page.Next < page.End; {
-		check(t, client.Fetch(t.Context(), first, page.Next, size, 0, &page))
+		check(t, client.Fetch(t.Context(), log, page.Next, size, 0, &page))
 		for _, r := range page.Records {
 			if !r.Hidden {
 				values = append(values, string(r.Value))
@@ -84,9 +93,7 @@ func TestOnlyCommittedRecordsAreMessages(t *testing.T) {
 
 func TestEveryCodecIsReadAndWritten(t *testing.T) {
 	value := strings.Repeat("text", 100)
-	for name, codec := range map[string]kgo.CompressionCodec{
-		"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
-	} {
+	for name, codec := range codecs {
 		broker, client := open(t, nil, name)
 		check(t, producer(t, broker, kgo.ProducerBatchCompression(codec)).ProduceSync(t.Context(), kgo.StringRecord(value)).FirstErr())
 		_, err := client.Produce(t.Context(), "t", []kafka.Message{{Value: []byte(value)}})
@@ -136,8 +143,37 @@ func TestWritesShrinkToATopicsLimit(t *testing.T) {
 		sent, want = append(sent, kafka.Message{Value: fmt.Append(nil, i)}), append(want, fmt.Sprint(i))
 	}
 	unsent, err := client.Produce(t.Context(), "t", append(sent, kafka.Message{Value: make([]byte, 300)}))
-	if got := messages(t, client, 0, 1<<20); got != strings.Join(want, " ") || len(unsent) != 1 || err == nil {
+	if got := messages(t, client, 0, 1<<20); got != strings.Join(want, " ") || len(unsent) != 1 || !errors.Is(err, kafka.ErrTooLarge) {
 		t.Errorf("the log holds %s; %d are unsent, with %v", got, len(unsent), err)
+	}
+}
+
+func TestAMessageOverATopicsLimitIsShrunkInPlace(t *testing.T) {
+	_, client := open(t, map[string]string{"max.message.bytes": "300"}, "")
+	testShrinking(t, client, "t")
+}
+
+// testShrinking needs an empty topic that takes 300 bytes.
+func testShrinking(t *testing.T, client *kafka.Client, topic string) {
+	halve := func(m kafka.Message) ([]kafka.Message, bool) {
+		if m.Value[0] == 'x' {
+			return nil, true
+		}
+		return []kafka.Message{{Value: m.Value[:len(m.Value)/2]}, {Value: m.Value[len(m.Value)/2:]}}, true
+	}
+	a, b := strings.Repeat("a", 200), strings.Repeat("b", 200)
+	sent := []kafka.Message{{Value: []byte("first")}, {Value: []byte(a + a + b + b)}, {Value: []byte(strings.Repeat("x", 400))}, {Value: []byte("last")}}
+	_, err := client.ProduceToFit(t.Context(), topic, sent, halve)
+	check(t, err)
+	idempotent := client.NewProducer(topic)
+	idempotent.Shrink = halve
+	for deadline := time.Now().Add(patience); len(sent) > 0; { // a new broker has no producer ids yet
+		if sent, err = idempotent.Produce(t.Context(), sent); time.Now().After(deadline) {
+			t.Fatal(err)
+		}
+	}
+	if got, once := messagesOf(t, client, kafka.Log{Topic: topic}, 0, 1<<20), strings.Join([]string{"first", a, a, b, b, "last"}, " "); got != once+" "+once {
+		t.Errorf("the log holds %s", got)
 	}
 }
 

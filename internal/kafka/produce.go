@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,6 +18,13 @@ import (
 
 // MaxMessageBytes bounds one request, and so a message, to what a broker takes by default.
 const MaxMessageBytes = 900 << 10
+
+// ErrTooLarge marks a message that is over its topic's limit even when alone. Sending it again is of no use.
+var ErrTooLarge = errors.New("a message is over the topic's max.message.bytes")
+
+// Shrink returns smaller messages to write in place of one that its topic refuses as too large, or none to leave it out.
+// They go to the same partition. It returns false if it can do neither, and may be called from several goroutines.
+type Shrink func(Message) (smaller []Message, ok bool)
 
 // Message is a record to write. It goes to the partition of its key, or to Partition if it has none.
 type Message struct {
@@ -44,6 +53,11 @@ func (p Partitioner) Of(key []byte) int {
 // in-sync replica. With an error it returns those to send again, of which some
 // may be written already or later: their memory must then never be reused.
 func (c *Client) Produce(ctx context.Context, topic string, messages []Message) (unsent []Message, err error) {
+	return c.ProduceToFit(ctx, topic, messages, nil)
+}
+
+// ProduceToFit is Produce, but calls shrink where that would fail with ErrTooLarge.
+func (c *Client) ProduceToFit(ctx context.Context, topic string, messages []Message, shrink Shrink) (unsent []Message, err error) {
 	if len(messages) == 0 {
 		return nil, nil
 	}
@@ -52,7 +66,7 @@ func (c *Client) Produce(ctx context.Context, topic string, messages []Message) 
 		return messages, err
 	}
 	return spread(topic, len(logs), messages, func(log Log, queue []Message) ([]Message, error) {
-		return drain(queue, func(messages []Message) error { return c.send(ctx, log, messages) })
+		return c.drain(topic, queue, shrink, func(messages []Message) error { return c.send(ctx, log, messages) })
 	})
 }
 
@@ -105,16 +119,31 @@ func sizeOf(messages []Message) (size int) {
 }
 
 // drain keeps one request unacknowledged at a time, so that no message lands before an earlier one has.
-func drain(queue []Message, send func([]Message) error) ([]Message, error) {
-	for limit := MaxMessageBytes; len(queue) > 0; {
+// It finds a topic's limit by trial, since reading the topic's settings takes a further right.
+func (c *Client) drain(topic string, queue []Message, shrink Shrink, send func([]Message) error) ([]Message, error) {
+	for len(queue) > 0 {
+		limit := MaxMessageBytes
+		if known, ok := c.batchLimits.Load(topic); ok {
+			limit = known.(int)
+		}
 		count := fitting(queue, limit, (*Message).size)
 		switch err := send(queue[:count]); {
 		case err == nil:
 			queue = queue[count:]
-		case count > 1 && tooLarge(err):
-			limit = sizeOf(queue[:count]) / 2
-		default:
+		case !tooLarge(err):
 			return queue, err
+		case count > 1:
+			c.batchLimits.Store(topic, sizeOf(queue[:count])/2)
+		default:
+			var smaller []Message
+			var ok bool
+			if shrink != nil {
+				smaller, ok = shrink(queue[0])
+			}
+			if !ok {
+				return queue, fmt.Errorf("%w: it has %d bytes", ErrTooLarge, len(queue[0].Key)+len(queue[0].Value))
+			}
+			queue = slices.Concat(smaller, queue[1:])
 		}
 	}
 	return nil, nil
@@ -136,7 +165,7 @@ func (c *Client) send(ctx context.Context, log Log, messages []Message) error {
 	if _, failed := c.failing.Load(log); size < smallWrite && !failed {
 		delay = writeLinger
 	}
-	answer, err := c.writes.ride(ctx, log, produce.RequestPartition{Partition: int32(log.Partition), RecordSet: c.recordSet(messages)}, size, delay)
+	answer, err := c.writes.do(ctx, log, produce.RequestPartition{Partition: int32(log.Partition), RecordSet: c.recordSet(messages)}, size, delay)
 	if err == nil {
 		err = codeError(answer.ErrorCode)
 	}
@@ -148,8 +177,8 @@ func (c *Client) send(ctx context.Context, log Log, messages []Message) error {
 	return err
 }
 
-func (c *Client) produceAll(ctx context.Context, topic string, asks []produce.RequestPartition) (map[int]*produce.ResponsePartition, error) {
-	return c.write(ctx, &produce.Request{Acks: acksAll, Timeout: writeTimeout, Topics: []produce.RequestTopic{{Topic: topic, Partitions: asks}}})
+func produceAll(ctx context.Context, leader *broker, topic string, parts []produce.RequestPartition) (map[int]*produce.ResponsePartition, error) {
+	return write(ctx, leader, &produce.Request{Acks: acksAll, Timeout: writeTimeout, Topics: []produce.RequestTopic{{Topic: topic, Partitions: parts}}})
 }
 
 func (c *Client) recordSet(messages []Message) protocol.RecordSet {
@@ -157,8 +186,8 @@ func (c *Client) recordSet(messages []Message) protocol.RecordSet {
 }
 
 // write sends a request to produce to one topic, and returns the answer for each partition.
-func (c *Client) write(ctx context.Context, request protocol.Message) (map[int]*produce.ResponsePartition, error) {
-	response, err := roundTrip[*produce.Response](ctx, c, request)
+func write(ctx context.Context, leader *broker, request protocol.Message) (map[int]*produce.ResponsePartition, error) {
+	response, err := as[*produce.Response](leader.request(ctx, request))
 	if err != nil {
 		return nil, err
 	}

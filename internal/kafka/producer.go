@@ -18,6 +18,9 @@ import (
 // Producer writes to one topic with Kafka's idempotence, so that what is sent
 // again after a failure lands once. It belongs to one goroutine.
 type Producer struct {
+	// Shrink, if not nil, is called where Produce would fail with ErrTooLarge.
+	Shrink Shrink
+
 	client *Client
 	topic  string
 	// sequences are by partition. Those added later are not used, so that a key never moves.
@@ -47,7 +50,7 @@ func (p *Producer) Produce(ctx context.Context, messages []Message) (unsent []Me
 				queue = queue[repeat:]
 			}
 		}
-		return drain(queue, send)
+		return p.client.drain(p.topic, queue, p.Shrink, send)
 	})
 }
 
@@ -87,7 +90,11 @@ func (s *sequence) send(ctx context.Context, c *Client, log Log, messages []Mess
 }
 
 func (c *Client) writeRaw(ctx context.Context, log Log, batch []byte) error {
-	answers, err := c.write(ctx, &rawproduce.Request{
+	leader, err := c.cluster.leader(log)
+	if err != nil {
+		return err
+	}
+	answers, err := write(ctx, leader, &rawproduce.Request{
 		Acks: acksAll, Timeout: writeTimeout,
 		Topics: []rawproduce.RequestTopic{{Topic: log.Topic, Partitions: []rawproduce.RequestPartition{{
 			Partition: int32(log.Partition), RecordSet: protocol.RawRecordSet{Reader: bytes.NewReader(batch)},
@@ -101,28 +108,22 @@ func (c *Client) writeRaw(ctx context.Context, log Log, batch []byte) error {
 
 // encode returns a batch with the producer's id and sequence, which the library leaves out.
 func (s *sequence) encode(records protocol.RecordSet) ([]byte, error) {
-	const size, sumAt, summedFrom, producerAt = 4, 17, 21, 43
 	var buffer bytes.Buffer
 	records.Version = 2
 	if _, err := records.WriteTo(&buffer); err != nil {
 		return nil, err
 	}
-	batch := buffer.Bytes()[size:]
+	batch := buffer.Bytes()[4:] // after the size
 	binary.BigEndian.PutUint64(batch[producerAt:], uint64(s.identity.ProducerID))
-	binary.BigEndian.PutUint16(batch[producerAt+8:], uint16(s.identity.ProducerEpoch))
-	binary.BigEndian.PutUint32(batch[producerAt+10:], uint32(s.next))
-	binary.BigEndian.PutUint32(batch[sumAt:], crc32.Checksum(batch[summedFrom:], crc32.MakeTable(crc32.Castagnoli)))
+	binary.BigEndian.PutUint16(batch[producerEpochAt:], uint16(s.identity.ProducerEpoch))
+	binary.BigEndian.PutUint32(batch[sequenceAt:], uint32(s.next))
+	binary.BigEndian.PutUint32(batch[checksumAt:], crc32.Checksum(batch[attributesAt:], castagnoli))
 	return buffer.Bytes(), nil
 }
 
-// unroutedInit goes to any broker: the library looks for a transaction's coordinator.
-type unroutedInit initproducerid.Request
-
-func (*unroutedInit) ApiKey() protocol.ApiKey { return protocol.InitProducerId } //nolint:revive // the library's spelling
-
 // identify asks for a producer id. It is negative if the cluster gives this client none.
 func (c *Client) identify(ctx context.Context) (*initproducerid.Response, error) {
-	response, err := roundTrip[*initproducerid.Response](ctx, c, &unroutedInit{TransactionTimeoutMs: -1, ProducerID: -1, ProducerEpoch: -1})
+	response, err := as[*initproducerid.Response](c.cluster.requestAny(ctx, &initproducerid.Request{TransactionTimeoutMs: -1, ProducerID: -1, ProducerEpoch: -1}))
 	if err == nil {
 		err = codeError(response.ErrorCode)
 	}

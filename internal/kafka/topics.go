@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	kafkago "github.com/segmentio/kafka-go"
-	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/metadata"
 )
 
@@ -20,31 +21,14 @@ type Topic struct {
 	NoRead, NoWrite bool
 }
 
-// freshMetadata takes a metadata request and its response past the library's cache,
-// which is seconds old and holds no rights: the parts of a split request go to a broker.
-type freshMetadata struct {
-	*metadata.Request
-	response *metadata.Response
-}
-
-func (m *freshMetadata) Split(protocol.Cluster) ([]protocol.Message, protocol.Merger, error) {
-	return []protocol.Message{m.Request}, m, nil
-}
-
-func (m *freshMetadata) Merge(_ []protocol.Message, results []any) (protocol.Message, error) {
-	result, err := protocol.Result(results[0])
-	m.response, _ = result.(*metadata.Response)
-	return m, err
-}
-
 // Describe asks the cluster about topics, and never makes it create one.
 func (c *Client) Describe(ctx context.Context, names ...string) (map[string]Topic, error) {
-	fresh, err := roundTrip[*freshMetadata](ctx, c, &freshMetadata{Request: &metadata.Request{TopicNames: names, IncludeTopicAuthorizedOperations: true}})
+	response, err := as[*metadata.Response](c.cluster.requestAny(ctx, &metadata.Request{TopicNames: names, IncludeTopicAuthorizedOperations: true}))
 	if err != nil {
 		return nil, fmt.Errorf("reach Kafka at %s: %w", c.Address(), err)
 	}
 	topics := map[string]Topic{}
-	for _, t := range fresh.response.Topics {
+	for _, t := range response.Topics {
 		if kafkago.Error(t.ErrorCode) == kafkago.InvalidTopic {
 			return nil, fmt.Errorf("%q is not a name that a topic may have", t.Name)
 		}
@@ -60,21 +44,32 @@ func (c *Client) Describe(ctx context.Context, names ...string) (map[string]Topi
 }
 
 // Logs returns the partitions of topics, as known a moment ago. A missing topic is an error.
-func (c *Client) Logs(ctx context.Context, topics ...string) ([]Log, error) {
-	response, err := roundTrip[*metadata.Response](ctx, c, &metadata.Request{TopicNames: topics})
-	if err != nil {
-		return nil, fmt.Errorf("reach Kafka at %s: %w", c.Address(), err)
-	}
+func (c *Client) Logs(_ context.Context, topics ...string) ([]Log, error) {
 	var logs []Log
-	for _, t := range response.Topics {
-		if err := codeError(t.ErrorCode); err != nil || len(t.Partitions) == 0 {
-			return nil, explain(errors.Join(err, protocol.ErrNoPartition), "Describe", "topic "+t.Name)
+	for _, topic := range topics {
+		leaders, err := c.cluster.leaders(topic)
+		if err != nil {
+			c.noteMissing(topic, err)
+			return nil, explain(err, "Describe", "topic "+topic)
 		}
-		for p := range t.Partitions {
-			logs = append(logs, Log{Topic: t.Name, Partition: p})
+		for p := range leaders {
+			logs = append(logs, Log{Topic: topic, Partition: p})
 		}
 	}
 	return logs, nil
+}
+
+// LastMissing returns when a call last found that a topic does not exist, or the zero time. What was read before may be of another topic.
+func (c *Client) LastMissing(topic string) time.Time {
+	stored, _ := c.missing.Load(topic)
+	at, _ := stored.(time.Time)
+	return at
+}
+
+func (c *Client) noteMissing(topic string, err error) {
+	if errors.Is(err, kafkago.UnknownTopicOrPartition) {
+		c.missing.Store(topic, time.Now())
+	}
 }
 
 // Create makes a topic with the cluster's default replication, unless it exists.
@@ -83,11 +78,33 @@ func (c *Client) Create(ctx context.Context, name string, partitions int, settin
 	for setting, value := range settings {
 		topic.ConfigEntries = append(topic.ConfigEntries, kafkago.ConfigEntry{ConfigName: setting, ConfigValue: value})
 	}
-	response, err := c.api.CreateTopics(ctx, &kafkago.CreateTopicsRequest{Topics: []kafkago.TopicConfig{topic}})
-	if err == nil && !errors.Is(response.Errors[name], kafkago.TopicAlreadyExists) {
-		err = response.Errors[name]
+	create := func() error {
+		response, err := c.api.CreateTopics(ctx, &kafkago.CreateTopicsRequest{Topics: []kafkago.TopicConfig{topic}})
+		if err != nil || errors.Is(response.Errors[name], kafkago.TopicAlreadyExists) {
+			return err
+		}
+		return response.Errors[name]
+	}
+	// A controller that hangs is replaced within a few timeouts.
+	err := create()
+	for again := 3; again > 0 && ctx.Err() == nil && (errors.Is(err, context.DeadlineExceeded) || errors.Is(err, kafkago.RequestTimedOut)); again-- {
+		err = create()
+	}
+	if err == nil && (c.cluster.topics == nil || slices.Contains(c.cluster.topics, name)) {
+		c.awaitTopic(ctx, name)
 	}
 	return explain(err, "Create", "topic "+name)
+}
+
+// awaitTopic gives the brokers a while to learn of a new topic. If they do not, its first use says so.
+func (c *Client) awaitTopic(ctx context.Context, name string) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	for c.cluster.refresh(ctx) == nil {
+		if _, err := c.cluster.leaders(name); err == nil || sleep(ctx, 100*time.Millisecond) != nil {
+			return
+		}
+	}
 }
 
 // Settings returns a topic's settings, or none if the cluster does not show them.

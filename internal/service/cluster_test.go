@@ -87,9 +87,13 @@ func TestRealClusterLosesNothingAsLeadersMove(t *testing.T) {
 		c.Kafka.Brokers = append(c.Kafka.Brokers, broker.Address)
 	}
 	c.Kafka.Partitions, c.Redis.URL = 12, "redis://"+testbed.Redis(t).Address
+	brokers[0].Pause()
 	s, _, err := start(t, c)
 	check(t, err)
-	tr, stop := startTraffic(t, c.Kafka.Brokers)
+	tr, stop := startTraffic(t, c.Kafka.Brokers[1:])
+	tr.flows(t, "after a start while the first broker hangs")
+	brokers[0].Resume()
+	testbed.Eventually(t, "the first broker to lead", func() bool { return tr.electPreferred(t.Context()) })
 	tr.flows(t, "from three brokers")
 
 	brokers[0].Kill()

@@ -5,6 +5,7 @@ package service_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"sync"
 	"testing"
@@ -36,10 +37,10 @@ func settings(t testing.TB) *config.Config {
 }
 
 // start runs a service in this process until stop is called or the test ends.
-func start(t testing.TB, c *config.Config) (s *service.Service, stop func(), err error) {
+func start(t testing.TB, c *config.Config, logs ...io.Writer) (s *service.Service, stop func(), err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	t.Cleanup(cancel)
-	if s, err = service.Start(ctx, c, slog.New(slog.NewTextHandler(t.Output(), nil))); err != nil {
+	if s, err = service.Start(ctx, c, slog.New(slog.NewTextHandler(io.MultiWriter(append(logs, t.Output())...), nil))); err != nil {
 		return nil, nil, err
 	}
 	stop = sync.OnceFunc(func() {
@@ -64,7 +65,7 @@ func settle(t testing.TB, s *service.Service) (status overview.Status) {
 // send writes some events of each of some users.
 func send(t testing.TB, s *service.Service, users, each int) {
 	t.Helper()
-	sender := stream.NewSender(s.Kafka, "events")
+	sender := stream.NewSender(s.Kafka, s.Config.Kafka.Layout.Events[0])
 	for i := range users * each {
 		check(t, sender.Send(t.Context(), ingest.Event{Event: event.Event{User: fmt.Sprint("u", i%users), Type: fmt.Sprint("t", i%7), Time: 1.6e18 + event.Time(i)*1e9}}))
 	}

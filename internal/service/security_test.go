@@ -125,13 +125,7 @@ func TestServersThatAreSetNeverFallBack(t *testing.T) {
 	wantRefusal(t, c, "reach Redis")
 }
 
-func TestRealOAuthBearer(t *testing.T) {
-	inner, address, controller := testbed.FreeAddress(t), testbed.FreeAddress(t), testbed.FreeAddress(t)
-	testbed.Kafka(t,
-		fmt.Sprintf("listeners=PLAINTEXT://%s,SASL_PLAINTEXT://%s,CONTROLLER://%s", inner, address, controller),
-		fmt.Sprintf("advertised.listeners=PLAINTEXT://%s,SASL_PLAINTEXT://%s", inner, address), "controller.quorum.voters=1@"+controller,
-		"listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT", "sasl.enabled.mechanisms=OAUTHBEARER",
-		`listener.name.sasl_plaintext.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";`)
+func testOAuthBearer(t *testing.T, cluster *managedKafka) {
 	// The broker's default validator takes unsigned tokens that have not expired.
 	token := func(expiry time.Time) string {
 		encode := base64.RawURLEncoding.EncodeToString
@@ -147,8 +141,8 @@ func TestRealOAuthBearer(t *testing.T) {
 		fmt.Fprintf(w, `{"access_token":%q,"expires_in":3600}`, token(time.Now().Add(time.Hour)))
 	}))
 	defer issuer.Close()
-	c := settings(t)
-	c.Kafka.Brokers, c.Kafka.SASL = []string{address}, kafka.SASL{Mechanism: "oauthbearer", TokenURL: issuer.URL, Username: "app", Password: "s3cret"}
+	c := cluster.settings(t, "oauth")
+	c.Kafka.SASL = kafka.SASL{Mechanism: "oauthbearer", TokenURL: issuer.URL, Username: "app", Password: "s3cret"}
 	wantWorking(t, c)
 	c.Kafka.SASL.Password = "not s3cret"
 	wantRefusal(t, *c, "401", "invalid_client")

@@ -154,6 +154,9 @@ func (s *Service) openProcessor(ctx context.Context) (err error) {
 		return err
 	}
 	host, _ := os.Hostname() // the process id alone is still a name
+	if s.listener != nil {   // no other live process on this host has the address
+		s.Kafka.Instance = host + " " + c.Listen
+	}
 	s.processor, err = stream.NewProcessor(ctx, s.Kafka, s.Store, c.Kafka.Layout, stream.Options{
 		Name: fmt.Sprintf("%s:%d", host, os.Getpid()), Input: c.Input.Options, Limits: c.History, Retention: c.Retention, Query: c.Query, Alerts: c.Alerts,
 		FromNewest: c.Kafka.Start == "newest", SessionTimeout: c.Kafka.SessionTimeout, CacheBytes: c.CacheMB << 20,

@@ -85,6 +85,9 @@ func (s *Service) Status(ctx context.Context) (overview.Status, error) {
 	status, err := overview.ReadStatus(ctx, s.Kafka, s.Store, s.Config.Kafka.Layout)
 	if s.processor != nil {
 		status.Warnings = append(status.Warnings, s.processor.Problems()...)
+		if s.Kafka.Throttled() {
+			status.Warnings = append(status.Warnings, "a quota of Kafka's slows this processor: if the lag grows, ask for a higher consumer_byte_rate or producer_byte_rate")
+		}
 	}
 	return status, err
 }
