@@ -106,11 +106,6 @@ func (c *Claim) failure(action string, err error) error {
 	return fmt.Errorf("%s partition %d in Redis at %s: %w", action, c.partition, c.store.address, err)
 }
 
-// Rights returns the rules that an ACL user needs.
-func (s *Store) Rights() string {
-	return "~" + s.namespace + ":* +@read +@write +@scripting +@transaction +@connection +time +info +cluster|slots"
-}
-
 // Read returns the packed form of each user, which is empty for one never seen.
 // It fails with ErrFenced rather than answer from an older state.
 func (c *Claim) Read(ctx context.Context, users []string) ([][]byte, error) {

@@ -5,6 +5,13 @@ import (
 	"fmt"
 )
 
+// Rights returns the rules that an ACL user needs. Redis applies them in order: the categories also hold
+// commands that no key pattern limits, such as FLUSHALL, CLIENT KILL and FUNCTION FLUSH, so those are taken away again.
+func (s *Store) Rights() string {
+	return "~" + s.namespace + ":* +@read +@write +@transaction +@connection -@dangerous -@scripting " +
+		"+eval +evalsha +script|load +time +info +cluster|slots +cluster|shards"
+}
+
 // rightsProbe reads and writes as a processor does, on a key that never exists.
 const rightsProbe = `redis.call('GET', KEYS[1]) return redis.call('DEL', KEYS[1])`
 
