@@ -55,8 +55,11 @@ func (d *deployment) each(topics []string, visit func(kafka.Log, *kafka.Record))
 // judge must be called once the deployment has settled.
 func (d *deployment) judge() (v verdict) {
 	r := newExpected()
-	d.each(d.layout.Events, func(log kafka.Log, record *kafka.Record) { r.take(fmt.Sprint(log, "/", record.Offset), record.Value) })
-	v.records, v.users = len(r.outputs), len(r.events)
+	d.each(d.layout.Events, func(log kafka.Log, record *kafka.Record) {
+		r.take(fmt.Sprint(log, "/", record.Offset), record.Value)
+		v.records++
+	})
+	v.users = len(r.events)
 	d.judgeOutputs(r, &v)
 	d.judgeHistories(r, &v)
 	return v
