@@ -28,6 +28,8 @@ type Options struct {
 	FullGraph bool
 	// Passes is the number of passes over the data; 0 means as many as suit its size.
 	Passes float64
+	// BriefSearch leaves most of the steps for the weights to settle on the mask that is served.
+	BriefSearch bool
 }
 
 // Limits of Options.Unroll.

@@ -76,6 +76,9 @@ func newRun(job model.Job, problem Problem, options Options) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
+	if options.BriefSearch {
+		d.searchUntil = d.steps / 4
+	}
 	r := &run{
 		descent: d, problem: problem, unroll: cmp.Or(options.Unroll, DefaultUnroll),
 		upper: newDeck(job.Upper, d.random), search: newSearch(job, problem, options, d.random), hyper: newHypergradient(d.engine),

@@ -65,6 +65,8 @@ func Fit(ctx context.Context, job model.Job, shape Shape, options bilevel.Option
 		warm = earlier.Model
 	}
 	options.Generator = cmp.Or(options.Generator, theta.Embedding)
+	// This network learns slowly under drawn masks: the usual search costs it 0.06 nats an event on Stack Overflow.
+	options.BriefSearch = !options.FullGraph
 	m, err := neural.Fit(ctx, job, shape.network, warm, options)
 	if err != nil {
 		return nil, err
