@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/ingest/internal/row"
 )
 
 // Attribute names a field to keep with each event.
@@ -62,6 +63,14 @@ func (o *Options) Remember(name string, kind event.Kind, categories ...string) {
 	o.optional = append(slices.Clip(o.optional), name)
 }
 
+// AttributeTexts returns the attributes as they are written in settings.
+func (o *Options) AttributeTexts() (texts []string) {
+	for _, a := range o.Attributes {
+		texts = append(texts, a.String())
+	}
+	return texts
+}
+
 // Adopt takes the attributes, as UnmarshalText reads them, and the amount field that
 // a deployment has named. A file that lacks one gets a note, and no error.
 func (o *Options) Adopt(attributes []string, amount string) {
@@ -88,7 +97,7 @@ type Unread struct {
 	Cause error
 }
 
-func (u Unread) Error() string { return fmt.Sprintf("%s: %v", quote(u.Field), u.Cause) }
+func (u Unread) Error() string { return fmt.Sprintf("%s: %v", row.Quote(u.Field), u.Cause) }
 
 // Unread returns such values of the last record, in a slice that the next call to Decode reuses.
 func (d *Decoder) Unread() []Unread { return d.values.unread }

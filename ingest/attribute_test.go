@@ -96,7 +96,7 @@ func TestARememberedFieldThatAFileLacksIsANote(t *testing.T) {
 		t.Fatal(err)
 	}
 	expect(t, strings.Join(shown, "; "), "u a 1 version:2.10; u a 2 size=7 version=2.5")
-	expect(t, strings.Join(summary.Notes, "\n"), `"size" could not be read in 1 events, and is missing there. The first: standard input:2: "big" is not a number
+	expect(t, strings.Join(summary.Notes, "\n"), `values of "size" that could not be read, and count as missing: 1. The first: standard input:2: "big" is not a number
 no event has the field "total", so it is missing in all`)
 }
 

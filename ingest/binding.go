@@ -2,38 +2,49 @@ package ingest
 
 import (
 	"cmp"
-	"fmt"
+	"encoding/binary"
 	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
+	"unicode"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/ingest/internal/field"
+	"github.com/nextwhen/nextwhen/ingest/internal/role"
+	"github.com/nextwhen/nextwhen/ingest/internal/row"
 )
 
 // binding is where the parts of an event are, in rows that have the same names.
 type binding struct {
 	preset *preset
-	names  []string
-	// fields are in the order of roles.
-	fields    [len(roles)]field
-	lifecycle field
+	header *field.Header
+	fields [role.Count]field.Field
 	// values are in the order of the decoder's.
 	values []boundValue
+	// custom is the preset's. signs are the quantities and amounts whose sign tells a refund.
+	custom field.Field
+	signs  []field.Field
+	// constant is the field that was passed over as the type, for never changing.
+	constant field.Field
 	// guessed has the names that were only plausible.
 	guessed Fields
 	// idWithType is set for an id that the user did not name. It may be less than unique,
 	// such as a product's, so only events of one type can repeat each other.
 	idWithType bool
+	// idIsOrder is set if the lines of an order share the id. Only a line that is the same throughout then repeats another.
+	idIsOrder bool
+	// eachUser is set if the user's field holds a list of users.
+	eachUser bool
+	// partial is set for a database's change that may lack its row.
+	partial bool
 	// needsKey and needsHeaders are set if a field may be there.
 	needsKey, needsHeaders bool
 	// list, if bound, is where a row may hold several events.
-	list field
+	list field.Field
 	// batch is set if the list's elements may be whole records.
 	batch bool
-	// err is why such rows hold no event themselves.
-	err error
+	// lacks is what such rows lack to hold an event themselves, and err says so.
+	lacks []role.Lack
+	err   error
 }
 
 // batchNames are the lists in which clients and exports send several records.
@@ -41,173 +52,179 @@ const batchNames = "batch,events,records,data"
 
 // bind finds the parts of an event among names. A nil preset is recognised by them.
 func (d *Decoder) bind(names []string, p *preset) *binding {
-	h := newHeader(names)
+	h := field.NewHeader(names)
 	if p == nil {
 		p = recognise(h)
 	}
-	b, given := &binding{preset: p, names: names}, d.options.Fields
+	b, given := &binding{preset: p, header: h, partial: slices.Contains(names, partialMark)}, d.options.Fields
 	// A group or a device has no anonymous id: that belongs to a person.
-	if first, _, _ := strings.Cut(given.User, ","); first != "" && !slices.Contains(roles[userRole].usual, loosen(first)) {
-		given.Anonymous = cmp.Or(given.Anonymous, none)
+	if first, _, _ := strings.Cut(given.User, ","); first != "" && !role.User.IsUsual(first) {
+		given.Anonymous = cmp.Or(given.Anonymous, field.None)
+	}
+	if given.Type != "" {
+		given.Stage = cmp.Or(given.Stage, field.None)
+	} else {
+		b.custom = h.Bind(p.custom)
 	}
 	var wanted Fields
-	for i := range roles {
-		own, fromPreset := *given.all()[i], *p.fields.all()[i]
-		*wanted.all()[i] = cmp.Or(own, fromPreset)
-		b.fields[i] = h.bind(cmp.Or(own, fromPreset))
-		if own == "" && fromPreset != none && !b.fields[i].bound() {
-			b.find(i, h, d.options.Guess)
+	for r := range role.Count {
+		*wanted.all()[r] = cmp.Or(*given.all()[r], *p.fields.all()[r])
+		expression := *wanted.all()[r]
+		if r == role.User && !slices.Contains(names, expression) {
+			expression, b.eachUser = strings.CutSuffix(expression, "[]")
+		}
+		b.fields[r] = h.Bind(expression)
+	}
+	rivals := [role.Count][]string{}
+	for r := range role.Count {
+		if *given.all()[r] != "" || *wanted.all()[r] == field.None {
+			continue
+		}
+		if f := &b.fields[r]; f.Bound() && r >= role.ID && f.Is(f.First().Column) && b.isTaken(f.First().Column, r) {
+			*f = field.Field{}
+		} else if !f.Bound() {
+			rivals[r] = d.find(b, r)
 		}
 	}
-	b.idWithType = given.ID == ""
-	b.values = d.values.bind(h)
+	typed := given.Type == field.None || d.options.DefaultType != "" && given.Type == ""
+	for r, needed := range []bool{role.User: !b.fields[role.Anonymous].Bound(), role.Type: !typed, role.Time: d.inFile} {
+		if needed && !b.fields[r].Bound() || rivals[r] != nil {
+			b.lacks = append(b.lacks, role.Lack{Role: role.Role(r), Given: *wanted.all()[r], Rivals: rivals[r]})
+		}
+	}
+	b.err = role.Explain(names, b.lacks)
+	b.values, b.constant = d.values.bind(h), h.Bind(d.found.Constant)
+	b.idWithType, b.idIsOrder = given.ID == "", b.fields[role.Order].Bound() && b.fields[role.Order].Expression == b.fields[role.ID].Expression
 	b.needsKey = wanted.mention(keyName) || d.values.mention(keyName)
 	b.needsHeaders = wanted.mention(headerPrefix) || d.values.mention(headerPrefix)
-	if given.Type == "" {
-		b.lifecycle = h.bind(p.lifecycle)
+	if given.Type == field.None && d.options.DefaultType == "" {
+		b.findSigns()
 	}
-	for i, needed := range []bool{userRole: !b.fields[anonymousRole].bound(), typeRole: true, timeRole: d.inFile} {
-		if needed && !b.fields[i].bound() && b.err == nil {
-			b.err = roles[i].missing(b.fields[i].expression, h)
-		}
-	}
-	b.findList(h, wanted)
+	b.findList(&wanted)
 	return b
 }
 
-// find looks for a role by its names.
-func (b *binding) find(role int, h *header, guess bool) {
-	name := roles[role].findUsual(h)
-	anonymous := role == userRole && (h.bind(b.preset.fields.Anonymous).alternatives != nil || roles[anonymousRole].findUsual(h) != "")
-	if name == "" && guess && !anonymous {
-		var err error
-		name, err = roles[role].guess(h)
-		*b.guessed.all()[role], b.err = name, cmp.Or(b.err, err)
-	}
-	if name != "" {
-		b.fields[role] = h.bind(name)
-	}
-}
-
-func (b *binding) findList(h *header, wanted Fields) {
-	kind := &b.fields[typeRole]
-	if path, _ := wanted.listPath(); path != "" {
-		b.list = h.bind(path)
-		b.list.expression = path // the members' names must start as the fields do
-	} else if !kind.bound() {
-		b.list, b.batch = h.bind(batchNames), true
-	} else if at := kind.alternatives[0][0]; at.path != "" && !isDigit(at.path[0]) {
-		// events.type means events[].type, if events turns out to be a list.
-		b.list = h.bind(h.names[at.column])
-	}
-}
-
-// elements returns the list of events in a row, if there is one, and the prefix for their members' names.
-func (b *binding) elements(r *row) (source, prefix string, ok bool) {
-	for _, parts := range b.list.alternatives {
-		if at := parts[0]; r.cells[at.column].text != "" {
-			if found := r.cells[at.column].at(at.path); found.kind == list {
-				if b.batch {
-					return found.text, r.names[at.column] + eachMark, true
-				}
-				return found.text, b.list.expression + eachMark, true
-			}
+// isTaken reports whether a column plays another role.
+func (b *binding) isTaken(column int, but role.Role) bool {
+	for r := range role.Count {
+		if r != but && r != role.Order && b.fields[r].Is(column) {
+			return true
 		}
-	}
-	return "", "", false
-}
-
-// event reads one event, all but its time, whose text it returns.
-func (b *binding) event(cells []cell, scratch []byte) (e Event, time string, err error) {
-	if b.err != nil {
-		return e, "", b.err
-	}
-	var values [len(roles)]string
-	for i := range b.fields {
-		// An id that was not asked for is no reason to refuse a record.
-		if values[i], err = b.fields[i].value(cells); err != nil && (i != idRole || !b.idWithType) {
-			return e, "", err
-		}
-	}
-	e.User, e.Type = wholeNumber(values[userRole]), wholeNumber(values[typeRole])
-	if anonymous := wholeNumber(values[anonymousRole]); !isNull(anonymous) {
-		if e.Anonymous = anonymous; isNull(e.User) {
-			e.User = anonymous
-		}
-	}
-	if e.User == "" || e.Type == "" {
-		return e, "", b.emptyError(e.User == "")
-	}
-	if stage, _ := b.lifecycle.value(cells); !isNull(stage) && !strings.EqualFold(stage, "complete") {
-		e.Type += ":" + strings.ToLower(stage)
-	}
-	e.Type = norm.NFC.String(e.Type)
-	if id := values[idRole]; !isNull(id) {
-		if scratch = append(scratch[:0], id...); b.idWithType {
-			scratch = append(append(scratch, 0), e.Type...)
-		}
-		e.ID = event.HashID(scratch)
-	}
-	return e, values[timeRole], nil
-}
-
-func (b *binding) emptyError(user bool) error {
-	if user {
-		names := b.fields[userRole].expression
-		if anonymous := &b.fields[anonymousRole]; anonymous.bound() {
-			names = strings.TrimPrefix(names+","+anonymous.expression, ",")
-		}
-		return fmt.Errorf("no user: %s is empty", quote(names))
-	}
-	return fmt.Errorf("no type: %s is empty", quote(b.fields[typeRole].expression))
-}
-
-func (b *binding) isBookkeeping(e *Event) bool { return slices.Contains(b.preset.bookkeeping, e.Type) }
-
-// isNull reports whether a value is how exports write a gap. It is asked only
-// where a gap is allowed, so a user can still be named NA.
-func isNull(value string) bool {
-	switch value {
-	case "", "null", "NULL", "NA", "NaN", "nan", "None", "undefined":
-		return true
 	}
 	return false
 }
 
-// wholeNumber makes 17.0 the same name as 17: data frames write whole numbers
-// that way once a column has a gap.
-func wholeNumber(name string) string {
-	if digits, ok := strings.CutSuffix(name, ".0"); ok && digits != "" && strings.Trim(digits, "0123456789") == "" {
-		return digits
-	}
-	return name
-}
-
-// checkNames refuses names that cannot be stored or shown.
-func checkNames(e *Event) error {
-	for _, name := range [...]string{e.User, e.Type, e.Anonymous} {
-		if len(name) > MaxNameBytes {
-			return fmt.Errorf("%s is over the limit of %d bytes for a user or a type", quote(name), MaxNameBytes)
+// find looks for a role by its names, and returns those that have an equal claim if there are several.
+// A column has one role. Those that a file's folders give come after its own.
+func (d *Decoder) find(b *binding, r role.Role) (rivals []string) {
+	h := b.header
+	anonymous := r == role.User && (b.fields[role.Anonymous].Bound() || len(h.Bind(b.preset.fields.Anonymous).Alternatives) > 0 || role.Anonymous.Usual(h) != nil)
+	for _, fromFolders := range []bool{false, true} {
+		unfit := func(name string) bool {
+			return b.isTaken(h.Column(name), r) || slices.Contains(d.partition.Names, name) != fromFolders
 		}
-		if !utf8.ValidString(name) {
-			return fmt.Errorf("%s is %w", quote(name), errNotUTF8)
+		if usual := slices.DeleteFunc(r.Usual(h), unfit); len(usual) > 0 {
+			b.fields[r] = h.Bind(usual[0])
+			return nil
+		}
+		if !d.options.Guess || anonymous {
+			continue
+		}
+		if plausible := slices.DeleteFunc(r.Plausible(h), unfit); len(plausible) > 1 {
+			return plausible
+		} else if len(plausible) == 1 {
+			b.fields[r], *b.guessed.all()[r] = h.Bind(plausible[0]), plausible[0]
+			return nil
 		}
 	}
 	return nil
 }
 
+func (b *binding) findSigns() {
+	for _, name := range b.header.Named(slices.Concat(role.Quantities, role.Totals, role.Prices)) {
+		b.signs = append(b.signs, b.header.Bind(name))
+	}
+	if len(b.values) > 0 && b.values[0].number.Kind() == event.Amount {
+		b.signs = append(b.signs, b.values[0].factors...)
+	}
+}
+
+func (b *binding) findList(wanted *Fields) {
+	kind, h := &b.fields[role.Type], b.header
+	if path, _ := wanted.listPath(); path != "" {
+		b.list = h.Bind(path)
+		b.list.Expression = path // the members' names must start as the fields do
+	}
+	switch {
+	case b.list.Bound():
+	case !kind.Bound() && b.err != nil:
+		b.list, b.batch = h.Bind(batchNames), true
+	case kind.Bound() && kind.First().Path != "" && !unicode.IsDigit(rune(kind.First().Path[0])):
+		// events.type means events[].type, if events turns out to be a list.
+		b.list = h.Bind(h.Names[kind.First().Column])
+	}
+}
+
 // uses reports whether any field reads a column.
 func (b *binding) uses(column int) bool {
-	fields := append(b.fields[:], b.lifecycle)
+	fields := slices.Concat(b.fields[:], b.signs, []field.Field{b.custom, b.constant, b.list})
 	for _, v := range b.values {
 		fields = append(fields, v.factors...)
 	}
-	for _, f := range fields {
-		for _, parts := range f.alternatives {
-			if slices.ContainsFunc(parts, func(r reference) bool { return r.column == column }) {
-				return true
-			}
+	return b.idIsOrder || slices.ContainsFunc(fields, func(f field.Field) bool { return f.Reads(column) })
+}
+
+// needs says which columns of rows with these names are worth decoding. It is all of them if they do not hold an event as they are.
+func (d *Decoder) needs(names []string) []bool {
+	b, needed := d.bind(slices.Concat(names, d.partition.Names), d.preset), make([]bool, len(names))
+	for i := range names {
+		needed[i] = b.err != nil || b.preset.reshape != nil || d.describing || names[0] == plainMark || b.uses(i)
+	}
+	return needed
+}
+
+// maxCachedNames bounds the memory of bindings, in bytes of names.
+const maxCachedNames = 256 << 10
+
+func (d *Decoder) bindingFor(r *row.Row, p *preset) *binding {
+	for _, recent := range &d.recent {
+		if recent.binding != nil && recent.asked == p && slices.Equal(recent.header.Names, r.Names) {
+			return recent.binding
 		}
 	}
-	return false
+	d.signature = d.signature[:0]
+	if p != nil {
+		d.signature = append(append(d.signature, p.name...), ':')
+	}
+	d.signature = append(d.signature, 0)
+	for _, name := range r.Names {
+		d.signature = append(binary.AppendUvarint(d.signature, uint64(len(name))), name...)
+	}
+	b := d.bindings[string(d.signature)]
+	if b == nil {
+		if d.cached += len(d.signature) + 64; d.cached > maxCachedNames {
+			d.cached = len(d.signature)
+			clear(d.bindings)
+		}
+		names := make([]string, len(r.Names))
+		for i, name := range r.Names {
+			names[i] = strings.Clone(name)
+		}
+		b = d.bind(names, p)
+		d.bindings[string(d.signature)] = b
+	}
+	d.recent[0], d.recent[1] = askedBinding{b, p}, d.recent[0]
+	return b
+}
+
+// askedBinding is a binding with the preset that it was asked for.
+type askedBinding struct {
+	*binding
+	asked *preset
+}
+
+// rebind forgets all bindings, after a change to the options.
+func (d *Decoder) rebind() {
+	clear(d.bindings)
+	clear(d.recent[:])
 }

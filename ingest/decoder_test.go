@@ -118,7 +118,7 @@ func TestBadOptions(t *testing.T) {
 	for want, options := range map[string]ingest.Options{
 		"unknown preset": {Preset: "segmint"},
 		"one list only":  {Fields: ingest.Fields{User: "a[].u", Type: "b[].t"}},
-		"date order":     {DateOrder: "ymd"},
+		"date order":     {DateOrder: "ydm"},
 		"form a chain":   {Types: ingest.Rules{Rename: []ingest.Rename{{From: "a", To: "b"}, {From: "b", To: "c"}}}},
 		"URL must look":  {Registry: ingest.Registry{URL: "registry:8081"}},
 	} {

@@ -4,16 +4,17 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/nextwhen/nextwhen/event"
-	"github.com/nextwhen/nextwhen/ingest/internal/numeral"
-	"github.com/nextwhen/nextwhen/internal/codec"
+	"github.com/nextwhen/nextwhen/ingest/internal/format"
+	"github.com/nextwhen/nextwhen/ingest/internal/spool"
 )
 
 // Files reads events from files, whose formats and compression their content tells.
 type Files struct {
-	// Paths are read in order. "-" is Stdin.
+	// Paths are read in order. A folder stands for the files under it, and "-" is Stdin.
 	Paths   []string
 	Options Options
 	Stdin   io.Reader
@@ -21,8 +22,16 @@ type Files struct {
 	Encoding string
 	// SkipBad counts and skips the rows that would stop the reading.
 	SkipBad bool
-	// Verbatim keeps all the attributes of the records that AppendRecord wrote, as a topic does.
+	// Ties says how to order the events of one instant. By default, the way that the rows were sorted tells.
+	Ties Ties
+	// KeepStrays keeps the events whose dates are too far from all others to be believed.
+	KeepStrays bool
+	// UntilEnd makes InTimeOrder leave out the strays after the end of observation, as End finds it.
+	UntilEnd bool
+	// Verbatim takes records that AppendRecord wrote as a topic does: with all their attributes, and in their order.
 	Verbatim bool
+	// Describe fills in the summary's Candidates.
+	Describe bool
 	// MaxRows, unless 0, ends the reading after about so many rows.
 	MaxRows int
 	// MaxEvents, unless 0, makes Log keep a sample of whole users that has about so many events.
@@ -35,10 +44,13 @@ type Files struct {
 	Progress func(share float64)
 }
 
+// CheckEncoding refuses a name that Files.Encoding does not take.
+func CheckEncoding(name string) error { return format.CheckEncoding(name) }
+
 // Position is where an event was read.
 type Position struct {
 	File string
-	// Line counts from 1. In a Parquet file, it counts rows.
+	// Line counts from 1. In a Parquet file or a workbook, it counts rows.
 	Line int
 	// Index counts, from 0, the events before this one that were on the same line.
 	Index int
@@ -55,7 +67,7 @@ func (p Position) String() string {
 
 // Summary says what was read.
 type Summary struct {
-	// Rows counts every row, and Events the events in them, links aside.
+	// Rows counts every row, and Events the events in them, without links, strays and the further lines of orders.
 	Rows, Events int
 	// Skipped counts the rows left out on purpose.
 	Skipped map[Skip]int
@@ -63,86 +75,97 @@ type Summary struct {
 	Bad int
 	// FirstBad is the position and cause of the first of them.
 	FirstBad error
-	// Notes say, each in a sentence, what else was left out or assumed.
+	// Notes say, each in a sentence, what else was left out or decided.
 	Notes []string
 	// Sampled is the share of users that Log kept, or 0 if it kept all.
 	Sampled float64
 	// Cut is set if MaxRows ended the reading.
 	Cut, Undated bool
-	// Format and Layout describe the last file.
-	Format string
-	Layout Layout
+	// Format and Layout describe the last file, and Candidates the first.
+	Format     string
+	Layout     Layout
+	Candidates []Candidate
 }
 
-// Each visits every event in file order. An event's strings may be slices of a larger buffer.
+func (s *Summary) note(text string) {
+	if !slices.Contains(s.Notes, text) {
+		s.Notes = append(s.Notes, text)
+	}
+}
+
+// Add adds the counts and notes of other files.
+func (s *Summary) Add(other *Summary) {
+	s.Rows, s.Events, s.Bad, s.FirstBad = s.Rows+other.Rows, s.Events+other.Events, s.Bad+other.Bad, cmp.Or(s.FirstBad, other.FirstBad)
+	for skip, count := range other.Skipped {
+		s.skip(skip, count)
+	}
+	for _, note := range other.Notes {
+		s.note(note)
+	}
+}
+
+func (s *Summary) skip(kind Skip, count int) {
+	if s.Skipped == nil {
+		s.Skipped = map[Skip]int{}
+	}
+	if count > 0 {
+		s.Skipped[kind] += count
+	}
+}
+
+// Each visits the events of every row in file order, with the lines of an order still apart.
+// An event's strings may be slices of a larger buffer.
 func (f *Files) Each(ctx context.Context, visit func(Event, Position) error) (Summary, error) {
-	return f.each(ctx, 1, func(e *placed) error { return visit(e.Event, f.position(e)) })
+	r := f.newReading(ctx)
+	err := r.each(1, func(e *spool.Event) error { return visit(e.Message, r.position(e)) })
+	return r.summary, err
 }
 
-// InTimeOrder visits every event in time order, ties in file order. It reads all the files first.
+// InTimeOrder visits every event in time order. It reads all the files first.
 func (f *Files) InTimeOrder(ctx context.Context, visit func(Event, Position) error) (Summary, error) {
 	const readingShare = 0.25
-	all := f.newSpool(true)
-	defer all.close()
-	summary, err := f.each(ctx, readingShare, all.add)
-	if err != nil {
-		return summary, err
+	r, all := f.newReading(ctx), f.newSpool(true)
+	defer all.Close()
+	err := r.each(readingShare, all.Add)
+	if err == nil {
+		var repeats repeatCounter
+		err = r.arranged(all, true, readingShare, func(e *spool.Event) error {
+			repeats.add(&e.Event)
+			return visit(e.Message, r.position(e))
+		})
+		r.summary.skip(Repeated, repeats.count)
 	}
-	return summary, f.drain(ctx, all, readingShare, func(e *placed) error { return visit(e.Event, f.position(e)) })
+	return r.summary, err
 }
 
-// each reads the files, as the given share of the work.
-func (f *Files) each(ctx context.Context, share float64, visit func(*placed) error) (Summary, error) {
-	summary := Summary{Skipped: map[Skip]int{}}
-	meter := newMeter(f.Paths, func(done float64) { f.report(share * done) })
-	dated, values := new(calendar), valueTally{}
-	for i := range f.Paths {
-		options := f.Options
-		options.Guess = true
-		d, err := NewDecoder(options)
-		if err != nil {
-			return summary, err
-		}
-		d.inFile, d.verbatim, d.clock.file = true, f.Verbatim, &fileTimes{}
-		d.values.usual = numeral.Point
-		r := &fileReader{Decoder: d, ctx: ctx, files: f, file: i, summary: &summary, calendar: dated, tally: values, visit: visit}
-		err = r.read(meter)
-		if summary.Layout = d.Layout(); err != nil {
-			return summary, err
-		} else if summary.Cut {
-			break
-		}
-	}
-	var err error
-	summary.Notes, err = values.report(&f.Options, &summary)
-	return summary, err
+// repeatCounter counts the events, in time order, that a history will drop as repeats.
+type repeatCounter struct {
+	count int
+	// first is the first event of the instant, and others has the rest.
+	first  userID
+	time   event.Time
+	others map[userID]bool
 }
 
-// drain empties a spool, as what is left of the work after the given share.
-func (f *Files) drain(ctx context.Context, s *spool, done float64, visit func(*placed) error) error {
-	visited, total := 0, s.count
-	return s.drain(func(e *placed) error {
-		if visited++; visited%checkEvery == 0 {
-			f.report(done + (1-done)*float64(visited)/float64(total))
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-		}
-		return visit(e)
-	})
+type userID struct {
+	user string
+	id   uint32
 }
 
-// checkEvery is how many rows pass between looks at the context.
-const checkEvery = 1024
-
-func (f *Files) report(share float64) {
-	if f.Progress != nil {
-		f.Progress(share)
+func (c *repeatCounter) add(e *event.Event) {
+	switch key := (userID{e.User, e.ID}); {
+	case e.ID == 0 || e.Type == "":
+	case e.Time != c.time || c.first.id == 0:
+		c.first, c.time, c.others = key, e.Time, nil
+	case key == c.first || c.others[key]:
+		c.count++
+	case c.others == nil:
+		c.others = map[userID]bool{key: true}
+	default:
+		c.others[key] = true
 	}
 }
 
-func (f *Files) position(e *placed) Position { return Position{f.Paths[e.file], e.line, e.index} }
-
-func (f *Files) newSpool(inTimeOrder bool) *spool {
-	return &spool{memory: cmp.Or(f.Memory, 64<<20), inTimeOrder: inTimeOrder, writer: codec.Writer{Standalone: true}}
+func (f *Files) newSpool(inTimeOrder bool) *spool.Spool {
+	return spool.New(cmp.Or(f.Memory, 64<<20), inTimeOrder)
 }

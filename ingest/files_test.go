@@ -125,11 +125,12 @@ func TestFiles(t *testing.T) {
 		{`<?xml version="1.0" encoding="x"?><log/>`, "error: unknown encoding"},
 		{gzipped(twoCSV)[:60], "error: damaged or cut short"},
 		{"PK\x03\x04", "error: save it as CSV"},
-		{"Obj\x01\x00", "error: it is not CSV"},
+		{"Obj\x01\x00", "error: it is an Avro file"},
+		{"\x7fELF\x00", "error: it is not CSV"},
 	} {
 		expect(t, readAll(t, stdin(c[0])), c[1])
 	}
-	expect(t, readAll(t, &ingest.Files{Paths: []string{t.TempDir()}}), "error: it is a directory")
+	expect(t, readAll(t, &ingest.Files{Paths: []string{t.TempDir()}}), "error: the folder has no file")
 	expect(t, readAll(t, &ingest.Files{Paths: []string{"absent.csv"}}), "error: absent.csv: ")
 
 	files := stdin("user,type,day,\"hour, local\"\nu,caf\xe9,2027-01-02,12:00")

@@ -8,6 +8,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/ingest/internal/spool"
 	"github.com/nextwhen/nextwhen/internal/profile"
 )
 
@@ -15,58 +16,61 @@ import (
 // sequences are the histories that the same events give a stream, in time order.
 func (f *Files) Log(ctx context.Context, types *event.Types) (*event.Log, Summary, error) {
 	const readingShare = 0.8
-	all, users := f.newSpool(false), &userSample{links: map[string]string{}}
-	defer all.close()
-	summary, err := f.each(ctx, readingShare, func(e *placed) error {
-		users.add(e.Event)
-		return all.add(e)
-	})
-	if err != nil {
-		return nil, summary, err
+	r, all, users := f.newReading(ctx), f.newSpool(false), &userSample{links: map[string]string{}}
+	defer all.Close()
+	if err := r.each(readingShare, func(e *spool.Event) error {
+		users.add(e.Message)
+		return all.Add(e)
+	}); err != nil {
+		return nil, r.summary, err
 	}
-	sampled := f.MaxEvents > 0 && summary.Events > f.MaxEvents
+	sampled := f.MaxEvents > 0 && r.summary.Events > f.MaxEvents
 	if sampled {
-		summary.Sampled = users.limit(f.MaxEvents)
+		r.summary.Sampled = users.limit(f.MaxEvents)
 	}
-	kept := func(next func(*placed) error) func(*placed) error {
-		return func(e *placed) error {
-			if sampled && !users.has(e.User) {
-				return nil
+	builder, added := event.NewLogBuilder(types), 0
+	add := func(e *spool.Event) { builder.Add(e.Event) }
+	// Links and debouncing depend on what came before.
+	var profiles *profile.Users[struct{}]
+	if len(users.links) > 0 || len(f.Options.Debounce) > 0 {
+		profiles = profile.NewUsers[struct{}](profile.Step{Limits: cmp.Or(f.Limits, event.DefaultLimits()), Debounce: f.Options.Debounce, Whole: true, Types: event.NewTypes()})
+		add = func(e *spool.Event) {
+			if _, outcome := profiles.Add(e.Message, struct{}{}); outcome == profile.Debounced {
+				r.summary.Skipped[Debounced]++
 			}
-			return next(e)
 		}
 	}
-
-	builder := event.NewLogBuilder(types)
-	if len(users.links) == 0 && len(f.Options.Debounce) == 0 {
-		err = f.drain(ctx, all, readingShare, kept(func(e *placed) error {
-			builder.Add(e.Event.Event)
+	visit := func(e *spool.Event) error {
+		if sampled && !users.has(e.User) {
 			return nil
-		}))
-		return builder.Log(), summary, err
-	}
-	// Links and debouncing depend on what came before.
-	sorted := f.newSpool(true)
-	defer sorted.close()
-	if err := f.drain(ctx, all, readingShare, kept(sorted.add)); err != nil {
-		return nil, summary, err
-	}
-	profiles := profile.NewUsers[struct{}](profile.Step{Limits: cmp.Or(f.Limits, event.DefaultLimits()), Debounce: f.Options.Debounce, Whole: true, Types: event.NewTypes()})
-	if err := sorted.drain(func(e *placed) error {
-		if _, outcome := profiles.Add(e.Event, struct{}{}); outcome == profile.Debounced {
-			summary.Skipped[Debounced]++
+		}
+		if add(e); !e.LinkOnly() {
+			added++
 		}
 		return nil
-	}); err != nil {
-		return nil, summary, err
 	}
-	for user := range profiles.All() {
-		for _, entry := range user.Entries {
-			builder.Add(profiles.Types().Event(user.ID, entry, summary.Undated))
+	var err error
+	if profiles != nil || r.needsSorting() {
+		err = r.arranged(all, false, readingShare, visit)
+	} else {
+		next, endStrays := r.withoutStrays(visit)
+		err = r.drain(all, readingShare, next)
+		endStrays()
+	}
+	if err != nil {
+		return nil, r.summary, err
+	}
+	if profiles != nil {
+		for user := range profiles.All() {
+			for _, entry := range user.Entries {
+				builder.Add(profiles.Types().Event(user.ID, entry, r.summary.Undated))
+			}
+			user.Entries = nil // so that the events are not held twice
 		}
-		user.Entries = nil // so that the events are not held twice
 	}
-	return builder.Log(), summary, nil
+	log := builder.Log()
+	r.summary.skip(Repeated, added-log.Events()-r.summary.Skipped[Debounced])
+	return log, r.summary, nil
 }
 
 // userSample chooses whole users by their hash, so that the same files give the same sample.

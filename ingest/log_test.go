@@ -74,6 +74,7 @@ func TestLogsMatchProfiles(t *testing.T) {
 			events, content = append(events, e), append(ingest.AppendRecord(content, e), '\n')
 		}
 		files := stdin(string(content))
+		files.Ties = ingest.AsWritten
 		files.Memory = rapid.SampledFrom([]int{0, 300}).Draw(r, "memory")
 		files.Options.Debounce = ingest.Debounce{{Types: "a", Window: time.Duration(rapid.IntRange(0, 5).Draw(r, "window")) * time.Second}}
 

@@ -1,9 +1,17 @@
 package ingest
 
 import (
-	"crypto/tls"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/ingest/internal/clock"
+	"github.com/nextwhen/nextwhen/ingest/internal/field"
+	"github.com/nextwhen/nextwhen/ingest/internal/registry"
+	"github.com/nextwhen/nextwhen/ingest/internal/role"
 	"github.com/nextwhen/nextwhen/internal/profile"
 )
 
@@ -13,6 +21,9 @@ type Options struct {
 	Preset string
 	// Fields override the preset and the usual names.
 	Fields Fields
+	// DefaultType is the type of events that have none. If it is empty, and Fields.Type
+	// is "none", they are a "purchase", or a "refund" if they pay back.
+	DefaultType string
 	// Attributes are the only other values that are kept of an event, with its Amount.
 	Attributes []Attribute
 	// Amount is where an event's worth is: an expression, or a product of them such as quantity*price.
@@ -34,6 +45,8 @@ type Options struct {
 	TimeZone *time.Location
 	// DateOrder settles dates such as 01/02/2027.
 	DateOrder DateOrder
+	// TimeFormat, unless empty, is tried first on each time. It is written as for strftime.
+	TimeFormat string
 
 	// Types renames and filters event types.
 	Types Rules
@@ -58,6 +71,7 @@ type DebounceRule = profile.DebounceRule
 //	userId,anonymousId   the first that has a value
 //	category+action      those that have a value, joined by ":"
 //	events[].type        one event for each element of a list
+//	items[]              one event for each user in a list of them
 //	@key, @key.id        the record's key, or a path in it
 //	@header.name         one of the record's headers
 type Fields struct {
@@ -65,27 +79,74 @@ type Fields struct {
 	// Anonymous is the id used before logging in. It stands in for an absent User,
 	// and is linked to a present one. "none" turns that off.
 	Anonymous string
+	// Stage says whether an activity starts or completes. Any stage but the last is added to the type.
+	Stage string
+	// Order is shared by the lines that make one event, in files that are read in time order.
+	Order string
+}
+
+func (f *Fields) all() [role.Count]*string {
+	return [...]*string{
+		role.User: &f.User, role.Type: &f.Type, role.Time: &f.Time, role.ID: &f.ID,
+		role.Anonymous: &f.Anonymous, role.Stage: &f.Stage, role.Order: &f.Order,
+	}
+}
+
+// mention reports whether any field's expression holds the text.
+func (f *Fields) mention(text string) bool {
+	all := f.all()
+	return slices.ContainsFunc(all[:], func(expression *string) bool { return strings.Contains(*expression, text) })
+}
+
+// listPath returns the list of records that the fields take their events from, if any.
+func (f *Fields) listPath() (string, error) {
+	found := ""
+	for _, expression := range f.all() {
+		for _, path := range field.Paths(*expression) {
+			list, rest, ok := strings.Cut(path, field.EachMark)
+			if !ok {
+				continue
+			}
+			if found != "" && found != list || strings.Contains(rest, field.EachMark) {
+				return "", fmt.Errorf("field %q: events can come from one list only", *expression)
+			}
+			found = list
+		}
+	}
+	return found, nil
+}
+
+func (o *Options) clock() clock.Settings {
+	return clock.Settings{Unit: o.TimeUnit, Undated: o.Undated, Days: o.DayNumbers, Zone: o.TimeZone, Order: o.DateOrder, Format: o.TimeFormat}
+}
+
+// ParseTime reads one time as it would be read in a record, and reports whether it is undated.
+func ParseTime(text string, options Options) (t event.Time, undated bool, err error) {
+	c := clock.New(options.clock())
+	read, err := c.Parse(strings.TrimSpace(text))
+	return read.Time, read.Undated, err
 }
 
 // DayNumbers is a way to write a calendar date as a number.
-type DayNumbers string
+type DayNumbers = clock.DayNumbers
 
 // The values of DayNumbers.
 const (
 	// Spreadsheet counts days from 30 December 1899.
-	Spreadsheet DayNumbers = "excel"
+	Spreadsheet = clock.Spreadsheet
 	// Compact runs year, month and day together.
-	Compact DayNumbers = "yyyymmdd"
+	Compact = clock.Compact
 )
 
-// DateOrder says which comes first in a date that ends with its year. If it is
+// DateOrder says which comes first in a date such as 01/02/2027 or 27/01/02. If it is
 // empty, a file must settle the order itself.
-type DateOrder string
+type DateOrder = clock.Order
 
 // The values of DateOrder.
 const (
-	DayFirst   DateOrder = "dmy"
-	MonthFirst DateOrder = "mdy"
+	DayFirst   = clock.DayFirst
+	MonthFirst = clock.MonthFirst
+	YearFirst  = clock.YearFirst
 )
 
 // DecimalMark says what comes before the fraction of a number.
@@ -98,8 +159,9 @@ const (
 )
 
 // Registry locates a Confluent-style schema registry.
-type Registry struct {
-	URL, Username, Password string
-	// TLS, if not nil, replaces the system's settings for an https URL.
-	TLS *tls.Config
+type Registry = registry.Settings
+
+// CheckRegistry reports whether the schema registry answers, and accepts the credentials.
+func CheckRegistry(ctx context.Context, settings Registry) error {
+	return registry.Check(ctx, settings)
 }

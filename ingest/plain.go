@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/ingest/internal/row"
 )
 
 // plainMark is the first member of the records that AppendRecord writes. Its value is their version.
@@ -80,7 +81,7 @@ func AppendTime(dst []byte, t event.Time, undated bool) []byte {
 	return dst
 }
 
-func (r *row) isPlain() bool { return len(r.names) > 0 && r.names[0] == plainMark }
+func isPlain(r *row.Row) bool { return len(r.Names) > 0 && r.Names[0] == plainMark }
 
 // readPlain reads the row in hand, which AppendRecord wrote. On a topic, its sender has named the
 // attributes that it carries. Of a file's, only those are kept that the options name.
@@ -89,42 +90,48 @@ func (d *Decoder) readPlain() error {
 	if err != nil {
 		return err
 	}
-	d.last, d.timed, d.clock.lastUnit = plainBinding, true, 0
-	attributes, amount := d.row.get(plainAttributes), d.row.get(plainAmount)
-	d.row.truncate(0)
-	if amount.kind == object {
-		d.row.addMembers("", amount.text)
+	d.last, d.timed, d.clock.LastUnit = plainBinding, true, 0
+	attributes, amount := d.row.Get(plainAttributes), d.row.Get(plainAmount)
+	d.row.Truncate(0)
+	if amount.Kind == row.Object {
+		d.row.AddMembers("", amount.Text)
 	}
-	amounts := len(d.row.names)
-	if attributes.kind == object {
-		d.row.addMembers("", attributes.text)
+	amounts := len(d.row.Names)
+	if attributes.Kind == row.Object {
+		d.row.AddMembers("", attributes.Text)
 	}
-	if d.inFile && !d.verbatim {
-		return d.accept(e, e.Time, d.bindingFor(&d.row, noPreset).values, d.row.cells)
+	if d.observe != nil {
+		d.observe(plainBinding, &d.row)
+		return nil
+	}
+	if d.inFile && !d.verbatim && len(d.values.named) == 0 {
+		return d.accept(e, aside{}, nil, nil)
+	} else if d.inFile && !d.verbatim {
+		return d.accept(e, aside{}, d.bindingFor(&d.row, noPreset).values, d.row.Cells)
 	}
 	if e.Attributes, err = d.values.carried(&d.row, amounts); err != nil {
 		return err
 	}
-	return d.accept(e, e.Time, nil, nil)
+	return d.accept(e, aside{}, nil, nil)
 }
 
 // plainEvent reads a row that AppendRecord wrote.
-func plainEvent(r *row) (e Event, err error) {
-	if version := r.cells[0].text; version != plainVersion {
-		return e, fmt.Errorf("the record has format %s, and this nextwhen reads format %s", quote(version), plainVersion)
+func plainEvent(r *row.Row) (e Event, err error) {
+	if version := r.Cells[0].Text; version != plainVersion {
+		return e, fmt.Errorf("the record has format %s, and this nextwhen reads format %s", row.Quote(version), plainVersion)
 	}
-	e.User, e.Type, e.Anonymous = r.get("user").text, r.get("type").text, r.get("anonymous_id").text
+	e.User, e.Type, e.Anonymous = r.Get("user").Text, r.Get("type").Text, r.Get("anonymous_id").Text
 	if e.User == "" || e.LinkOnly() && !e.Links() {
 		return e, errors.New("the record has no user or no type")
 	}
-	if hash := r.get("id_hash").text; hash != "" {
+	if hash := r.Get("id_hash").Text; hash != "" {
 		id, err := strconv.ParseUint(hash, 10, 32)
 		if err != nil {
-			return e, fmt.Errorf("id_hash %s is not a 32-bit number", quote(hash))
+			return e, fmt.Errorf("id_hash %s is not a 32-bit number", row.Quote(hash))
 		}
 		e.ID = uint32(id)
 	}
-	e.Time, e.Undated, err = ParseTime(r.get("time").text, Options{Undated: true})
+	e.Time, e.Undated, err = ParseTime(r.Get("time").Text, Options{Undated: true})
 	return e, err
 }
 

@@ -4,6 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/nextwhen/nextwhen/ingest/internal/field"
+	"github.com/nextwhen/nextwhen/ingest/internal/role"
+	"github.com/nextwhen/nextwhen/ingest/internal/row"
 )
 
 // preset describes an envelope. A field that it leaves open, or that a record
@@ -12,13 +16,14 @@ type preset struct {
 	name   string
 	fields Fields
 	// matches reports whether a row's names give the envelope away. It may be nil.
-	matches func(*header) bool
+	matches func(*field.Header) bool
 	// bookkeeping types are no actions, though they may link ids.
 	bookkeeping []string
-	// lifecycle is where a process log says whether an activity starts or completes.
-	lifecycle string
+	// custom is where the type is of the events that have one of customTypes.
+	custom      string
+	customTypes []string
 	// reshape, if not nil, prepares a row for the fields, or reports that it holds no action.
-	reshape func(*row) (action bool)
+	reshape func(*row.Row) (action bool)
 }
 
 var (
@@ -37,8 +42,9 @@ var (
 	}
 	snowplow = &preset{
 		name:    "snowplow",
-		fields:  Fields{User: "user_id", Anonymous: "domain_userid", Type: "event_name", Time: "derived_tstamp,collector_tstamp", ID: "event_id"},
+		fields:  Fields{User: "user_id", Anonymous: "domain_userid", Type: "event_name,event", Time: "derived_tstamp,collector_tstamp", ID: "event_id"},
 		matches: named("derived_tstamp", "domain_userid"),
+		custom:  "se_category+se_action", customTypes: []string{"event", "struct"},
 	}
 )
 
@@ -48,7 +54,7 @@ var presets = []*preset{
 	{
 		name: "debezium",
 		fields: Fields{
-			Type: "source.table+op", Time: "source.ts_ms",
+			Type: "source.table+source.collection+op", Time: "source.ts_ms",
 			ID: "@key+op+source.lsn+source.file+source.pos+source.row+source.change_lsn+source.scn+source.ord",
 		},
 		matches: named("op source after", "op source before"),
@@ -66,7 +72,7 @@ var presets = []*preset{
 	snowplow,
 	{
 		name:    "ga4",
-		fields:  Fields{User: "user_id", Anonymous: "user_pseudo_id", Type: "event_name", Time: "event_timestamp", ID: none},
+		fields:  Fields{User: "user_id", Anonymous: "user_pseudo_id", Type: "event_name", Time: "event_timestamp", ID: field.None},
 		matches: named("user_pseudo_id event_name"),
 	},
 	{
@@ -96,28 +102,35 @@ var presets = []*preset{
 	{
 		name: "mixpanel",
 		fields: Fields{
-			User:      "properties.$identified_id,properties.$user_id,@device,properties.distinct_id",
+			User:      "@known,properties.$identified_id,properties.$user_id,@device,properties.distinct_id",
 			Anonymous: "@alias,properties.$anon_id,properties.$anon_distinct_id,properties.$device_id",
 			Type:      "event", Time: "properties.time", ID: "properties.$insert_id",
 		},
-		matches:     func(h *header) bool { return len(h.names) == 2 && named("event properties")(h) },
+		matches:     func(h *field.Header) bool { return len(h.Names) == 2 && named("event properties")(h) },
 		bookkeeping: []string{"$identify", "$create_alias", "$merge"},
 		reshape:     findMixpanelIDs,
 	},
 	{name: "plain", fields: Fields{User: "user", Type: "type", Time: "time"}, matches: named("user type time")},
 	{
-		name: "xes", fields: Fields{User: "case:concept:name,case_id,case"}, lifecycle: "lifecycle:transition,lifecycle",
-		matches: func(h *header) bool {
-			return h.column("case:concept:name") >= 0 || h.column("activity") >= 0 && max(h.column("case_id"), h.column("case")) >= 0
+		name: "ocel", fields: Fields{User: "relationships[].objectId", Type: "type", Time: "time", ID: "id"},
+		matches: func(h *field.Header) bool { return named("id type time relationships")(h) && role.User.Usual(h) == nil },
+	},
+	{
+		name: "xes", fields: Fields{User: "case:concept:name,case_id,case", Stage: "lifecycle:transition,lifecycle"},
+		matches: func(h *field.Header) bool {
+			return h.Column("case:concept:name") >= 0 || h.Column("activity") >= 0 && max(h.Column("case_id"), h.Column("case")) >= 0
 		},
 	},
 }
 
+// isEnvelope reports whether the preset's maker says where the parts are, so that values need not.
+func (p *preset) isEnvelope() bool { return p != noPreset && p.name != "plain" && p.name != "xes" }
+
 // named matches a header that has every name of any one of the sets, spelled exactly.
-func named(sets ...string) func(*header) bool {
-	return func(h *header) bool {
+func named(sets ...string) func(*field.Header) bool {
+	return func(h *field.Header) bool {
 		return slices.ContainsFunc(sets, func(set string) bool {
-			return !slices.ContainsFunc(strings.Fields(set), func(name string) bool { return !slices.Contains(h.names, name) })
+			return !slices.ContainsFunc(strings.Fields(set), func(name string) bool { return !slices.Contains(h.Names, name) })
 		})
 	}
 }
@@ -146,7 +159,7 @@ func presetNamed(name string) (*preset, error) {
 }
 
 // recognise returns the envelope that a row's names give away.
-func recognise(h *header) *preset {
+func recognise(h *field.Header) *preset {
 	for _, p := range presets {
 		if p.matches != nil && p.matches(h) {
 			return p

@@ -6,16 +6,23 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/nextwhen/nextwhen/ingest/internal/format"
+	"github.com/nextwhen/nextwhen/ingest/internal/registry"
+	"github.com/nextwhen/nextwhen/ingest/internal/row"
 )
 
 const maxHeaders = 1000
+
+// Names of the cells that a record's key and headers become.
+const keyName, headerPrefix = "@key", "@header."
 
 // envelope is the record in hand.
 type envelope struct {
 	Record
 	ctx context.Context
 	// key is the decoded key, once a field has needed it.
-	key cell
+	key row.Cell
 }
 
 // Decode returns a record's events, in a slice that the next call reuses. A
@@ -23,7 +30,7 @@ type envelope struct {
 // that is not ErrUnavailable is the reason to reject the whole record.
 func (d *Decoder) Decode(ctx context.Context, record Record) ([]Event, Skip, error) {
 	if len(record.Value) > MaxRecordBytes {
-		return nil, "", errTooLarge
+		return nil, "", row.ErrTooLarge
 	}
 	if len(record.Headers) > maxHeaders {
 		return nil, "", fmt.Errorf("the record is over the limit of %d headers", maxHeaders)
@@ -60,51 +67,46 @@ func (d *Decoder) readRecord() error {
 		d.leaveOut(Tombstone)
 		return nil
 	}
-	source, err := d.registry.unframe(d.record.ctx, record.Value, record.header(valueSchemaHeader))
-	var value cell
-	if err == nil {
-		value, err = parseJSON(source)
+	var value row.Cell
+	var err error
+	source, schema := registry.AsText(record.Value), record.header(registry.ValueHeader)
+	switch {
+	case !registry.IsFramed(record.Value, schema):
+		value, err = row.ParseJSON(source)
+	case inHeaders:
+		value, err = d.registry.Read(d.record.ctx, record.Value, schema, nil)
+	default:
+		if value, err = d.registry.Read(d.record.ctx, record.Value, schema, &d.row); value == registry.InRow && err == nil {
+			return d.readMembers()
+		}
 	}
 	switch {
 	case errors.Is(err, ErrUnavailable):
 		return err
-	case inHeaders && (binary || value.kind != object):
+	case inHeaders && (binary || value.Kind != row.Object):
 		return d.readHeaders(value, err, binary)
 	case err == nil:
 		return d.readValue(value)
-	case (d.preset == nil || d.preset == snowplow) && isSnowplowTSV(source):
+	case (d.preset == nil || d.preset == snowplow) && format.IsSnowplowTSV(source):
 		return d.readSnowplow(source)
 	}
 	return err
 }
 
 // readHeaders reads a record whose value, which may have failed to parse, is only data.
-func (d *Decoder) readHeaders(value cell, parseErr error, cloudEvent bool) error {
+func (d *Decoder) readHeaders(value row.Cell, parseErr error, cloudEvent bool) error {
 	if !cloudEvent {
 		return d.readRow(&d.row, d.preset)
 	}
 	if parseErr != nil {
-		value = cell{}
+		value = row.Cell{}
 	}
 	addCloudEventHeaders(&d.row, &d.record.Record)
-	d.row.add("data", value)
-	if value.kind == object {
-		d.row.addMembers("", value.text)
+	d.row.Add("data", value)
+	if value.Kind == row.Object {
+		d.row.AddMembers("", value.Text)
 	}
 	return d.readRow(&d.row, cloudEvents)
-}
-
-func (d *Decoder) readSnowplow(source string) error {
-	for line := range strings.Lines(source) {
-		d.row.truncate(0)
-		if err := addSnowplowColumns(&d.row, line); err != nil {
-			return err
-		}
-		if err := d.readRow(&d.row, snowplow); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // header returns the value of the last header with this key, or nil.
@@ -118,35 +120,42 @@ func (r *Record) header(key string) []byte {
 }
 
 // addKeyAndHeaders adds those of the record in hand to a row, if its fields need them.
-func (d *Decoder) addKeyAndHeaders(r *row, b *binding) error {
+func (d *Decoder) addKeyAndHeaders(r *row.Row, b *binding) error {
 	if b.needsHeaders {
 		for _, h := range slices.Backward(d.record.Headers) {
-			r.add(headerPrefix+h.Key, cell{string(h.Value), text})
+			r.Add(headerPrefix+h.Key, row.TextCell(string(h.Value)))
 		}
 	}
 	if !b.needsKey || len(d.record.Key) == 0 {
 		return nil
 	}
-	if d.record.key.kind == absent {
-		source, err := d.registry.unframe(d.record.ctx, d.record.Key, d.record.header(keySchemaHeader))
+	if d.record.key.Kind == row.Absent {
+		key, err := d.readKey()
 		if errors.Is(err, ErrUnavailable) {
 			return err
+		} else if err != nil {
+			key = row.Failed(err)
 		}
-		d.record.key = keyCell(source, err)
+		d.record.key = key
 	}
-	r.add(keyName, d.record.key)
+	r.Add(keyName, d.record.key)
 	return nil
 }
 
-// keyCell reads a key, which is plain text, or JSON from a converter or a schema.
-func keyCell(source string, err error) cell {
-	if err != nil {
-		return cell{err.Error(), unreadable}
+// readKey reads a key, which is plain text, or JSON from a converter or a schema.
+func (d *Decoder) readKey() (row.Cell, error) {
+	key := row.TextCell(registry.AsText(d.record.Key))
+	if schema := d.record.header(registry.KeyHeader); registry.IsFramed(d.record.Key, schema) {
+		decoded, err := d.registry.Read(d.record.ctx, d.record.Key, schema, nil)
+		if decoded.Kind > row.Boolean { // a whole key may serve as an id
+			decoded.Kind = row.Text
+		}
+		return decoded, err
 	}
-	if strings.HasPrefix(source, `"`) {
-		if quoted, err := parseJSON(source); err == nil {
-			return quoted
+	if strings.HasPrefix(key.Text, `"`) {
+		if quoted, err := row.ParseJSON(key.Text); err == nil {
+			return quoted, nil
 		}
 	}
-	return cell{source, text}
+	return key, nil
 }

@@ -12,7 +12,10 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/ingest/internal/field"
 	"github.com/nextwhen/nextwhen/ingest/internal/numeral"
+	"github.com/nextwhen/nextwhen/ingest/internal/role"
+	"github.com/nextwhen/nextwhen/ingest/internal/row"
 )
 
 // valueReader reads the attributes and the amount of events.
@@ -22,6 +25,8 @@ type valueReader struct {
 	// in a file that has not shown its own, and 0 on a topic.
 	mark, usual numeral.Mark
 	unread      []Unread
+	// asked is set once an event's values have been read.
+	asked bool
 	// conflict is set once a file has shown two decimal marks where it matters.
 	conflict error
 
@@ -52,7 +57,7 @@ type namedValue struct {
 // boundValue is where a named value is in rows that have the same names. Only an amount has several factors.
 type boundValue struct {
 	*namedValue
-	factors []field
+	factors []field.Field
 }
 
 var decimalMarkNames = map[DecimalMark]numeral.Mark{"": 0, DecimalPoint: numeral.Point, ".": numeral.Point, DecimalComma: numeral.Comma, ",": numeral.Comma}
@@ -63,17 +68,17 @@ func newValueReader(o *Options) (valueReader, error) {
 	if v.mark, known = decimalMarkNames[o.DecimalMark]; !known {
 		return v, fmt.Errorf("the decimal mark is %q: choose %s or %s", o.DecimalMark, DecimalPoint, DecimalComma)
 	}
-	if o.Amount != "" && o.Amount != none {
+	if o.Amount != "" && o.Amount != field.None {
 		v.named = append(v.named, &namedValue{Attribute: Attribute{Field: o.Amount, As: AsNumber}, number: event.NewLabel(event.Amount, o.Amount, "")})
 	}
 	for _, a := range o.Attributes {
 		at := slices.IndexFunc(v.named, func(n *namedValue) bool { return n.Field == a.Field })
 		switch {
-		case a.Field == none:
+		case a.Field == field.None:
 		case at < 0:
 			v.named = append(v.named, &namedValue{Attribute: a, number: event.NewLabel(event.Number, a.Field, "")})
 		case a.As != "" && v.named[at].As != "" && a.As != v.named[at].As:
-			return v, fmt.Errorf("%s is named both as a number and as a category", quote(a.Field))
+			return v, fmt.Errorf("%s is named both as a number and as a category", row.Quote(a.Field))
 		default:
 			v.named[at].As = cmp.Or(v.named[at].As, a.As)
 		}
@@ -83,7 +88,7 @@ func newValueReader(o *Options) (valueReader, error) {
 	}
 	for _, n := range v.named {
 		if len(n.Field) > event.MaxLabelBytes {
-			return v, fmt.Errorf("the attribute %s is over the limit of %d bytes for a name", quote(n.Field), event.MaxLabelBytes)
+			return v, fmt.Errorf("the attribute %s is over the limit of %d bytes for a name", row.Quote(n.Field), event.MaxLabelBytes)
 		}
 	}
 	return v, nil
@@ -93,28 +98,35 @@ func (v *valueReader) mention(text string) bool {
 	return slices.ContainsFunc(v.named, func(n *namedValue) bool { return strings.Contains(n.Field, text) })
 }
 
-func (v *valueReader) bind(h *header) (values []boundValue) {
+func (v *valueReader) bind(h *field.Header) (values []boundValue) {
 	for _, n := range v.named {
 		expressions := []string{n.Field}
-		if !slices.Contains(h.names, n.Field) {
-			expressions = strings.Split(otherEachMarks.Replace(n.Field), "*")
+		if !slices.Contains(h.Names, n.Field) {
+			expressions = strings.Split(field.Normalise(n.Field), "*")
 		}
 		b := boundValue{namedValue: n}
 		for _, expression := range expressions {
-			b.factors = append(b.factors, h.bind(strings.TrimSpace(expression)))
+			b.factors = append(b.factors, h.Bind(strings.TrimSpace(expression)))
 		}
 		values = append(values, b)
 	}
 	return values
 }
 
+// sums reports whether an attribute adds up over the lines of an order: if it is a quantity, a total or a product.
+func sums(name string) bool {
+	loose := field.Loosen(name)
+	return slices.Contains(role.Quantities, loose) || slices.Contains(role.Totals, loose) || strings.Contains(name, "*")
+}
+
 func (b *boundValue) bound() bool {
-	return !slices.ContainsFunc(b.factors, func(f field) bool { return !f.bound() })
+	return !slices.ContainsFunc(b.factors, func(f field.Field) bool { return !f.Bound() })
 }
 
 // read returns the attributes of a row, or nil.
-func (v *valueReader) read(values []boundValue, cells []cell) *event.Attributes {
+func (v *valueReader) read(values []boundValue, cells []row.Cell) *event.Attributes {
 	start := v.reserve(len(values))
+	v.asked = true
 	for i := range values {
 		switch a, err := v.readOne(&values[i], cells); {
 		case err != nil:
@@ -145,19 +157,17 @@ func (v *valueReader) cut(start int) *event.Attributes {
 }
 
 // readOne returns the zero Attribute for a missing value.
-func (v *valueReader) readOne(b *boundValue, cells []cell) (none event.Attribute, err error) {
+func (v *valueReader) readOne(b *boundValue, cells []row.Cell) (none event.Attribute, err error) {
+	b.seen = b.seen || !slices.ContainsFunc(b.factors, func(f field.Field) bool { return !f.Exists(cells) })
 	product := 1.0
 	for i := range b.factors {
-		c := b.factors[i].cell(cells)
-		if !b.seen && i == len(b.factors)-1 {
-			b.seen = b.factors[i].exists(cells)
-		}
+		c := b.factors[i].Cell(cells)
 		switch {
-		case c.kind == unreadable:
-			return none, errors.New(c.text)
-		case c.kind > boolean:
-			return none, fmt.Errorf("%s is not a single value: give a path into it", quote(c.text))
-		case isGap(c.text):
+		case c.Kind == row.Unreadable:
+			return none, errors.New(c.Text)
+		case c.Kind > row.Boolean:
+			return none, fmt.Errorf("%s is not a single value: give a path into it", row.Quote(c.Text))
+		case field.IsMissing(c.Text):
 			return none, nil
 		}
 		mustBeNumber := b.As == AsNumber || len(b.factors) > 1
@@ -166,9 +176,9 @@ func (v *valueReader) readOne(b *boundValue, cells []cell) (none event.Attribute
 			return v.category(b.Field, c)
 		}
 		if !isNumber {
-			return none, fmt.Errorf("%s is not a number", quote(c.text))
+			return none, fmt.Errorf("%s is not a number", row.Quote(c.Text))
 		}
-		x, err := v.settle(b.namedValue, n, c.text)
+		x, err := v.settle(b.namedValue, n, c.Text)
 		if err != nil {
 			return none, err
 		}
@@ -180,45 +190,38 @@ func (v *valueReader) readOne(b *boundValue, cells []cell) (none event.Attribute
 	return b.number.With(product), nil
 }
 
-// isGap reports whether an attribute's text is how exports write a missing value.
-func isGap(text string) bool {
-	switch text {
-	case "N/A", "n/a", "#N/A", "<NA>", "NaT", "-", `\N`:
-		return true
-	}
-	return isNull(text)
-}
-
 // numeral reads a cell as a number, unless it is meant as a category.
-func (n *namedValue) numeral(c cell) (numeral.Numeral, bool) {
-	if _, known := slices.BinarySearch(n.texts, c.text); known || n.As == AsCategory || c.kind == boolean {
+func (n *namedValue) numeral(c row.Cell) (numeral.Numeral, bool) {
+	if _, known := slices.BinarySearch(n.texts, c.Text); known || n.As == AsCategory || c.Kind == row.Boolean {
 		return numeral.Numeral{}, false
 	}
-	if c.kind == number {
-		return numeral.Exact(c.text)
-	}
-	return numeral.Parse(c.text)
+	return numeralOf(c)
 }
 
-func (v *valueReader) category(name string, c cell) (event.Attribute, error) {
-	if c.kind == number {
-		c.text = plainNumber(c.text)
+func numeralOf(c row.Cell) (numeral.Numeral, bool) {
+	if c.IsNumber() {
+		return numeral.Exact(c.Text)
 	}
-	label, known := v.labels[labelKey{event.Category, name, c.text}]
+	return numeral.Parse(c.Text)
+}
+
+func (v *valueReader) category(name string, c row.Cell) (event.Attribute, error) {
+	c.Text = field.Text(c)
+	label, known := v.labels[labelKey{event.Category, name, c.Text}]
 	if known {
 		return event.Attribute{Label: label}, nil
 	}
-	if !utf8.ValidString(c.text) {
-		return event.Attribute{}, fmt.Errorf("%s is %w", quote(c.text), errNotUTF8)
+	if !utf8.ValidString(c.Text) {
+		return event.Attribute{}, fmt.Errorf("%s is %w", row.Quote(c.Text), row.ErrNotUTF8)
 	}
-	category := norm.NFC.String(wholeNumber(c.text))
+	category := norm.NFC.String(field.WholeNumber(c.Text))
 	if strings.EqualFold(category, "true") || strings.EqualFold(category, "false") {
 		category = strings.ToLower(category)
 	}
 	if len(category) > event.MaxLabelBytes {
-		return event.Attribute{}, fmt.Errorf("%s is over the limit of %d bytes for a category", quote(category), event.MaxLabelBytes)
+		return event.Attribute{}, fmt.Errorf("%s is over the limit of %d bytes for a category", row.Quote(category), event.MaxLabelBytes)
 	}
-	return event.Attribute{Label: v.remember(labelKey{event.Category, name, c.text}, category)}, nil
+	return event.Attribute{Label: v.remember(labelKey{event.Category, name, c.Text}, category)}, nil
 }
 
 func (v *valueReader) remember(written labelKey, category string) event.Label {
@@ -231,21 +234,21 @@ func (v *valueReader) remember(written labelKey, category string) event.Label {
 }
 
 // carried returns the attributes that AppendRecord wrote, from a row of them that starts with the amounts.
-func (v *valueReader) carried(r *row, amounts int) (*event.Attributes, error) {
-	if len(r.names) > event.MaxAttributes || amounts > 1 {
+func (v *valueReader) carried(r *row.Row, amounts int) (*event.Attributes, error) {
+	if len(r.Names) > event.MaxAttributes || amounts > 1 {
 		return nil, fmt.Errorf("the record is over the limit of %d attributes, or of one amount", event.MaxAttributes)
 	}
-	start := v.reserve(len(r.names))
-	for i, c := range r.cells {
-		key := labelKey{event.Number, r.names[i], ""}
-		n, isNumber := numeral.Exact(c.text)
+	start := v.reserve(len(r.Names))
+	for i, c := range r.Cells {
+		key := labelKey{event.Number, r.Names[i], ""}
+		n, isNumber := numeral.Exact(c.Text)
 		if i < amounts {
 			key.kind = event.Amount
-		} else if c.kind == text {
-			key.kind, key.category = event.Category, c.text
+		} else if c.Kind == row.Text {
+			key.kind, key.category = event.Category, c.Text
 		}
-		if key.kind != event.Category && (c.kind != number || !isNumber) || max(len(key.name), len(key.category)) > event.MaxLabelBytes || slices.Contains(r.names[:i], key.name) {
-			v.unread = append(v.unread, Unread{strings.Clone(key.name), fmt.Errorf("%s is not a value that nextwhen writes", quote(c.text))})
+		if key.kind != event.Category && (c.Kind != row.Number || !isNumber) || max(len(key.name), len(key.category)) > event.MaxLabelBytes || slices.Contains(r.Names[:i], key.name) {
+			v.unread = append(v.unread, Unread{strings.Clone(key.name), fmt.Errorf("%s is not a value that nextwhen writes", row.Quote(c.Text))})
 			continue
 		}
 		label, known := v.labels[key]
@@ -259,55 +262,4 @@ func (v *valueReader) carried(r *row, amounts int) (*event.Attributes, error) {
 		}
 	}
 	return v.cut(start), nil
-}
-
-// decimalMarks is what one field's numbers have shown of their decimal mark.
-type decimalMarks struct {
-	// shown is the mark of the first number that told, which is shownBy.
-	shown   numeral.Mark
-	shownBy string
-	// assumed is the mark by which the first doubtful number was read, which is doubtful.
-	assumed  numeral.Mark
-	doubtful string
-	// small is set by a whole number below 1000. Beside it, 1,234 is in the thousands.
-	small bool
-}
-
-func errDecimalMark(text string) error {
-	return fmt.Errorf("%s could be a fraction or in the thousands: give --decimal-mark %s or %s", quote(text), DecimalPoint, DecimalComma)
-}
-
-// settle returns a numeral's value. On a topic each is read alone, and in a file by the others of its field.
-func (v *valueReader) settle(of *namedValue, n numeral.Numeral, text string) (float64, error) {
-	switch {
-	case v.mark != 0 && n.Shows == v.mark.Other():
-		return 0, fmt.Errorf("%s does not fit --decimal-mark", quote(text))
-	case v.mark != 0:
-		return n.Value(v.mark), nil
-	case v.usual == 0 && n.Doubtful == numeral.Comma:
-		return 0, errDecimalMark(text)
-	case v.usual == 0:
-		return n.Value(numeral.Point), nil
-	}
-	m := &of.marks
-	switch {
-	case n.Doubtful != 0 && m.assumed == 0:
-		m.assumed, m.doubtful = cmp.Or(m.shown, v.usual), strings.Clone(text)
-	case n.Shows != 0 && m.shown == 0:
-		m.shown, m.shownBy = n.Shows, strings.Clone(text)
-	case n.Doubtful == 0 && len(text) <= 3:
-		m.small = true
-	}
-	if n.Shows != 0 && m.assumed == n.Shows.Other() {
-		v.conflict = fmt.Errorf("%s has both %s and %s: %w", quote(of.Field), quote(m.doubtful), quote(text), errDecimalMark(m.doubtful))
-	}
-	return n.Value(m.assumed), nil
-}
-
-// check refuses a file whose numbers were taken to be in the thousands on no evidence.
-func (m *decimalMarks) check() error {
-	if m.assumed != 0 && m.shown == 0 && !m.small && strings.IndexByte(m.doubtful, byte(m.assumed)) < 0 {
-		return errDecimalMark(m.doubtful)
-	}
-	return nil
 }

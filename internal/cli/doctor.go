@@ -25,7 +25,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		Use:   "doctor [FILE…]",
 		Short: "Check settings, servers and sample records, and say what to fix",
 		Long: `Show what nextwhen would read: fields, time unit and tick, types, users, the shares of
-ties and rejects, and the settings to paste.
+ties and rejects, the fields that could be attributes, and the settings to paste.
 
 With files, it samples the start of each. Without, it checks Redis, Kafka, the topics,
 permissions and the eviction policy, and samples the end of each input topic.
@@ -75,6 +75,10 @@ func (a *app) printDiagnosis(report *doctor.Report) error {
 	for _, s := range report.Samples {
 		fmt.Fprintln(a.stdout)
 		err = cmp.Or(err, display.Table(a.stdout, sampleRows(s)))
+		if len(s.Attributes) > 0 {
+			fmt.Fprint(a.stdout, "\nFields for --attribute and --amount-field, as the first rows show them. None is kept unless you name it:\n\n")
+			err = cmp.Or(err, display.Table(a.stdout, attributeRows(s.Attributes)))
+		}
 		fmt.Fprint(a.stdout, "\nSettings for nextwhen.yaml:\n\n")
 		for line := range strings.Lines(s.Settings) {
 			fmt.Fprintln(a.stdout, display.Text(strings.TrimSuffix(line, "\n")))
@@ -101,7 +105,9 @@ func sampleRows(s *doctor.Sample) [][]string {
 		{"Preset", s.Preset},
 		{"User field", s.Fields.User},
 		{"Anonymous field", s.Fields.Anonymous},
-		{"Type field", s.Fields.Type},
+		{"Type field", cmp.Or(s.Fields.Type, "none")},
+		{"Stage field", s.Fields.Stage},
+		{"Order field", s.Fields.Order},
 		{"Time field", cmp.Or(s.Fields.Time, "none: the record's own timestamp")},
 		{"Id field", cmp.Or(s.Fields.ID, "none: repeated records count twice")},
 		{"Times", fmt.Sprintf("%s, from %s to %s", times, s.First, s.Last)},
@@ -122,4 +128,20 @@ func sampleRows(s *doctor.Sample) [][]string {
 		rows = append(rows, []string{"", fmt.Sprintf("%6s  %s", display.Percent(float64(t.Events)/float64(s.Events)), t.Type)})
 	}
 	return slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" })
+}
+
+func attributeRows(all []doctor.Attribute) [][]string {
+	const shown, exampleRunes = 40, 30
+	rows := [][]string{{"Field", "Kind", "Values", "Filled", "Example"}}
+	for _, a := range all[:min(shown, len(all))] {
+		row := []string{a.Field, a.Kind, "", "", fmt.Sprintf("%.*s", exampleRunes, a.Example)}
+		if a.Values > 0 {
+			row[2], row[3] = display.Count(a.Values), display.Percent(a.Filled)
+		}
+		rows = append(rows, row)
+	}
+	if len(all) > shown {
+		rows = append(rows, []string{fmt.Sprintf("and %d more, with --json", len(all)-shown), "", "", "", ""})
+	}
+	return rows
 }

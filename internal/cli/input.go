@@ -53,7 +53,7 @@ func (a *app) read(paths []string, label string, how func(*ingest.Files) (ingest
 		return summary, err
 	}
 	for _, skip := range slices.Sorted(maps.Keys(summary.Skipped)) {
-		a.notef("Left out as %s: %s.", skip, display.Count(summary.Skipped[skip]))
+		a.noteSkipped(skip, summary.Skipped[skip])
 	}
 	if summary.Bad > 0 {
 		a.notef("Bad rows skipped: %s. The first: %s", display.Count(summary.Bad), display.Text(summary.FirstBad.Error()))
@@ -70,9 +70,18 @@ func (a *app) read(paths []string, label string, how func(*ingest.Files) (ingest
 	return summary, nil
 }
 
+func (a *app) noteSkipped(skip ingest.Skip, count int) {
+	if count > 0 {
+		a.notef("Left out as %s: %s. For each, %s.", skip, display.Count(count), skip.Why())
+	}
+}
+
 func (a *app) files(paths []string) *ingest.Files {
 	in := &a.config.Input
-	return &ingest.Files{Paths: paths, Options: in.Options, Stdin: a.stdin, Encoding: in.Encoding, SkipBad: in.SkipBad, MaxEvents: in.MaxEvents, Limits: a.config.History}
+	return &ingest.Files{
+		Paths: paths, Options: in.Options, Stdin: a.stdin, Encoding: in.Encoding, SkipBad: in.SkipBad,
+		Ties: in.Ties, KeepStrays: in.KeepStrays, MaxEvents: in.MaxEvents, Limits: a.config.History,
+	}
 }
 
 // observation says how logs were recorded, by --tick and --observed-until or

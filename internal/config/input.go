@@ -20,9 +20,11 @@ type Input struct {
 	// Tick is the resolution of recorded times, or 0 to detect it.
 	Tick time.Duration
 
-	Encoding  string
-	SkipBad   bool
-	MaxEvents int
+	Encoding   string
+	SkipBad    bool
+	MaxEvents  int
+	Ties       ingest.Ties
+	KeepStrays bool
 
 	unit, zone, observedUntil, passwordFile string
 	registryTLS                             TLS
@@ -33,7 +35,9 @@ func (in *Input) declare() []Setting {
 	return slices.Concat([]Setting{
 		key("input.preset", &o.Preset, "", "The envelope, if its field names do not give it away: "+strings.Join(ingest.Presets(), ", ")+".").flag("preset"),
 		key("input.user_field", &o.Fields.User, "", "Where the user is: a name, a path (a.b), fall-backs (a,b), parts (a+b), a list (a[].b), @key or @header.NAME.").flag("user-field"),
-		key("input.type_field", &o.Fields.Type, "", "Where the event's type is.").flag("type-field"),
+		key("input.type_field", &o.Fields.Type, "", "Where the event's type is; or none, if all are of one type.").flag("type-field"),
+		key("input.default_type", &o.DefaultType, "", "The type of events that have none. In a log with no types it is purchase, or refund for a row that pays back.").flag("default-type"),
+		key("input.stage_field", &o.Fields.Stage, "", "Where it says whether an activity starts or completes; or none.").flag("stage-field"),
 		key("input.time_field", &o.Fields.Time, "", "Where the event's time is. A record without one has its own timestamp.").flag("time-field"),
 		key("input.id_field", &o.Fields.ID, "", "Where the event's id is, by which repeats are dropped; or none.").flag("id-field"),
 		key("input.anonymous_field", &o.Fields.Anonymous, "", "Where the id from before logging in is, which gets linked to the user; or none.").flag("anonymous-field"),
@@ -41,9 +45,10 @@ func (in *Input) declare() []Setting {
 		key("input.amount_field", &o.Amount, "", "Where an event's worth is: a field, or a product such as quantity*price.").flag("amount-field"),
 		key("input.decimal_mark", &o.DecimalMark, "", "What comes before the fraction in a number such as 1,234: point or comma. By default a file's other numbers settle it.").flag("decimal-mark"),
 		key("input.time_unit", &in.unit, "", "The unit of numeric times: ns, us, ms, s, m, h or d; or excel or yyyymmdd, for dates. By default an epoch time's size tells it, and small numbers are seconds.").flag("time-unit"),
+		key("input.time_format", &o.TimeFormat, "", "How times are written, as for strftime: %d.%m.%Y %H:%M. The usual forms need none.").flag("time-format"),
 		key("input.undated", &o.Undated, false, "Numeric times count from an arbitrary start, even those as large as epoch times.").flag("undated"),
 		key("input.time_zone", &in.zone, "UTC", "The zone of times that name none, such as Europe/Paris or +05:30.").flag("time-zone"),
-		key("input.date_order", &o.DateOrder, "", "How to read 01/02/2027: dmy or mdy. By default a file's other dates settle it.").flag("date-order"),
+		key("input.date_order", &o.DateOrder, "", "How to read 01/02/2027 or 27/01/02: dmy, mdy or ymd. By default a file's other dates settle it.").flag("date-order"),
 		key("input.tick", &in.Tick, 0, "The resolution of recorded times, such as 1s. 0 detects it.").flag("tick"),
 		key("input.rename", &o.Types.Rename, nil, "Rules old=new that rename types, before they are filtered. * matches any text.").flag("rename"),
 		key("input.include", &o.Types.Include, nil, "The only types to keep. * matches any text.").flag("include"),
@@ -56,8 +61,11 @@ func (in *Input) declare() []Setting {
 	}, in.registryTLS.declare("input.registry"), []Setting{
 		key("files.encoding", &in.Encoding, "utf-8", "The character set of text files with no byte order mark, such as windows-1252.").flag("encoding"),
 		key("files.skip_bad", &in.SkipBad, false, "Count and skip the rows that cannot be read, rather than stop at the first.").flag("skip-bad"),
+		key("files.order_field", &o.Fields.Order, "", "What the lines of one order share, which make one event; or none. In a log with no types it is found by its name.").flag("order-field"),
+		key("files.ties", &in.Ties, "", "The order of a user's events at one time: file, reverse or shuffle. By default, the way that the rows were sorted tells.").flag("ties"),
+		key("files.keep_strays", &in.KeepStrays, false, "Keep the few events whose dates are over ten years from all others.").flag("keep-strays"),
 		key("files.max_events", &in.MaxEvents, 5_000_000, "Past this many events, train and evaluate keep a sample of whole users. 0 keeps all.").flag("max-events"),
-		key("files.observed_until", &in.observedUntil, "", "When observation ended, or none. By default a dated file's last event, and none for undated times.").flag("observed-until"),
+		key("files.observed_until", &in.observedUntil, "", "When observation ended, or none. By default a dated file's last event but for strays, and none for undated times.").flag("observed-until"),
 	})
 }
 
@@ -74,7 +82,7 @@ var timeUnits = map[string]time.Duration{
 
 // check also completes Options with the settings that are kept as text.
 func (in *Input) check() (err error) {
-	if err := errors.Join(in.parseUnit(), in.secureRegistry(), ingest.CheckEncoding(in.Encoding)); err != nil {
+	if err := errors.Join(in.parseUnit(), in.secureRegistry(), ingest.CheckEncoding(in.Encoding), in.Ties.Validate()); err != nil {
 		return err
 	}
 	if in.Options.TimeZone, err = parseZone(in.zone); err != nil {
@@ -141,10 +149,8 @@ func (in *Input) ObservedUntil(logs ...*event.Log) (until *event.Time, err error
 	case "none":
 		return nil, nil
 	case "":
-		for _, log := range logs {
-			if end, ok := log.End(); ok && !log.Undated && (until == nil || end > *until) {
-				until = &end
-			}
+		if end, ok := ingest.End(logs...); ok && !logs[0].Undated {
+			until = &end
 		}
 		return until, nil
 	}

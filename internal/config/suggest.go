@@ -3,6 +3,8 @@ package config
 import (
 	"fmt"
 	"strings"
+
+	"github.com/nextwhen/nextwhen/internal/display"
 )
 
 // Suggest returns ": did you mean X?" for the known name nearest to a wrong one,
@@ -12,7 +14,7 @@ func Suggest(wrong string, known []string) string {
 	own := strings.TrimPrefix(wrong, envPrefix)
 	nearest, least := "", mostEdits+1
 	for _, name := range known {
-		d := distance(wrong, name)
+		d := display.Distance(wrong, name)
 		if 2*d > len(own) {
 			d = mostEdits + 1
 		}
@@ -28,23 +30,4 @@ func Suggest(wrong string, known []string) string {
 		return ""
 	}
 	return fmt.Sprintf(": did you mean %s?", nearest)
-}
-
-// distance is the Levenshtein distance in bytes.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -54,7 +54,7 @@ func TestFile(t *testing.T) {
 	report := examine(t, "", content, 100)
 	s := report.Samples[0]
 	got := fmt.Sprintln(s.Format, s.Fields, s.TimeUnit, s.Tick, s.First, s.Last, s.Records, s.Events, s.Users, s.Types, s.TieShare, s.RejectShare)
-	if want := "CSV {customer action created_at  } ms 1 2023-11-14T22:13:20Z 2023-11-14T22:13:24Z 5 4 2 [{view 2} {View 1} {buy 1}] 0.5 0.2\n"; got != want {
+	if want := "CSV {customer action created_at    } ms 1 2023-11-14T22:13:20Z 2023-11-14T22:13:24Z 5 4 2 [{view 2} {View 1} {buy 1}] 0.5 0.2\n"; got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}
 	expect(t, report, doctor.Failed, "-", "--skip-bad")

@@ -41,6 +41,8 @@ type Sample struct {
 	Rejects     int                 `json:"rejects"`
 	RejectShare float64             `json:"reject_share"`
 	Skipped     map[ingest.Skip]int `json:"skipped"`
+	// Attributes are the fields that could be named as attributes or as the amount.
+	Attributes []Attribute `json:"attributes"`
 	// Settings is YAML that pins this reading.
 	Settings string `json:"settings"`
 }
@@ -52,6 +54,19 @@ type Fields struct {
 	Time      string `json:"time"`
 	ID        string `json:"id,omitempty"`
 	Anonymous string `json:"anonymous,omitempty"`
+	Stage     string `json:"stage,omitempty"`
+	Order     string `json:"order,omitempty"`
+}
+
+// Attribute is a field that could serve as one, as the first rows show it.
+type Attribute struct {
+	Field string `json:"field"`
+	// Kind is number or category, or amount for a number that seems to be an event's worth.
+	Kind string `json:"kind"`
+	// Values counts the different ones, and Filled is the share of rows that have one. A product has neither.
+	Values  int     `json:"values,omitempty"`
+	Filled  float64 `json:"filled,omitempty"`
+	Example string  `json:"example,omitempty"`
 }
 
 // TypeCount is how often a type occurred.
@@ -63,7 +78,7 @@ type TypeCount struct {
 // File samples the first rows of one file.
 func (r *Report) File(ctx context.Context, in *config.Input, files ingest.Files, rows int) {
 	source := files.Paths[0]
-	files.SkipBad, files.MaxRows, files.MaxEvents = true, rows, 0
+	files.SkipBad, files.MaxRows, files.MaxEvents, files.Describe = true, rows, 0, true
 	log, summary, err := files.Log(ctx, &event.Types{})
 	if err != nil {
 		r.add(source, Failed, "%s", withoutSource(err, source))
@@ -115,7 +130,12 @@ func (r *Report) examine(source string, in *config.Input, log *event.Log, read i
 	if s.TieShare > 0.5 {
 		r.add(source, Warning, "most events have the time of the one before: choose a finer time field, or fold repeats with --debounce")
 	}
-	for _, doubt := range ingest.Doubts(log) {
+	for _, skip := range []ingest.Skip{ingest.Repeated, ingest.Placeholder, ingest.Rowless} {
+		if count := read.Skipped[skip]; count > 0 {
+			r.add(source, Warning, "left out as %s: %s. For each, %s", skip, display.Count(count), skip.Why())
+		}
+	}
+	for _, doubt := range slices.Concat(read.Notes, ingest.Doubts(log)) {
 		r.add(source, Warning, "%s", doubt)
 	}
 	if end, _ := log.End(); !log.Undated && time.Until(end.UTC()) > time.Hour {
@@ -131,7 +151,7 @@ func describe(source string, in *config.Input, log *event.Log, read ingest.Summa
 		Records: read.Rows, Partial: read.Cut, Events: log.Events(), Users: len(log.Sequences),
 		Rejects: read.Bad, RejectShare: float64(read.Bad) / float64(read.Rows), Skipped: read.Skipped,
 	}
-	if s.TimeUnit = string(in.Options.DayNumbers); layout.TimeUnit != 0 {
+	if s.TimeUnit = string(layout.DayNumbers); layout.TimeUnit != 0 {
 		s.TimeUnit = unitName(layout.TimeUnit)
 	}
 	counts, ties := make([]int, log.Types.Len()), 0
@@ -151,6 +171,10 @@ func describe(source string, in *config.Input, log *event.Log, read ingest.Summa
 		s.Types = append(s.Types, TypeCount{name, counts[at]})
 	}
 	slices.SortFunc(s.Types, func(x, y TypeCount) int { return cmp.Or(y.Events-x.Events, strings.Compare(x.Type, y.Type)) })
+	s.Attributes = make([]Attribute, len(read.Candidates))
+	for i, c := range read.Candidates {
+		s.Attributes[i] = Attribute{Field: c.Field, Kind: c.Kind.String(), Values: c.Values, Filled: c.Filled, Example: c.Example}
+	}
 	s.Settings = settings(in, layout, s.TimeUnit)
 	return s
 }
@@ -166,23 +190,37 @@ func unitName(unit time.Duration) string {
 
 func settings(in *config.Input, layout ingest.Layout, unit string) string {
 	type input struct {
-		Preset    string           `yaml:"preset,omitempty"`
-		User      string           `yaml:"user_field,omitempty"`
-		Type      string           `yaml:"type_field,omitempty"`
-		Time      string           `yaml:"time_field,omitempty"`
-		ID        string           `yaml:"id_field,omitempty"`
-		Anonymous string           `yaml:"anonymous_field,omitempty"`
-		TimeUnit  string           `yaml:"time_unit,omitempty"`
-		Undated   bool             `yaml:"undated,omitempty"`
-		TimeZone  string           `yaml:"time_zone"`
-		DateOrder ingest.DateOrder `yaml:"date_order,omitempty"`
+		Preset      string             `yaml:"preset,omitempty"`
+		User        string             `yaml:"user_field,omitempty"`
+		Type        string             `yaml:"type_field,omitempty"`
+		DefaultType string             `yaml:"default_type,omitempty"`
+		Stage       string             `yaml:"stage_field,omitempty"`
+		Time        string             `yaml:"time_field,omitempty"`
+		ID          string             `yaml:"id_field,omitempty"`
+		Anonymous   string             `yaml:"anonymous_field,omitempty"`
+		Attributes  []string           `yaml:"attributes,omitempty,flow"`
+		Amount      string             `yaml:"amount_field,omitempty"`
+		DecimalMark ingest.DecimalMark `yaml:"decimal_mark,omitempty"`
+		TimeUnit    string             `yaml:"time_unit,omitempty"`
+		TimeFormat  string             `yaml:"time_format,omitempty"`
+		Undated     bool               `yaml:"undated,omitempty"`
+		TimeZone    string             `yaml:"time_zone"`
+		DateOrder   ingest.DateOrder   `yaml:"date_order,omitempty"`
 	}
-	f := layout.Settled
+	type files struct {
+		Order string `yaml:"order_field,omitempty"`
+	}
+	f, o := layout.Settled, &in.Options
 	var out strings.Builder
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	_ = encoder.Encode(map[string]input{"input": { // plain strings always encode
-		layout.Preset, f.User, f.Type, f.Time, f.ID, f.Anonymous, unit, in.Options.Undated, in.Options.TimeZone.String(), layout.DateOrder,
-	}})
+	_ = encoder.Encode(struct { // plain strings always encode
+		Input input `yaml:"input"`
+		Files files `yaml:"files,omitempty"`
+	}{input{
+		Preset: layout.Preset, User: f.User, Type: f.Type, DefaultType: o.DefaultType, Stage: f.Stage, Time: f.Time, ID: f.ID, Anonymous: f.Anonymous,
+		Attributes: o.AttributeTexts(), Amount: o.Amount, DecimalMark: o.DecimalMark,
+		TimeUnit: unit, TimeFormat: o.TimeFormat, Undated: o.Undated, TimeZone: o.TimeZone.String(), DateOrder: layout.DateOrder,
+	}, files{f.Order}})
 	return out.String()
 }
