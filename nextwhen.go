@@ -45,7 +45,7 @@ type Model struct{ *families.Snapshot }
 // Train fits a model on all cores. With too few events, its error wraps [model.ErrTooLittleData].
 func Train(ctx context.Context, log *event.Log, o Options) (*Model, error) {
 	observation := model.Observation{Limits: event.DefaultLimits(), Tick: o.Tick.Seconds()}
-	if end, ok := log.End(); ok && !log.Undated && !o.Complete {
+	if end, ok := ingest.End(log); ok && !log.Undated && !o.Complete {
 		observation.Until = &end
 	}
 	trained, err := online.Train(ctx, log, online.TrainOptions{

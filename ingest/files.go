@@ -77,6 +77,8 @@ type Summary struct {
 	FirstBad error
 	// Notes say, each in a sentence, what else was left out or decided.
 	Notes []string
+	// End is the time of the last event that InTimeOrder visited, but for strays.
+	End event.Time
 	// Sampled is the share of users that Log kept, or 0 if it kept all.
 	Sampled float64
 	// Cut is set if MaxRows ended the reading.
@@ -129,8 +131,11 @@ func (f *Files) InTimeOrder(ctx context.Context, visit func(Event, Position) err
 	err := r.each(readingShare, all.Add)
 	if err == nil {
 		var repeats repeatCounter
+		until := r.days.Observed().Until
 		err = r.arranged(all, true, readingShare, func(e *spool.Event) error {
-			repeats.add(&e.Event)
+			if repeats.add(&e.Event); e.Time < until && !e.LinkOnly() {
+				r.summary.End = e.Time
+			}
 			return visit(e.Message, r.position(e))
 		})
 		r.summary.skip(Repeated, repeats.count)

@@ -28,6 +28,10 @@ type PartitionState struct {
 	// Types is the size of the type table, and Unnamed the latest type that did not fit in it.
 	Types   int    `json:"types"`
 	Unnamed string `json:"unnamed,omitempty"`
+	// Attributes and Amount are the fields that its owner's settings name, and Unread is why the latest of their values could not be read.
+	Attributes []string `json:"attributes,omitempty"`
+	Amount     string   `json:"amount,omitempty"`
+	Unread     string   `json:"unread,omitempty"`
 
 	// Watermark is the least running median of event times among the logs with a
 	// backlog, or else the newest. It is 0 before any event.
@@ -122,6 +126,8 @@ type Counts struct {
 	Backfilled int64 `json:"backfilled"`
 	// Pooled events had a type that did not fit in the type table.
 	Pooled int64 `json:"pooled"`
+	// Unread counts the values of attributes and amounts that could not be read, and so are missing.
+	Unread int64 `json:"unread"`
 	// Expired counts offsets that Kafka deleted before they were read.
 	Expired int64 `json:"expired"`
 	// Damaged counts stored histories that could not be read, and started afresh.
@@ -149,6 +155,7 @@ func (c *Counts) Add(other Counts) {
 	c.Forwarded += other.Forwarded
 	c.Backfilled += other.Backfilled
 	c.Pooled += other.Pooled
+	c.Unread += other.Unread
 	c.Expired += other.Expired
 	c.Damaged += other.Damaged
 	c.WatchAlerts += other.WatchAlerts

@@ -101,7 +101,9 @@ func (h *home) take(c *chunk, users []*cached, b *batch, now time.Time) error {
 		h.state.Written = c.written
 	}
 	h.state.Cursors[c.log], h.logs[c.log] = c.cursor, c.progress
-	b.counts.Add(c.counts)
+	if b.counts.Add(c.counts); c.unread != nil {
+		h.state.Unread = c.unread.Error()
+	}
 	b.rejects = append(b.rejects, c.rejects...)
 	return nil
 }

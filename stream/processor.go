@@ -48,13 +48,14 @@ type Options struct {
 
 // Processor predicts for the homes that its consumer group gives it.
 type Processor struct {
-	kafka   *kafka.Client
-	store   *store.Store
-	layout  Layout
-	options Options
-	logger  *slog.Logger
-	homes   kafka.Partitioner
-	health  health
+	kafka    *kafka.Client
+	store    *store.Store
+	layout   Layout
+	options  Options
+	logger   *slog.Logger
+	homes    kafka.Partitioner
+	health   health
+	calendar calendar
 
 	// model is nil until a version is live. live is what Redis last held, and refusal why that does not serve in full.
 	model   atomic.Pointer[served]
@@ -76,6 +77,7 @@ func NewProcessor(ctx context.Context, client *kafka.Client, st *store.Store, la
 	}
 	p := &Processor{kafka: client, store: st, layout: layout, options: options, logger: logger}
 	p.health = health{log: logger, problems: map[string]error{"group": errStarting}}
+	p.calendar.store = st
 	p.refusal.Store(new(""))
 	var err error
 	if p.homes, err = layout.homes(ctx, client, st); err != nil {

@@ -25,6 +25,8 @@ type chunk struct {
 	items   []item
 	rejects []kafka.Message
 	counts  store.Counts
+	// unread is why the last of counts.Unread could not be read.
+	unread error
 	// first is the time of the first event among records of an input topic.
 	first *event.Time
 	// cursor lies after the run. With forgetsOnly, it holds only the requests to forget
@@ -69,7 +71,9 @@ type source struct {
 	paced     bool
 	envelopes codec.Reader
 	// decoder is nil for the internal log.
-	decoder  *ingest.Decoder
+	decoder *ingest.Decoder
+	// calendar is nil if the settings say that no time is a date.
+	calendar *calendar
 	recent   recentTimes
 	arrivals arrivals
 	pace     pace
@@ -199,6 +203,14 @@ func (s *source) decode(ctx context.Context, c *chunk, record *kafka.Record, reb
 		if e := &events[i]; !e.Undated && e.Time > latest {
 			return fmt.Errorf("the time %s is more than an hour in the future: check the producer's clock, and input.time_zone", e.Time.UTC().Format(time.RFC3339))
 		}
+	}
+	if s.calendar != nil {
+		if err := s.calendar.check(ctx, events); err != nil {
+			return err
+		}
+	}
+	for _, value := range s.decoder.Unread() {
+		c.counts.Unread, c.unread = c.counts.Unread+1, value
 	}
 	if skip != "" {
 		c.counts.Skip(string(skip), 1)

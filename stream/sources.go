@@ -31,6 +31,9 @@ func (s *session) newSources(ctx context.Context, logs []kafka.Log, stored map[s
 			if src.decoder, err = ingest.NewDecoder(s.processor.options.Input); err != nil {
 				return nil, err
 			}
+			if !s.processor.options.Input.Undated {
+				src.calendar = &s.processor.calendar
+			}
 		}
 		var known bool
 		var spans map[kafka.Log]kafka.Span

@@ -111,6 +111,9 @@ func (s *Status) warn(states []store.PartitionState) {
 	if c := s.Counts; c.Rejected*10 > c.Records {
 		warn("%d of %d records were rejected: 'nextwhen tail --rejects --from-start' shows why", c.Rejected, c.Records)
 	}
+	if at := slices.IndexFunc(states, func(state store.PartitionState) bool { return state.Unread != "" }); at >= 0 {
+		warn("%d values of attributes or amounts could not be read, and count as missing, such as %s", s.Counts.Unread, states[at].Unread)
+	}
 	if s.Counts.Expired > 0 {
 		warn("Kafka deleted %d records before they were read, so histories lack them: raise the topics' retention", s.Counts.Expired)
 	}

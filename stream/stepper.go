@@ -45,6 +45,7 @@ func newStepper(s *session, sources []*source) *stepper {
 		h.state.Cursors[source.name], h.logs[source.name] = source.cursor, progress{backlog: true, since: source.arrivals.since}
 	}
 	h.state.Homes, h.state.Processor, h.state.Rate = len(p.homes), p.options.Name, 0
+	h.state.Attributes, h.state.Amount, h.state.Unread = p.options.Input.AttributeTexts(), p.options.Input.Amount, ""
 	if p.options.Query.Overdue == 0 {
 		h.state.Written, h.state.Swept = nil, nil
 	}

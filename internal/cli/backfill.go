@@ -53,6 +53,9 @@ func (a *app) backfill(ctx context.Context, operator *stream.Operator, s *store.
 		return err
 	}
 	defer os.RemoveAll(dir)
+	if err := a.adoptValues(ctx, s); err != nil {
+		return err
+	}
 	// Every file is read before any is sent, so that a bad one loads nothing.
 	var staged []stagedFile
 	read, err := a.read(paths, "Reading", func(files *ingest.Files) (summary ingest.Summary, err error) {
@@ -86,7 +89,6 @@ func progressOfPart(set func(float64), part, parts int) func(float64) {
 }
 
 func stageFiles(ctx context.Context, files ingest.Files, dir string) (staged []stagedFile, total ingest.Summary, err error) {
-	total.Skipped = map[ingest.Skip]int{}
 	for i, path := range files.Paths {
 		one, file, hash := files, stagedFile{path: filepath.Join(dir, strconv.Itoa(i)+".jsonl")}, sha256.New()
 		one.Paths, one.Progress = []string{path}, progressOfPart(files.Progress, i, len(files.Paths))
@@ -113,14 +115,7 @@ func stageFiles(ctx context.Context, files ingest.Files, dir string) (staged []s
 			}
 			staged, total.Undated = append(staged, file), summary.Undated
 		}
-		total.Events, total.Bad = total.Events+summary.Events, total.Bad+summary.Bad
-		total.Notes = append(total.Notes, summary.Notes...)
-		if total.FirstBad == nil {
-			total.FirstBad = summary.FirstBad
-		}
-		for skip, count := range summary.Skipped {
-			total.Skipped[skip] += count
-		}
+		total.Add(&summary)
 	}
 	return staged, total, nil
 }

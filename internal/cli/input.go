@@ -14,6 +14,7 @@ import (
 	"github.com/nextwhen/nextwhen/internal/config"
 	"github.com/nextwhen/nextwhen/internal/display"
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/store"
 )
 
 // offerInput gives a command the flags for reading files of events.
@@ -36,10 +37,14 @@ func (a *app) readLog(ctx context.Context, paths []string, types *event.Types) (
 	if err != nil {
 		return nil, err
 	}
-	for _, doubt := range ingest.Doubts(log) {
-		a.notef("Note: %s.", doubt)
-	}
+	a.noteAll(ingest.Doubts(log))
 	return log, nil
+}
+
+func (a *app) noteAll(notes []string) {
+	for _, note := range notes {
+		a.notef("Note: %s.", display.Text(note))
+	}
 }
 
 // read runs one way of reading with a progress bar, says what it left out, and fails if it found no event.
@@ -58,9 +63,7 @@ func (a *app) read(paths []string, label string, how func(*ingest.Files) (ingest
 	if summary.Bad > 0 {
 		a.notef("Bad rows skipped: %s. The first: %s", display.Count(summary.Bad), display.Text(summary.FirstBad.Error()))
 	}
-	for _, note := range summary.Notes {
-		a.notef("Note: %s.", display.Text(note))
-	}
+	a.noteAll(summary.Notes)
 	if summary.Sampled > 0 {
 		a.notef("Read %s events, which is over --max-events: kept a sample of %s of the users.", display.Count(summary.Events), display.Percent(summary.Sampled))
 	}
@@ -68,6 +71,31 @@ func (a *app) read(paths []string, label string, how func(*ingest.Files) (ingest
 		return summary, fmt.Errorf("no events in %s", strings.Join(paths, ", "))
 	}
 	return summary, nil
+}
+
+func (a *app) namesValues() bool {
+	return len(a.config.Input.Options.Attributes) > 0 || a.config.Input.Options.Amount != ""
+}
+
+// adoptValues reads files with the attributes and the amount that a deployment names, unless the settings name any.
+func (a *app) adoptValues(ctx context.Context, s *store.Store) error {
+	states, err := s.Partitions(ctx)
+	if err != nil || len(states) == 0 || a.namesValues() {
+		return err
+	}
+	newest := slices.MaxFunc(states, func(x, y store.PartitionState) int { return x.Updated.Compare(y.Updated) })
+	a.config.Input.Options.Adopt(newest.Attributes, newest.Amount)
+	var flags []string
+	for _, attribute := range newest.Attributes {
+		flags = append(flags, "--attribute "+attribute)
+	}
+	if newest.Amount != "" {
+		flags = append(flags, "--amount-field "+newest.Amount)
+	}
+	if flags != nil {
+		a.notef("Reading the fields that the deployment names: %s.", display.Text(strings.Join(flags, " ")))
+	}
+	return nil
 }
 
 func (a *app) noteSkipped(skip ingest.Skip, count int) {

@@ -17,11 +17,14 @@ import (
 
 // deployed runs a service of the given role, and returns it with a function that
 // points a command line at it.
-func deployed(t *testing.T, role string) (*service.Service, func(args ...string) []string) {
+func deployed(t *testing.T, role string, changes ...func(*config.Config)) (*service.Service, func(args ...string) []string) {
 	t.Parallel()
 	c := config.Default()
 	c.Role, c.DataDir, c.Listen, c.Embedded.KafkaPort, c.Embedded.RedisPort = role, t.TempDir(), "off", 0, 0
 	c.Model.Options.Family = "markov"
+	for _, change := range changes {
+		change(c)
+	}
 	ctx, stop := context.WithCancel(t.Context())
 	defer t.Cleanup(stop)
 	s, err := service.Start(ctx, c, slog.New(slog.DiscardHandler))

@@ -11,6 +11,7 @@ import (
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/config"
+	"github.com/nextwhen/nextwhen/internal/display"
 	"github.com/nextwhen/nextwhen/internal/offline"
 	"github.com/nextwhen/nextwhen/internal/query"
 	"github.com/nextwhen/nextwhen/model"
@@ -77,7 +78,7 @@ func (a *app) predict(ctx context.Context, modelPath string, files []string, fla
 	predictor := offline.NewPredictor(a.stdout, users.Types, offline.Options{
 		Snapshot: snapshot, Query: a.config.Query, CSV: flags.format == "csv", Workers: runtime.GOMAXPROCS(0),
 	})
-	err = a.readHistories(ctx, files, "Predicting", users, snapshot, at, func(user *offline.User) error {
+	err = a.readHistories(ctx, files, "Predicting", users, snapshot, cutoff{at, flags.at == atEnd}, func(user *offline.User) error {
 		if perUser {
 			return nil
 		}
@@ -95,10 +96,18 @@ func (a *app) predict(ctx context.Context, modelPath string, files []string, fla
 	return predictor.Flush()
 }
 
-// readHistories adds the events of files to users, up to a moment unless that is nil, and visits each user as they change.
-func (a *app) readHistories(ctx context.Context, files []string, label string, users *offline.Users, s *families.Snapshot, until *event.Time, visit func(*offline.User) error) error {
-	_, err := a.readInTimeOrder(ctx, files, label, func(e ingest.Event, source ingest.Position) error {
-		if until != nil && e.Time > *until && e.Undated == s.Model.Domain().Undated {
+// cutoff leaves out the events after a moment, if that is not nil, or the strays after the files' end.
+type cutoff struct {
+	moment *event.Time
+	atEnd  bool
+}
+
+// readHistories adds the events of files to users, and visits each user as they change. It leaves users.Newest at the files' end.
+func (a *app) readHistories(ctx context.Context, paths []string, label string, users *offline.Users, s *families.Snapshot, until cutoff, visit func(*offline.User) error) error {
+	later := 0
+	add := func(e ingest.Event, source ingest.Position) error {
+		if until.moment != nil && e.Time > *until.moment && e.Undated == s.Model.Domain().Undated {
+			later++
 			return nil
 		}
 		user := users.Add(e, source)
@@ -109,8 +118,20 @@ func (a *app) readHistories(ctx context.Context, files []string, label string, u
 			return err
 		}
 		return visit(user)
+	}
+	summary, err := a.read(paths, label, func(files *ingest.Files) (ingest.Summary, error) {
+		files.UntilEnd = until.atEnd
+		return files.InTimeOrder(ctx, add)
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	if a.noteSkipped(ingest.Debounced, users.Debounced); later > 0 {
+		a.notef("Left out as later than --at: %s.", display.Count(later))
+	}
+	a.noteAll(users.Doubts())
+	users.Newest = min(users.Newest, summary.End)
+	return nil
 }
 
 // predictEach predicts for every user: as of a moment or, if that is nil, of their last event.

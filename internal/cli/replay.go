@@ -21,7 +21,9 @@ func (a *app) replayCommand() *cobra.Command {
 		Use:   "replay FILE...",
 		Short: "Send files of events to the input topic",
 		Long: `Send the events of files to the first input topic, in time order and keyed by user. They keep
-their own times. Sending a file twice adds its events twice, unless they have ids.`,
+their own times. Sending a file twice adds its events twice, unless they have ids.
+
+Without --attribute and --amount-field, the events carry the fields that the running deployment names.`,
 		Example: `  nextwhen replay events.csv
   nextwhen replay --speed 60 --user-field "Case ID" --type-field Activity tickets.csv.gz`,
 		Args: cobra.MinimumNArgs(1),
@@ -51,6 +53,9 @@ func (a *app) replay(ctx context.Context, paths []string, speed float64) error {
 			return fmt.Errorf("%w: %w", missing, err)
 		}
 	}
+	if err := a.askForValues(ctx); err != nil {
+		return err
+	}
 	sender := stream.NewSender(client, topic)
 	var began time.Time
 	var first event.Time
@@ -76,4 +81,23 @@ func (a *app) replay(ctx context.Context, paths []string, speed float64) error {
 		_, err := fmt.Fprintf(a.stdout, "Sent %s events to %s.\n", display.Count(summary.Events), topic)
 		return err
 	})
+}
+
+// askForValues adopts the deployment's attributes if Redis answers. Sending needs only Kafka.
+func (a *app) askForValues(ctx context.Context) error {
+	if a.namesValues() {
+		return nil
+	}
+	const patience = 3 * time.Second
+	asking, stop := context.WithTimeout(ctx, patience)
+	defer stop()
+	s, err := a.openStore(asking)
+	if err == nil {
+		defer s.Close()
+		err = a.adoptValues(asking, s)
+	}
+	if err != nil && ctx.Err() == nil {
+		a.notef("Note: no attribute or amount is sent, since none is named, and Redis did not say which the deployment names.")
+	}
+	return ctx.Err()
 }

@@ -75,7 +75,7 @@ func (a *app) fileSubject(ctx context.Context, id, modelPath string, files []str
 		}
 	}
 	users := offline.NewUsers(snapshot.Limits, a.config.Input.Options.Debounce)
-	if err := a.readHistories(ctx, files, "Reading", users, snapshot, until, func(*offline.User) error { return nil }); err != nil {
+	if err := a.readHistories(ctx, files, "Reading", users, snapshot, cutoff{until, at == atEnd}, func(*offline.User) error { return nil }); err != nil {
 		return nil, err
 	}
 	user := users.Find(id)
@@ -84,7 +84,7 @@ func (a *app) fileSubject(ctx context.Context, id, modelPath string, files []str
 	} else if user == nil {
 		return nil, fmt.Errorf("%w: %q", query.ErrUnknownUser, id)
 	}
-	s.ID, s.History, s.Types, s.At = user.ID, user.History, users.Types, users.Newest
+	s.ID, s.History, s.Types, s.At = user.ID, user.History, users.Types, max(users.Newest, user.Last().Time)
 	return s, nil
 }
 

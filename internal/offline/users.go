@@ -16,6 +16,8 @@ type Users struct {
 	Types *event.Types
 	// Newest is the time of the last event that was added.
 	Newest event.Time
+	// Debounced counts the events that were folded into others.
+	Debounced int
 }
 
 // NewUsers returns an empty set of users.
@@ -28,9 +30,24 @@ func NewUsers(limits event.Limits, debounce ingest.Debounce) *Users {
 // now ends. It returns nil for a repeat, a debounced event or a mere link.
 func (u *Users) Add(e ingest.Event, at ingest.Position) *User {
 	user, outcome := u.Users.Add(e, at)
+	if outcome == profile.Debounced {
+		u.Debounced++
+	}
 	if !outcome.Inserted() {
 		return nil
 	}
 	u.Newest = e.Time
 	return user
+}
+
+// Doubts returns advice on the names that may not be meant as they stand.
+func (u *Users) Doubts() []string {
+	all := u.All()
+	return ingest.DoubtsAbout(u.Types.Names(), func(yield func(string, int) bool) {
+		for user := range all {
+			if !yield(user.ID, int(user.Count())) {
+				return
+			}
+		}
+	})
 }

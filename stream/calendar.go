@@ -1,0 +1,43 @@
+package stream
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/store"
+)
+
+// calendar knows whether most of a stream's times are dates. Its sources share it.
+type calendar struct {
+	store *store.Store
+	// lead is by how many the dated events outnumber the undated ones, up to settledLead either way.
+	lead atomic.Int32
+}
+
+const settledLead = 1000
+
+// check refuses a record with a time such as 0 among dates: it would be stored as decades old.
+func (c *calendar) check(ctx context.Context, events []ingest.Event) error {
+	for i := range events {
+		e, lead, vote := &events[i], c.lead.Load(), int32(1)
+		if e.Undated {
+			vote = -1
+		}
+		if lead == 0 {
+			// If Redis does not answer, this event decides for now.
+			if differs, _ := c.store.TimesDiffer(ctx, e.Undated); differs {
+				lead = c.lead.Add(-vote * settledLead)
+			}
+		}
+		if e.Undated && lead > 0 {
+			return fmt.Errorf("the time %s is too small to be a date, as the stream's others are: check the producer's clock and input.time_unit, "+
+				"or set input.undated if none is a date", ingest.AppendTime(nil, e.Time, true))
+		}
+		if lead*vote < settledLead {
+			c.lead.Add(vote)
+		}
+	}
+	return nil
+}
