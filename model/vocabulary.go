@@ -19,6 +19,7 @@ const OtherName = "(other)"
 type Vocabulary struct {
 	named  *event.Types
 	pooled int
+	junk   int
 }
 
 // NewVocabulary gives each name a row, in the order given. pooled is the
@@ -27,7 +28,7 @@ func NewVocabulary(names []string, pooled int) *Vocabulary {
 	return &Vocabulary{named: event.NewTypes(names...), pooled: pooled}
 }
 
-// FitVocabulary gives rows to the commonest types in data, at most limit of them.
+// FitVocabulary gives rows to the commonest types in data, at most limit of them, and none to those that look like ids.
 func FitVocabulary(data *Data, limit int) *Vocabulary {
 	counts := data.TypeCounts()
 	var seen []event.Type
@@ -44,12 +45,15 @@ func FitVocabulary(data *Data, limit int) *Vocabulary {
 	slices.SortFunc(seen, func(a, b event.Type) int {
 		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(data.Types.Name(a), data.Types.Name(b)))
 	})
-	names := make([]string, min(limit, len(seen)))
+	worthy := len(withoutJunk(seen, counts))
+	names := make([]string, min(limit, worthy))
 	for i := range names {
 		names[i] = data.Types.Name(seen[i])
 	}
 	slices.Sort(names)
-	return NewVocabulary(names, pooled+len(seen)-len(names))
+	v := NewVocabulary(names, pooled+len(seen)-len(names))
+	v.junk = len(seen) - worthy
+	return v
 }
 
 // Rows returns the number of rows, Other included.
@@ -60,6 +64,9 @@ func (v *Vocabulary) Other() int { return v.named.Len() }
 
 // Pooled returns how many types were seen in training and left to Other.
 func (v *Vocabulary) Pooled() int { return v.pooled }
+
+// Junk returns how many of the pooled types look like ids.
+func (v *Vocabulary) Junk() int { return v.junk }
 
 // Shown returns the number of leading rows worth reporting: Other is among
 // them only if training saw a type that belongs to it.
@@ -117,11 +124,12 @@ func (v *Vocabulary) Within(other *Vocabulary) []int {
 type vocabularyJSON struct {
 	Names  []string `json:"names"`
 	Pooled int      `json:"pooled"`
+	Junk   int      `json:"junk,omitempty"`
 }
 
 // MarshalJSON implements json.Marshaler.
 func (v *Vocabulary) MarshalJSON() ([]byte, error) {
-	return json.Marshal(vocabularyJSON{Names: v.named.Names(), Pooled: v.pooled})
+	return json.Marshal(vocabularyJSON{Names: v.named.Names(), Pooled: v.pooled, Junk: v.junk})
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -131,7 +139,7 @@ func (v *Vocabulary) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	*v = *NewVocabulary(stored.Names, stored.Pooled)
-	if v.Other() != len(stored.Names) || v.pooled < 0 || v.Shown() == 0 {
+	if v.junk = stored.Junk; v.Other() != len(stored.Names) || v.pooled < 0 || v.Shown() == 0 {
 		return errors.New("the vocabulary is empty or names a type twice")
 	}
 	return nil

@@ -71,19 +71,19 @@ func TestAutoTakesMarkovWhereManyTypesHaveNoGroups(t *testing.T) {
 
 func TestAutoFitsBothWhereRareTypesMatterLittle(t *testing.T) {
 	builder := event.NewLogBuilder(event.NewTypes())
-	for user := range 300 {
+	for user := range 1500 {
 		name := strconv.Itoa(user)
-		builder.Add(event.Event{User: name, Type: "landing " + name, Undated: true})
+		builder.Add(event.Event{User: name, Type: "landing " + strconv.Itoa(user%300), Undated: true})
 		builder.Add(event.Event{User: name, Type: "leave", Time: event.Time(1+user%7) * 1e9, Undated: true})
 	}
 	data, last := model.NewData(builder.Log(), model.Observation{Limits: event.DefaultLimits(), Tick: 1}), 0.0
-	job := model.Job{Lower: data.With(data.Samples[:260]), Upper: data.With(data.Samples[260:]), Workers: 1, Progress: func(done float64) {
+	job := model.Job{Lower: data.With(data.Samples[:1400]), Upper: data.With(data.Samples[1400:]), Workers: 1, Progress: func(done float64) {
 		if done < last || done > 1 {
 			t.Errorf("progress went from %v to %v", last, done)
 		}
 		last = done
 	}}
-	s, err := families.Fit(t.Context(), job, families.Options{})
+	s, err := families.Fit(t.Context(), job, families.Options{Graph: bilevel.Options{Passes: 1}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -93,6 +93,24 @@ func TestAutoFitsBothWhereRareTypesMatterLittle(t *testing.T) {
 	_, err = fmt.Sscanf(verdict, "%s had a log-likelihood of %f and %s had a log-likelihood of %f", &winner, &won, &loser, &lost)
 	if err != nil || winner != s.Model.Family() || won < lost || math.Abs(won-eval.Score(s.Model, job.Upper, 1).LogLikelihood) > 1e-3 {
 		t.Errorf("%s, because %s", s.Model.Family(), s.Origin.Choice)
+	}
+}
+
+func TestIdsInTheTypeFieldDoNotChangeTheFamily(t *testing.T) {
+	builder := event.NewLogBuilder(event.NewTypes())
+	for e := range sim.Events(sim.Shop(), sim.Options{Users: 100, Events: 10}) {
+		builder.Add(e.Event)
+	}
+	for i := range 1000 {
+		builder.Add(event.Event{User: strconv.Itoa(i / 10), Type: fmt.Sprint("order_", i), Time: event.Time(i) * 1e9, Undated: true})
+	}
+	job := sim.Split(model.NewData(builder.Log(), model.Observation{Limits: event.DefaultLimits(), Tick: 1e-3}), 1)
+	s, err := families.Fit(t.Context(), job, families.Options{Graph: bilevel.Options{Passes: 1}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if v := s.Model.Domain().Vocabulary; s.Model.Family() != "attention" || v.Other() != 8 || !strings.Contains(families.TypeWarning(v), "an id") {
+		t.Errorf("%s, with %d types and the warning %q", s.Model.Family(), v.Other(), families.TypeWarning(v))
 	}
 }
 

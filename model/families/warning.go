@@ -10,9 +10,13 @@ import (
 // idLike matches a word, or several joined by hyphens, that holds a digit.
 var idLike = regexp.MustCompile(`([[:xdigit:]]+-)*[[:alnum:]]*[0-9][[:alnum:]]*(-[[:xdigit:]]+\b)*`)
 
-// TypeWarning says that a model met more types than any model has rows for, and
-// names the likely cause. It is empty if there were no more than that.
+// TypeWarning says that a model met types that look like ids, or more than any model has
+// rows for, and names the likely cause. It is otherwise empty.
 func TypeWarning(v *model.Vocabulary) string {
+	if v.Junk() > 0 {
+		return fmt.Sprintf("%d event types were each seen only a few times, and count as %s. "+
+			"The likely cause is an id, a URL or free text in the type field. Check --type-field.", v.Junk(), model.OtherName)
+	}
 	if v.Other()+v.Pooled() <= model.MaxTypes {
 		return ""
 	}
