@@ -49,6 +49,8 @@ type PartitionState struct {
 	Model     int     `json:"model"`
 	// Refusal says why the live version does not serve, or leaves a watch unanswered.
 	Refusal string `json:"refusal,omitempty"`
+	// Recent counts its newest records.
+	Recent Recent `json:"recent,omitempty"`
 	// Updated is by the owner's clock. An owner that is at work renews it every second.
 	Updated time.Time `json:"updated"`
 }

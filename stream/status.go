@@ -19,9 +19,18 @@ type Status struct {
 	// Rate is predictions per second, over the last few seconds.
 	Rate       float64           `json:"rate"`
 	Counts     store.Counts      `json:"counts"`
+	Recent     RecentRecords     `json:"recent"`
 	Partitions []PartitionStatus `json:"partitions"`
 	// Warnings say what needs an operator.
 	Warnings []string `json:"warnings"`
+}
+
+// RecentRecords counts the newest input records.
+type RecentRecords struct {
+	Records  int64 `json:"records"`
+	Rejected int64 `json:"rejected"`
+	// Rejecting reports that nine in ten of them were rejected, or more.
+	Rejecting bool `json:"rejecting"`
 }
 
 // PartitionStatus describes one home.
@@ -52,6 +61,8 @@ func ReadStatus(ctx context.Context, client *kafka.Client, st *store.Store, layo
 		s.Counts.Add(state.Counts)
 	}
 	s.Rate = math.Round(10*s.Rate) / 10
+	records, rejected := store.Newest(states)
+	s.Recent = RecentRecords{records, rejected, rejected > 0 && 10*rejected >= 9*records}
 	if client != nil {
 		if spans, err := layout.spans(ctx, client, append([]string{layout.Internal}, layout.Events...)...); err != nil {
 			s.UnknownLag(err)
@@ -108,7 +119,9 @@ func (s *Status) warn(states []store.PartitionState) {
 	} else if len(idle) > 0 {
 		warn("no processor is at work on partitions %v: see the log and /readyz of 'nextwhen serve'", idle)
 	}
-	if c := s.Counts; c.Rejected*10 > c.Records {
+	if r, c := s.Recent, s.Counts; r.Rejecting {
+		warn("%d of the newest %d records were rejected: 'nextwhen tail --rejects --from-start' shows why", r.Rejected, r.Records)
+	} else if r.Rejected > 0 && c.Rejected*10 > c.Records {
 		warn("%d of %d records were rejected: 'nextwhen tail --rejects --from-start' shows why", c.Rejected, c.Records)
 	}
 	if at := slices.IndexFunc(states, func(state store.PartitionState) bool { return state.Unread != "" }); at >= 0 {

@@ -157,6 +157,7 @@ func (t *stepper) build(ctx context.Context, taken []*chunk) (*batch, error) {
 		t.recordBytes = min(usualRecordBytes, len(b.text)/len(b.predictions)*9/8)
 	}
 	t.home.state.Counts.Add(b.counts)
+	t.home.state.Recent = t.home.state.Recent.With(b.counts, now)
 	if t.next = batches.Get().(*batch); len(taken) == 0 || len(b.changed) >= t.session.batchSize()/2 || now.Sub(t.sealedAt) >= t.session.applyEvery() {
 		t.seal(b, now)
 	} else {
