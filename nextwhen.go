@@ -34,7 +34,8 @@ type Options struct {
 	// Tick is the resolution of recorded times; 0 detects it.
 	Tick time.Duration
 	// Complete says that each user's events are all that there will ever be. Otherwise,
-	// in a dated log, the silence from a user's last event to the log's end is learned too.
+	// in a dated log, the silence from a user's last event to the log's end is learned too,
+	// and outages and garbled periods are left out.
 	Complete bool
 }
 
@@ -45,8 +46,8 @@ type Model struct{ *families.Snapshot }
 // Train fits a model on all cores. With too few events, its error wraps [model.ErrTooLittleData].
 func Train(ctx context.Context, log *event.Log, o Options) (*Model, error) {
 	observation := model.Observation{Limits: event.DefaultLimits(), Tick: o.Tick.Seconds()}
-	if end, ok := ingest.End(log); ok && !log.Undated && !o.Complete {
-		observation.Until = &end
+	if !o.Complete {
+		observation.Until = online.ObservedUntil(log)
 	}
 	trained, err := online.Train(ctx, log, online.TrainOptions{
 		Observation: observation, Options: o.Model, Seed: cmp.Or(o.Seed, 1), Workers: runtime.GOMAXPROCS(0),

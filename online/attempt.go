@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
@@ -27,6 +26,8 @@ type Incumbent struct {
 	Snapshot *families.Snapshot
 	// Imported is when it was imported, if it was: it may have learned from any event before then.
 	Imported time.Time
+	// Accepted is that of its run's Window.
+	Accepted *time.Time
 }
 
 // Attempt is the part of a run that does no I/O: from a log to a judged candidate.
@@ -40,6 +41,8 @@ type Attempt struct {
 	// Live is nil until a model serves.
 	Live        *Incumbent
 	FromScratch bool
+	// Accept learns from a garbled period that goes on, instead of holding it back.
+	Accept bool
 	// Progress, if not nil, is told the share of the work that is done.
 	Progress func(done float64)
 }
@@ -113,17 +116,14 @@ func (a Attempt) run(ctx context.Context, out *Outcome) error {
 // slice cuts the log's window into weighted samples, and deals them.
 func (a Attempt) slice(out *Outcome) sliced {
 	times := timelineOf(a.Log)
-	first, last := times.window(a.Lagging)
+	newest, last := times.window(a.Log, a.Lagging)
 	tick := a.Config.Tick
 	if tick == 0 {
 		tick = model.DetectTick(a.Log)
 	}
 	data := model.NewData(a.Log, model.Observation{Limits: a.Config.Limits, Tick: tick, Until: &last})
-	data.Samples = slices.DeleteFunc(data.Samples, func(s model.Sample) bool { return s.Start() < first })
-	seen := times.through(last)
-	favourRecent(data, seen)
-	out.Window = Window{From: first.UTC(), Until: last.UTC(), Undated: a.Log.Undated, Events: data.Events(), Ahead: len(times) - len(seen)}
-	out.Window.Users, _ = countCells(data, 0)
+	out.Window = a.screen(data, times, newest, last)
+	favourRecent(data, times.through(last))
 	out.Slicing = a.Slicing.extend(data)
 	return out.Slicing.deal(a.Log, data)
 }

@@ -127,12 +127,11 @@ func TestLagAndWrongDatesDoNotBiasRates(t *testing.T) {
 	stray := func(user string, at event.Time) online.Attempt {
 		return attemptOn(append(slices.Clone(events), event.Event{User: user, Type: events[0].Type, Time: at}))
 	}
-	const year = event.Time(365 * 24 * time.Hour)
 	lagging := attemptOn(lagged)
 	lagging.Lagging = &middle
 	for name, a := range map[string]online.Attempt{
-		"clean": attemptOn(events), "a lagging partition": lagging, "next year": stray(events[0].User, epoch+year),
-		"1970": stray(events[0].User, 1), "a new user in 1970": stray("new", 1), "yesterday": stray(events[0].User, epoch-year/365),
+		"clean": attemptOn(events), "a lagging partition": lagging, "next year": stray(events[0].User, at(year)),
+		"1970": stray(events[0].User, 1), "a new user in 1970": stray("new", 1), "yesterday": stray(events[0].User, at(-day)),
 	} {
 		out := passing(t, a)
 		if got := rate(out.Candidate); math.Abs(got/truth-1) > 0.04 || out.Window.Change != nil {
@@ -140,7 +139,7 @@ func TestLagAndWrongDatesDoNotBiasRates(t *testing.T) {
 		}
 	}
 	end := epoch + event.Time(span)
-	naive, err := online.Train(t.Context(), lagging.Log, online.TrainOptions{Observation: model.Observation{Limits: event.DefaultLimits(), Until: &end}, Options: markov})
+	naive, err := online.Train(t.Context(), lagging.Log, online.TrainOptions{Observation: model.Observation{Limits: event.DefaultLimits(), Until: &end}, Screen: &online.Screen{KeepIncidents: true}, Options: markov})
 	if got := rate(must(naive, err).Snapshot); got > 0.8*truth {
 		t.Errorf("lag that goes unreported should look like silence, but the rate is %.4f of %.4f", got, truth)
 	}

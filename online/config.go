@@ -19,11 +19,25 @@ type Settings struct {
 	Window       time.Duration
 	WindowEvents int
 	MaxEvents    int
+	Screen
 }
+
+// Screen says which spans of time training leaves out.
+type Screen struct {
+	// LeaveOut lists spans in which nobody counts as observed.
+	LeaveOut []Span
+	// KeepIncidents learns from outages and garbled periods, which are otherwise found and left out.
+	KeepIncidents bool
+	// Hold is the event time for which a garbled period that goes on is held back, before it counts as a lasting change.
+	Hold time.Duration
+}
+
+// DefaultScreen leaves out incidents, and holds back a garbled period for an hour.
+func DefaultScreen() Screen { return Screen{Hold: time.Hour} }
 
 // DefaultSettings retrains every ten minutes, on 30 days or 200,000 events, and at most 2 million.
 func DefaultSettings() Settings {
-	return Settings{Every: 10 * time.Minute, Window: 30 * 24 * time.Hour, WindowEvents: 200_000, MaxEvents: 2_000_000}
+	return Settings{Every: 10 * time.Minute, Window: 30 * 24 * time.Hour, WindowEvents: 200_000, MaxEvents: 2_000_000, Screen: DefaultScreen()}
 }
 
 // Config is all that a learner is given.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -68,6 +69,9 @@ func (s *schedule) record(ctx context.Context, run *Run, outcome Outcome, rival 
 	}
 	s.config.Logger.Log(ctx, level, "retrained", "verdict", run.Verdict, "version", run.Version, "trigger", run.Trigger,
 		"events", run.Window.Events, "took", time.Duration(run.Seconds*float64(time.Second)).Round(time.Millisecond), "reason", run.Reason)
+	if held := run.Window.Held(); held != nil {
+		s.config.Logger.Warn("the newest events look garbled, and were held back from training", "since", held.From, "reason", held.Reason)
+	}
 	return nil
 }
 
@@ -83,9 +87,11 @@ func (s *schedule) train(ctx context.Context, attempt Attempt, run *Run, running
 			if err != nil || len(ids) <= len(run.Requests) || request != run.Request {
 				return err
 			}
-			_, size, err := logSize(ctx, s.store)
+			_, size, errSize := logSize(ctx, s.store)
+			spans, errSpans := s.spans(ctx)
+			err = errors.Join(errSize, errSpans)
 			s.locked(func() {
-				if err == nil && size.Added == run.Log.Added && attempt.Lagging == nil {
+				if err == nil && size.Added == run.Log.Added && attempt.Lagging == nil && slices.Equal(spans, attempt.Config.Settings.LeaveOut) {
 					run.Requests, running.Requests = ids, ids
 				} else if superseded = err == nil && len(run.Requests) == 0 && running.Done < 0.5; superseded {
 					stop()
@@ -124,7 +130,10 @@ func (s *schedule) prepare(ctx context.Context, run *Run) (attempt Attempt, live
 	}
 	run.Log.Share = log.Share
 	s.keeper.warnOfDamage(log)
-	attempt = Attempt{Config: s.config, Log: &log.Log, Lagging: laggingAt(partitions), FromScratch: run.FromScratch}
+	attempt = Attempt{Config: s.config, Log: &log.Log, Lagging: laggingAt(partitions), FromScratch: run.FromScratch, Accept: run.Accept}
+	if attempt.Config.Settings.LeaveOut, err = s.spans(ctx); err != nil {
+		return attempt, 0, err
+	}
 	infos, err := storedInfos(ctx, s.store)
 	for _, info := range infos {
 		if len(info.Slicing.Eras) > 0 {
@@ -148,6 +157,8 @@ func (s *schedule) incumbent(ctx context.Context, info VersionInfo) (*Incumbent,
 	live := &Incumbent{Version: info.Version, Snapshot: snapshot}
 	if info.Run == nil {
 		live.Imported = info.Created
+	} else {
+		live.Accepted = info.Run.Window.Accepted
 	}
 	return live, err
 }

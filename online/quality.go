@@ -14,6 +14,8 @@ const (
 	stretchEvents = 500
 	// dropErrors is the number of standard errors by which a figure must fall.
 	dropErrors = 4
+	// A model is poor if it trails its baseline by poorLoss nats per event, and by dropErrors, on at least poorEvents.
+	poorLoss, poorEvents = 0.25, 50
 )
 
 // Quality is how a version did on a sample of arriving events, each scored before it was seen.
@@ -22,6 +24,8 @@ type Quality struct {
 	Events  int `json:"events"`
 	LiveScores
 	Baseline LiveScores `json:"baseline"`
+	// Poor reports that the version does far worse than its baseline.
+	Poor bool `json:"poor"`
 }
 
 // LiveScores are means over the scored events.
@@ -51,7 +55,10 @@ func qualityOf(version int, sums store.Quality) *Quality {
 			Confidence: sums[prefix+eval.SumConfidence] / n, WaitCoverage: sums[prefix+eval.SumCovered] / n,
 		}
 	}
-	return &Quality{Version: version, Events: int(n), LiveScores: scores(""), Baseline: scores(eval.OfBaseline)}
+	q := &Quality{Version: version, Events: int(n), LiveScores: scores(""), Baseline: scores(eval.OfBaseline)}
+	loss := q.Baseline.LogLikelihood - q.LogLikelihood
+	q.Poor = n >= poorEvents && loss > max(poorLoss, dropErrors*math.Sqrt(max(0, sums[eval.SumGainSquares]/n-loss*loss)/n))
+	return q
 }
 
 // monitor cuts a version's growing sums into stretches, and compares each with those before it.

@@ -28,6 +28,8 @@ type Request struct {
 	FromScratch bool `json:"from_scratch,omitempty"`
 	// DryRun judges the candidate, and then drops it.
 	DryRun bool `json:"dry_run,omitempty"`
+	// Accept learns from a garbled period that is being held back.
+	Accept bool `json:"accept,omitempty"`
 }
 
 // Ask asks the learner for a run, and returns the request's id. Like requests

@@ -65,10 +65,14 @@ type Window struct {
 	// Events counts those that can be predicted: all but each user's first.
 	Events int `json:"events"`
 	Users  int `json:"users"`
-	// Ahead counts the logged events past Until, left out because some partition lagged.
+	// Ahead counts the logged events past Until that were left out because some partition lagged.
 	Ahead int `json:"ahead"`
 	// Change, if not nil, is when the process changed: the candidate learned mostly from later events.
 	Change *time.Time `json:"change,omitempty"`
+	// Omitted lists the spans that were left out, oldest first.
+	Omitted []Omission `json:"omitted,omitempty"`
+	// Accepted, if not nil, is the time up to which a garbled period was learned from, as a lasting change.
+	Accepted *time.Time `json:"accepted,omitempty"`
 }
 
 // Run is the stored record of one run.

@@ -107,11 +107,11 @@ func (s *schedule) due(ctx context.Context) (run Run, err error) {
 	case s.death != nil:
 		run.Trigger = Retry
 	case fresh && size.Entries >= max(firstEntries, 2*s.last.Log.Entries),
-		s.last.Window.Ahead > max(strays, s.last.Window.Events/4) && laggingAt(partitions) == nil:
+		s.last.Window.Ahead > s.last.Window.Events/4 && laggingAt(partitions) == nil:
 		run.Trigger = MoreData
 	case fresh && drop != "" && idle >= every/dropSpacing:
 		run.Trigger, run.Cause = QualityDrop, drop
-	case (fresh || s.last.Verdict == Failed || s.last.Window.Ahead > strays) && idle >= every:
+	case (fresh || s.last.Verdict == Failed || s.last.Window.Ahead > 0) && idle >= every:
 		run.Trigger = Timer
 	}
 	return run, nil

@@ -17,6 +17,8 @@ type Status struct {
 	// Waiting is the newest version, if it has never served.
 	Waiting int  `json:"waiting,omitempty"`
 	LastRun *Run `json:"last_run"`
+	// Held is the garbled period that the last run held back, if it did.
+	Held *Omission `json:"held,omitempty"`
 	// Learner is nil when none is alive.
 	Learner *Activity `json:"learner"`
 	// Quality is that of the live version on arriving events: recent ones if
@@ -60,7 +62,7 @@ func ReadStatus(ctx context.Context, s *store.Store) (Status, error) {
 		status.Waiting = versions[0].Version
 	}
 	if len(runs) > 0 {
-		status.LastRun = &runs[0]
+		status.LastRun, status.Held = &runs[0], runs[0].Window.Held()
 	}
 	if status.Learner = activity; activity != nil {
 		status.Quality, activity.Recent = activity.Recent, nil

@@ -17,7 +17,9 @@ type TrainOptions struct {
 	Observation model.Observation
 	// Dev, if not nil, is the upper slice, and the whole log is the lower. It
 	// must share the log's type table.
-	Dev     *event.Log
+	Dev *event.Log
+	// Screen, if not nil, replaces DefaultScreen. Incidents are only looked for if Observation has an end.
+	Screen  *Screen
 	Options families.Options
 	// Seed, Workers and Progress are those of a model.Job.
 	Seed     uint64
@@ -32,6 +34,8 @@ type Trained struct {
 	Upper *model.Data
 	// Gate had no part in fitting. It is empty if Dev was given, and may hold no event if the log is tiny.
 	Gate *model.Data
+	// Omitted lists the spans that were left out, oldest first.
+	Omitted []Omission
 }
 
 // Train slices a log as the learner does, and fits a model to it.
@@ -39,12 +43,12 @@ func Train(ctx context.Context, log *event.Log, o TrainOptions) (*Trained, error
 	if o.Observation.Tick == 0 {
 		o.Observation.Tick = model.DetectTick(log)
 	}
-	data := model.NewData(log, o.Observation)
+	data, samplesOf, omitted := o.screen(log)
 	var parts sliced
 	if o.Dev != nil {
-		parts = sliced{lower: data, upper: model.NewData(o.Dev, o.Observation), gate: data.With(nil)}
+		parts = sliced{lower: data, upper: samplesOf(o.Dev), gate: data.With(nil)}
 	} else if parts = (Slicing{}).extend(data).deal(log, data); !parts.fittable() {
-		data = model.NewData(log, o.Observation)
+		data = samplesOf(log)
 		if parts = dealTiny(data); !parts.fittable() {
 			return nil, fmt.Errorf("%w: %d events follow an earlier one of the same user, and more than %d must", model.ErrTooLittleData, data.Events(), model.MinEvents)
 		}
@@ -54,7 +58,7 @@ func Train(ctx context.Context, log *event.Log, o TrainOptions) (*Trained, error
 	if err != nil {
 		return nil, err
 	}
-	return &Trained{Snapshot: snapshot, Upper: parts.upper, Gate: parts.gate}, nil
+	return &Trained{Snapshot: snapshot, Upper: parts.upper, Gate: parts.gate, Omitted: omitted}, nil
 }
 
 func (s sliced) fittable() bool { return s.lower.Events() >= model.MinEvents && s.upper.Events() > 0 }

@@ -12,8 +12,6 @@ import (
 )
 
 const (
-	// strays is the most wrong dates, at either end of a log, that move nothing.
-	strays = 8
 	// ownerSilence is how long a partition may go without news, while others have some, before it counts as lagging.
 	ownerSilence = 10 * time.Second
 	// A log is cut back when it passes fullShare of its bound, to trimmedShare of it.
@@ -41,20 +39,6 @@ func (l timeline) through(t event.Time) timeline {
 	return l[:sort.Search(len(l), func(i int) bool { return l[i] > t })]
 }
 
-// span returns the first and last times of a timeline that is not empty, leaving
-// out strays: the few at an end that are further out than their many neighbours are spread.
-func (l timeline) span() (first, last event.Time) {
-	few, many := min(strays, len(l)/20), min(256, len(l)/20)
-	lo, hi := few, len(l)-1-few
-	for reach := l[few+many].Since(l[few]); lo > 0 && l[few].Since(l[lo-1]) <= reach; {
-		lo--
-	}
-	for edge, reach := l[hi], l[hi].Since(l[hi-many]); hi < len(l)-1 && l[hi+1].Since(edge) <= reach; {
-		hi++
-	}
-	return l[lo], l[hi]
-}
-
 // laggingAt returns the least watermark of the partitions that have a backlog,
 // or nil if none has. Past it, a silence may only be lag.
 func laggingAt(partitions []store.PartitionState) *event.Time {
@@ -73,21 +57,21 @@ func laggingAt(partitions []store.PartitionState) *event.Time {
 	return least
 }
 
-// window returns the span of time that a log is complete for.
-func (l timeline) window(lagging *event.Time) (first, last event.Time) {
+// window returns the newest time of a log that is not put down to a wrong clock, and that up to which it is complete.
+func (l timeline) window(log *event.Log, lagging *event.Time) (newest, complete event.Time) {
 	if len(l) == 0 {
 		return 0, 0
 	}
-	if first, last = l.span(); lagging != nil {
-		last = min(last, *lagging)
+	if newest = l.end(log); lagging != nil {
+		return newest, min(newest, *lagging)
 	}
-	return first, last
+	return newest, newest
 }
 
 // bound returns the change of rule that keeps a log within the settings.
 func (s Settings) bound(log *store.TrainingLog, lagging *event.Time, limits event.Limits) func(store.LogRule) store.LogRule {
 	times := timelineOf(&log.Log)
-	_, end := times.window(lagging)
+	newest, end := times.window(&log.Log, lagging)
 	share, from := 1.0, event.Time(math.MinInt64)
 	if seen := times.through(end); len(seen) > s.WindowEvents && end.Since(seen[0]) > s.Window.Seconds() {
 		from = min(end-event.Time(s.Window), seen[len(seen)-s.WindowEvents])
@@ -106,7 +90,6 @@ func (s Settings) bound(log *store.TrainingLog, lagging *event.Time, limits even
 		rule = rule.Narrow(share, from)
 		// Traffic has fallen. More users join from now on, and no more until a whole window has shown their number.
 		if len(times) > 0 && size < room/2 && len(rule.Bands) == 1 {
-			_, newest := times.span()
 			rule = rule.Widen(min(1, rule.Share()*float64(room)/float64(1+size)), newest+1)
 		}
 		return rule

@@ -24,8 +24,8 @@ const (
 )
 
 // RegistryKeys returns the start of every key of a namespace's model registry, and the
-// keys of which one changes whenever a model or the pin does, or a run starts or ends.
+// keys of which one changes whenever a model, the pin or a span that is left out does, or a run starts or ends.
 func RegistryKeys(namespace string) (prefix string, witnesses []string) {
 	s := Store{namespace: namespace}
-	return s.modelKey(""), []string{s.modelKey("revision"), s.modelKey("running")}
+	return s.modelKey(""), []string{s.modelKey("revision"), s.modelKey("running"), s.modelKey(leftOutChangesKey)}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/nextwhen/nextwhen/internal/report"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/families"
+	"github.com/nextwhen/nextwhen/online"
 )
 
 func (a *app) evaluateCommand() *cobra.Command {
@@ -37,7 +38,7 @@ the result says so.`,
 		},
 	}
 	cmd.Flags().StringVar(&page, "report", "", "Also write a self-contained HTML `file` with scores, calibration and the graph.")
-	config.AddFlags(cmd.Flags(), "output.within", "output.watch")
+	config.AddFlags(cmd.Flags(), "output.within", "output.watch", "learn.leave_out")
 	offerInput(cmd)
 	a.offerJSON(cmd)
 	return cmd
@@ -91,5 +92,7 @@ func (a *app) readSamples(ctx context.Context, snapshot *families.Snapshot, file
 	if a.config.Input.Tick == 0 {
 		observation.Tick = snapshot.Model.Domain().Tick
 	}
-	return model.NewData(log, observation), nil
+	data := model.NewData(log, observation)
+	online.LeaveOut(data, a.config.Learn.LeaveOut...)
+	return data, nil
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -120,8 +121,15 @@ func (a *app) observation(limits event.Limits, logs ...*event.Log) (model.Observ
 		o.Tick = model.DetectTick(logs[0])
 	}
 	var err error
-	if o.Until, err = a.config.Input.ObservedUntil(logs...); err != nil {
+	o.Until, err = a.config.Input.ObservedUntil(logs...)
+	if err = errors.Join(err, a.config.Learn.CheckSpans(logs[0].Undated)); err != nil {
 		return o, usageError{err}
+	}
+	if o.Until == nil || a.config.Input.EndIsGiven() {
+		return o, nil
+	}
+	if end, _ := ingest.End(logs...); *o.Until < end {
+		a.notef("Note: all but a few users stop at %s, and later events, up to %s, are put down to wrong clocks. --observed-until overrules that.", clockTime(o.Until.UTC()), clockTime(end.UTC()))
 	}
 	return o, nil
 }

@@ -91,10 +91,17 @@ func runRows(r *online.Run) [][]string {
 			add("", "from %.3g%% of all users", 100*r.Log.Share)
 		}
 		if w.Ahead > 0 {
-			add("", "%s later events were left out, as some partition lags or their dates stray", display.Count(w.Ahead))
+			add("", "%s later events were left out, as some partition lags", display.Count(w.Ahead))
 		}
 		if w.Change != nil {
 			add("", "mostly those since a change at %s", eventTime(*w.Change, w.Undated))
+		}
+	}
+	for _, o := range r.Window.Omitted {
+		if o.Held {
+			add("Held back", "%s", describeOmission(o, r.Window.Undated))
+		} else {
+			add("Left out", "%s", describeOmission(o, r.Window.Undated))
 		}
 	}
 	if r.WarmFrom != 0 {
@@ -112,6 +119,10 @@ func runRows(r *online.Run) [][]string {
 		}
 	}
 	return rows
+}
+
+func describeOmission(o online.Omission, undated bool) string {
+	return fmt.Sprintf("%s to %s, with %s events: %s", eventTime(o.From, undated), eventTime(o.Until, undated), display.Count(o.Events), o.Reason)
 }
 
 func qualityRows(q *online.Quality) [][]string {

@@ -14,7 +14,7 @@ import (
 )
 
 func (a *app) learnerCommands() []*cobra.Command {
-	return []*cobra.Command{a.retrainCommand(), a.thetaCommand(), a.modelsCommand(), a.backfillCommand(), a.userCommand()}
+	return []*cobra.Command{a.retrainCommand(), a.leaveOutCommand(), a.thetaCommand(), a.modelsCommand(), a.backfillCommand(), a.userCommand()}
 }
 
 func offerRedis(cmd *cobra.Command) { config.AddFlags(cmd.Flags(), "redis", "namespace") }
@@ -63,6 +63,7 @@ With --wait the exit status is 0 for every verdict, a refusal too, unless the ru
 	cmd.Flags().BoolVar(&wait, "wait", false, "Show the run's progress, and then its verdict.")
 	cmd.Flags().BoolVar(&request.FromScratch, "from-scratch", false, "Start from new weights instead of the live model's.")
 	cmd.Flags().BoolVar(&request.DryRun, "dry-run", false, "Train and judge a candidate, but publish nothing. Implies --wait.")
+	cmd.Flags().BoolVar(&request.Accept, "accept", false, "Learn from the events that are held back as garbled: the change is real.")
 	a.offerJSON(cmd)
 	return a.onStore(cmd, func(ctx context.Context, s *store.Store, _ []string) error {
 		id, err := online.Ask(ctx, s, request)

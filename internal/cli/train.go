@@ -38,7 +38,7 @@ fits the weights, and the dev file makes the choices and gives the scores.`,
 	cmd.Flags().StringVarP(&output, "output", "o", "", "The model `file` to write.")
 	cmd.Flags().StringArrayVar(&dev, "dev", nil, "A `file` of held-out events, in place of a slice of FILE.")
 	cobra.CheckErr(cmd.MarkFlagRequired("output"))
-	config.AddFlags(cmd.Flags(), "model", "output.watch")
+	config.AddFlags(cmd.Flags(), "model", "output.watch", "learn.leave_out", "learn.keep_incidents")
 	offerInput(cmd)
 	a.offerJSON(cmd)
 	return cmd
@@ -55,6 +55,8 @@ type training struct {
 	Seconds float64 `json:"seconds"`
 	// ScoredOn is "unused" for a slice that fitting never saw, and "dev" for the one that made its choices.
 	ScoredOn string `json:"scored_on"`
+	// Omitted lists the spans of time that were left out.
+	Omitted []online.Omission `json:"omitted,omitempty"`
 	report.Comparison
 }
 
@@ -73,6 +75,9 @@ func (a *app) train(ctx context.Context, files, dev []string, output string) err
 	if err != nil {
 		return err
 	}
+	for _, o := range trained.Omitted {
+		a.notef("Left out of training: %s.", describeOmission(o, log.Undated))
+	}
 	snapshot := trained.Snapshot
 	if err := a.writeModel(output, snapshot); err != nil {
 		return err
@@ -86,7 +91,7 @@ func (a *app) train(ctx context.Context, files, dev []string, output string) err
 
 	result := training{
 		Model: output, Choice: snapshot.Origin.Choice, Types: snapshot.Model.Domain().Vocabulary.Other(), Trained: snapshot.Origin.Events,
-		Tick: options.Observation.Tick, Seconds: time.Since(started).Seconds(), ScoredOn: "unused",
+		Tick: options.Observation.Tick, Seconds: time.Since(started).Seconds(), ScoredOn: "unused", Omitted: trained.Omitted,
 	}
 	scored := trained.Gate
 	if scored.Events() == 0 {
@@ -102,7 +107,7 @@ func (a *app) train(ctx context.Context, files, dev []string, output string) err
 }
 
 func (a *app) readTraining(ctx context.Context, files, dev []string) (*event.Log, online.TrainOptions, error) {
-	options := online.TrainOptions{Options: a.config.Model.Options, Seed: a.config.Model.Seed, Workers: runtime.GOMAXPROCS(0)}
+	options := online.TrainOptions{Options: a.config.Model.Options, Screen: &a.config.Learn.Screen, Seed: a.config.Model.Seed, Workers: runtime.GOMAXPROCS(0)}
 	types := event.NewTypes()
 	log, err := a.readLog(ctx, files, types)
 	if err != nil {

@@ -45,7 +45,7 @@ func (c *Config) complete() error {
 	for _, w := range c.Query.Watch {
 		c.Model.Options.Watched = append(c.Model.Options.Watched, w.Type)
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, c.Learn.readSpans(c.Input.Options))...)
 }
 
 // Settings describes every key, in the order of declaration.

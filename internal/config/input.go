@@ -10,6 +10,7 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/online"
 )
 
 // Input says how records become events. Its keys are under input, or under files
@@ -143,16 +144,16 @@ func parseZone(name string) (*time.Location, error) {
 	return zone, nil
 }
 
+// EndIsGiven reports whether the end of observation is set, and not left to the logs.
+func (in *Input) EndIsGiven() bool { return in.observedUntil != "" }
+
 // ObservedUntil returns when the observation of some logs ended, or nil if that is unknown.
-func (in *Input) ObservedUntil(logs ...*event.Log) (until *event.Time, err error) {
+func (in *Input) ObservedUntil(logs ...*event.Log) (*event.Time, error) {
 	switch in.observedUntil {
 	case "none":
 		return nil, nil
 	case "":
-		if end, ok := ingest.End(logs...); ok && !logs[0].Undated {
-			until = &end
-		}
-		return until, nil
+		return online.ObservedUntil(logs...), nil
 	}
 	end, undated, err := ingest.ParseTime(in.observedUntil, in.Options)
 	if err == nil && undated != logs[0].Undated {

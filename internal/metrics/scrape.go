@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -21,6 +22,7 @@ type scrape struct {
 	ready, up                                     *prometheus.Desc
 	lag, partitions, idle, warnings               *prometheus.Desc
 	learner, live, pinned, created                *prometheus.Desc
+	rejecting, poor, held                         *prometheus.Desc
 	lastRun, lastVerdict                          *prometheus.Desc
 	likelihood, accuracy, confidence, waitCovered *prometheus.Desc
 }
@@ -37,12 +39,15 @@ func newScrape(r *registry, source Source) *scrape {
 	s.partitions = gauge("partitions", "The deployment's home partitions.")
 	s.idle = gauge("partitions_idle", "The deployment's home partitions with no processor at work.")
 	s.warnings = gauge("warnings", "The warnings in the deployment's status.")
+	s.rejecting = gauge("rejecting", "Whether nearly all of the deployment's newest records were rejected.")
 	s.learner = gauge("learner_up", "Whether the deployment has an active learner.")
 	s.live = gauge("model_live_version", "The deployment's live version; 0 if there is none.")
 	s.pinned = gauge("model_pinned", "Whether the live version is pinned.")
 	s.created = gauge("model_created_timestamp_seconds", "When the live version was stored.")
 	s.lastRun = gauge("retrain_last_timestamp_seconds", "When the deployment's last run ended.")
 	s.lastVerdict = gauge("retrain_last_verdict", "1 for the verdict of the deployment's last run.", "verdict")
+	s.held = gauge("retrain_held_events", "Events that the last run held back, as they look garbled.")
+	s.poor = gauge("quality_poor", "Whether the live version does far worse than its baseline on recent events.")
 	s.likelihood = gauge("quality_log_likelihood_nats", "Mean log-likelihood of arriving events, with time in seconds.", "model")
 	s.accuracy = gauge("quality_accuracy_ratio", "Share of arriving events whose type was the likeliest.", "model")
 	s.confidence = gauge("quality_confidence_ratio", "Mean chance given to the likeliest type; if calibrated, the accuracy.", "model")
@@ -87,6 +92,7 @@ func (s *scrape) processing(g gauges, status stream.Status) {
 	}
 	g.set(s.partitions, float64(len(status.Partitions)))
 	g.set(s.idle, idle)
+	g.set(s.rejecting, truth(status.Recent.Rejecting))
 	g.set(s.warnings, float64(len(status.Warnings)))
 }
 
@@ -99,6 +105,8 @@ func (s *scrape) learning(g gauges, status online.Status) {
 	g.set(s.live, float64(live.Version))
 	g.set(s.pinned, truth(live.Pinned))
 	g.set(s.learner, truth(status.Learner != nil))
+	g.set(s.held, float64(cmp.Or(status.Held, &online.Omission{}).Events))
+	g.set(s.poor, truth(status.Quality != nil && status.Quality.Poor))
 	if run := status.LastRun; run != nil {
 		g.set(s.lastRun, float64(run.Started.Unix())+run.Seconds)
 		for _, verdict := range verdicts {

@@ -4,7 +4,10 @@ package overview
 
 import (
 	"context"
+	"fmt"
 
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/online"
 	"github.com/nextwhen/nextwhen/store"
@@ -35,8 +38,27 @@ func ReadStatus(ctx context.Context, client *kafka.Client, st *store.Store, layo
 	if s.Status, err = stream.ReadStatus(ctx, client, st, layout); warning != "" {
 		s.Warnings = append(s.Warnings, warning)
 	}
-	if run := s.LastRun; run != nil && run.Death != nil {
-		s.Warnings = append(s.Warnings, "the last retrain failed: "+run.Reason)
-	}
+	s.Warnings = append(s.Warnings, learningWarnings(s.learning)...)
 	return s, err
+}
+
+// learningWarnings says what in the state of learning needs an operator.
+func learningWarnings(s online.Status) (warnings []string) {
+	if run := s.LastRun; run != nil && run.Death != nil {
+		warnings = append(warnings, "the last retrain failed: "+run.Reason)
+	}
+	if held := s.Held; held != nil {
+		warnings = append(warnings, fmt.Sprintf("%d events since %s look garbled, and are held back from training: %s. "+
+			"They are learned if this lasts for learn.hold. If the change is real, 'nextwhen retrain --accept' learns them now",
+			held.Events, ingest.AppendTime(nil, event.FromTime(held.From), s.LastRun.Window.Undated), held.Reason))
+	}
+	if q := s.Quality; q != nil && q.Poor {
+		fix := "run 'nextwhen retrain', or 'nextwhen models rollback'"
+		if s.Model.Pinned {
+			fix = "run 'nextwhen models unpin', and then 'nextwhen retrain'"
+		}
+		warnings = append(warnings, fmt.Sprintf("live version %d does far worse than its baseline, with a log-likelihood of %.2f against %.2f on %d recent events: %s",
+			q.Version, q.LogLikelihood, q.Baseline.LogLikelihood, q.Events, fix))
+	}
+	return warnings
 }

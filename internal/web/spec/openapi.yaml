@@ -335,6 +335,18 @@ components:
         version: {type: integer}
         events: {$ref: "#/components/schemas/Count"}
         baseline: {type: object, $ref: "#/components/schemas/Scores"}
+        poor: {type: boolean, description: The version does far worse than its baseline.}
+    Omission:
+      description: A span of event time that a run left out of training.
+      type: object
+      required: [cause, from, until, reason, events]
+      properties:
+        cause: {enum: [left_out, wrong_clock, outage, garbled]}
+        from: {$ref: "#/components/schemas/Instant"}
+        until: {$ref: "#/components/schemas/Instant"}
+        reason: {type: string}
+        events: {$ref: "#/components/schemas/Count"}
+        held: {type: boolean, description: "It still goes on, and is learned if it lasts."}
     Trigger: {enum: [request, timer, more_data, quality_drop, retry]}
     Run:
       type: object
@@ -347,6 +359,7 @@ components:
         cause: {type: string}
         dry_run: {type: boolean}
         from_scratch: {type: boolean}
+        accept: {type: boolean}
         requests: {type: array, items: {type: string}}
         version: {type: integer, description: "The candidate's, if it was stored."}
         verdict: {enum: [published, waiting, passed, refused, too_little_data, failed]}
@@ -367,10 +380,12 @@ components:
             from: {$ref: "#/components/schemas/Instant"}
             until: {$ref: "#/components/schemas/Instant"}
             change: {$ref: "#/components/schemas/Instant"}
-            undated: {type: boolean, description: "The times have no calendar: read the three above as seconds since 1970."}
+            undated: {type: boolean, description: "The times have no calendar: read them as seconds since 1970."}
             events: {$ref: "#/components/schemas/Count"}
             users: {$ref: "#/components/schemas/Count"}
             ahead: {$ref: "#/components/schemas/Count"}
+            omitted: {type: array, items: {$ref: "#/components/schemas/Omission"}}
+            accepted: {$ref: "#/components/schemas/Instant"}
         gate:
           type: object
           required: [events, log_likelihood]
@@ -411,6 +426,15 @@ components:
               rate: {type: number}
               model: {type: integer}
               types: {type: integer}
+        recent:
+          description: The newest input records, 20 or more.
+          type: object
+          required: [records, rejected, rejecting]
+          properties:
+            records: {$ref: "#/components/schemas/Count"}
+            rejected: {$ref: "#/components/schemas/Count"}
+            rejecting: {type: boolean, description: "Nine in ten of them were rejected, or more."}
+        held: {$ref: "#/components/schemas/Omission"}
         warnings: {type: array, items: {type: string}}
         model: {oneOf: [{type: "null"}, {type: object, $ref: "#/components/schemas/Version"}]}
         waiting: {type: integer, description: "The newest version, if it has never served."}
