@@ -260,11 +260,15 @@ func TestADamagedVersionIsNeverPromotedAndARunReplacesIt(t *testing.T) {
 	}
 }
 
-func TestALogOfALaterFormatFailsARunWithItsReason(t *testing.T) {
+func TestADamagedLogStopsNeitherLearningNorErasure(t *testing.T) {
 	s := published(t, testConfig())
-	storetest.Client(t, s.options).RPush(t.Context(), s.options.Namespace+":{1}:log", "\x03")
-	if run := s.retrain(online.Failed, 1); !strings.Contains(run.Reason, "partition 1") {
-		t.Errorf("the reason is %q", run.Reason)
+	client := storetest.Client(t, s.options)
+	client.LPush(t.Context(), s.options.Namespace+":{1}:log", "\x03 a flipped bit, and an id")
+	s.retrain(online.Published, 2)
+	s.owners[0].Forget("u0")
+	s.owners[0].Apply()
+	if err := online.Erase(t.Context(), s.store); err != nil || client.LLen(t.Context(), s.options.Namespace+":{1}:log").Val() != 0 {
+		t.Errorf("erasing gave %v", err)
 	}
 }
 

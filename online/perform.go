@@ -29,7 +29,7 @@ func (s *schedule) perform(ctx context.Context, run Run) error {
 		return err
 	}
 	err := guarded(func() error { return s.attempt(ctx, &run, running) })
-	if errors.Is(err, errPanic) || errors.Is(err, store.ErrTooNew) {
+	if errors.Is(err, errPanic) {
 		return s.record(ctx, &run, Outcome{Findings: Findings{Verdict: Failed, Reason: err.Error()}}, 0)
 	}
 	return err

@@ -5,25 +5,30 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
-
-	"github.com/nextwhen/nextwhen/event"
 )
 
 // ErrFenced means that a claim is over: another process has the partition, or
 // Redis went back in time. Whatever its holder has cached is void.
 var ErrFenced = errors.New("another owner has the partition, or Redis has lost its latest changes")
 
+// LostType names the events of a type whose name Redis has evicted.
+const LostType = "(lost)"
+
 // Claim is the sole right to change a partition, with its content as of claiming.
 // One goroutine may Read while another Applies.
 type Claim struct {
 	State PartitionState
-	Types *event.Types
+	// StateLost is set if Redis has the partition's histories, but no sound State.
+	StateLost bool
+	// Types are those that profiles name by position.
+	Types []string
 	// HighWater hold the last thing taken from each sender on the internal topic.
 	HighWater map[string]Position
 	// Forgotten holds the requests to forget, by a digest of the user.
@@ -34,6 +39,7 @@ type Claim struct {
 	token     string
 	users     string // the start of every user's key
 	changes   atomic.Int64
+	stored    tables
 }
 
 // The count of changes outlives owners, so that no late or resent call can match a
@@ -59,14 +65,28 @@ func (s *Store) Claim(ctx context.Context, partition int) (*Claim, error) {
 		return nil, c.failure("claim", err)
 	}
 	c.changes.Store(changes)
-	c.Types, c.Forgotten, c.HighWater = event.NewTypes(texts(reply[1])...), fields(reply[2]), map[string]Position{}
+	c.Types, c.Forgotten, c.HighWater = texts(reply[1]), fields(reply[2]), map[string]Position{}
 	for sender, stored := range fields(reply[3]) {
 		if c.HighWater[sender], err = parsePosition(stored); err != nil {
 			return nil, c.failure("claim", err)
 		}
 	}
 	c.State, err = decodeState(partition, head[1])
-	return c, err
+	if errors.Is(err, ErrTooNew) {
+		return nil, err
+	}
+	if c.StateLost = err != nil || head[1] == "" && changes+int64(len(c.Types)) > 0; c.StateLost {
+		c.State, _ = decodeState(partition, "")
+		c.State.Counts.Evicted++
+	}
+	// Positions that Redis has lost must not go to other types. The next Apply stores this.
+	if lost := c.State.Types - len(c.Types); lost > 0 {
+		c.Types = append(c.Types, slices.Repeat([]string{LostType}, lost)...)
+		c.State.Counts.Evicted++
+	}
+	c.State.Version = stateVersion
+	c.stored = tables{types: slices.Clone(c.Types), forgotten: maps.Clone(c.Forgotten), highWater: maps.Clone(c.HighWater)}
+	return c, nil
 }
 
 // texts converts an array reply. A missing value is the empty string.
@@ -109,20 +129,22 @@ func (c *Claim) failure(action string, err error) error {
 // Read returns the packed form of each user, which is empty for one never seen.
 // It fails with ErrFenced rather than answer from an older state.
 func (c *Claim) Read(ctx context.Context, users []string) ([][]byte, error) {
-	keys := append(make([]string, 0, 1+len(users)), c.store.partitionKey(c.partition, ownerKey))
-	keys = c.appendUserKeys(keys, len(users), func(i int) string { return users[i] })
-	applied := c.changes.Load()
-	reply, err := c.store.client.MGet(ctx, keys...).Result()
-	if err != nil {
-		return nil, c.failure("read", err)
-	}
-	values := texts(reply)
-	if err := c.holds(values[0], applied); err != nil {
-		return nil, err
-	}
-	packed := make([][]byte, len(users))
-	for i := range packed {
-		packed[i] = []byte(values[1+i])
+	packed := make([][]byte, 0, len(users))
+	for some := range slices.Chunk(users, maxArguments) {
+		keys := append(make([]string, 0, 1+len(some)), c.store.partitionKey(c.partition, ownerKey))
+		keys = c.appendUserKeys(keys, len(some), func(i int) string { return some[i] })
+		applied := c.changes.Load()
+		reply, err := c.store.client.MGet(ctx, keys...).Result()
+		if err != nil {
+			return nil, c.failure("read", err)
+		}
+		values := texts(reply)
+		if err := c.holds(values[0], applied); err != nil {
+			return nil, err
+		}
+		for _, value := range values[1:] {
+			packed = append(packed, []byte(value))
+		}
 	}
 	return packed, nil
 }

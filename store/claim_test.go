@@ -1,14 +1,20 @@
 package store_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/alicebob/miniredis/v2"
+	"github.com/alicebob/miniredis/v2/server"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/internal/storetest"
 	"github.com/nextwhen/nextwhen/store"
 )
@@ -48,7 +54,7 @@ func TestOnlyTheLatestClaimReadsAndWrites(t *testing.T) {
 func TestABatchOfAnySizeIsStoredWhole(t *testing.T) {
 	s := storetest.New(t)
 	c := claimHome(t, s)
-	batch := store.Batch{State: c.State, HighWater: map[string]store.Position{"sender": {Offset: 1 << 60}}, Forgotten: []store.Write{{Name: "kept", Value: []byte("1")}, {Name: "swept"}}}
+	batch := store.Batch{State: c.State, HighWater: map[string]store.Position{"sender": {Offset: 1 << 60}}, Forgotten: map[string]string{"kept": "1"}}
 	for i := range 9000 {
 		batch.Types = append(batch.Types, fmt.Sprint("type", i))
 		batch.Users = append(batch.Users, store.Write{Name: fmt.Sprint("{user}\x00", i), Value: []byte{byte(i)}})
@@ -58,8 +64,37 @@ func TestABatchOfAnySizeIsStoredWhole(t *testing.T) {
 	}
 	c = claimHome(t, s)
 	values, err := c.Read(t.Context(), []string{batch.Users[0].Name, batch.Users[8999].Name})
-	if err != nil || fmt.Sprint(values, c.Forgotten, c.HighWater) != "[[0] [39]] map[kept:1] map[sender:{0 1152921504606846976 0}]" || !slices.Equal(c.Types.Names(), batch.Types) {
-		t.Errorf("got %v, %v, %d types and %v", values, c.Forgotten, c.Types.Len(), err)
+	if err != nil || fmt.Sprint(values, c.Forgotten, c.HighWater) != "[[0] [39]] map[kept:1] map[sender:{0 1152921504606846976 0}]" || !slices.Equal(c.Types, batch.Types) {
+		t.Errorf("got %v, %v, %d types and %v", values, c.Forgotten, len(c.Types), err)
+	}
+}
+
+func TestNoCallHasMoreArgumentsThanAManagedRedisTakes(t *testing.T) {
+	redis := miniredis.RunT(t)
+	c, most := claimHome(t, storetest.Open(t, store.Options{URL: "redis://" + redis.Addr(), Namespace: "n"})), atomic.Int64{}
+	redis.Server().SetPreHook(func(_ *server.Peer, _ string, args ...string) bool {
+		most.Store(max(most.Load(), int64(len(args))))
+		return false
+	})
+	batch, names := store.Batch{State: c.State, Deadlines: map[string]*event.Time{}, Retention: store.Retention{Users: time.Hour, Visitors: time.Minute}}, []string{}
+	for i := range 5000 {
+		names = append(names, fmt.Sprint(i))
+		batch.Visitors, batch.Deadlines[names[i]] = append(batch.Visitors, store.Write{Name: names[i], Value: []byte("v")}), new(event.Time(i))
+	}
+	batch.Users, batch.Visitors = batch.Visitors[:2500], batch.Visitors[2500:]
+	applied := c.Apply(t.Context(), &batch)
+	values, errRead := c.Read(t.Context(), names)
+	due, errDue := c.Due(t.Context(), 1e9, 9000)
+	if err := errors.Join(applied, errRead, errDue); err != nil || most.Load() >= 3999 || len(bytes.Join(values, nil)) != 5000 || len(due) != 5000 {
+		t.Errorf("a call had %d arguments, and %d users are due: %v", most.Load(), len(due), err)
+	}
+	if user, visitor := redis.TTL("n:{0}:user:2499"), redis.TTL("n:{0}:user:2500"); user != time.Hour || visitor != time.Minute {
+		t.Errorf("a user lives %v, and a visitor %v", user, visitor)
+	}
+	claimHome(t, storetest.Open(t, store.Options{URL: "redis://" + redis.Addr(), Namespace: "n"}))
+	batch.Users[0].Value, batch.Visitors[2499].Value = nil, nil
+	if err := c.Apply(t.Context(), &batch); !errors.Is(err, store.ErrFenced) || !redis.Exists("n:{0}:user:0") || !redis.Exists("n:{0}:user:4999") {
+		t.Errorf("a part of a fenced batch was stored: %v", err)
 	}
 }
 
@@ -101,10 +136,10 @@ func TestStateOfVersion1Opens(t *testing.T) {
 		t.Fatalf("got %+v, %v", states, err)
 	}
 	if got := states[0]; got.Cursors["events/0"] != (store.Cursor{Epoch: 1, Start: 2, Next: 9, Last: 8, Sum: 7}) ||
-		claimHome(t, s).HighWater["events/1"] != (store.Position{Epoch: 2, Offset: 4, Index: 1}) || got.Counts.Skipped["repeat"] != 1 || *got.First != 1798884900000000001 {
+		claimHome(t, s).HighWater["events/1"] != (store.Position{Epoch: 2, Offset: 4, Index: 1}) || got.Counts.Skipped["repeat"] != 1 || got.Covered[0].From != 1798884900000000001 {
 		t.Errorf("got %+v", got)
 	}
-	raw.Set(t.Context(), prefix+"meta", `{"version":2}`, 0)
+	raw.Set(t.Context(), prefix+"meta", `{"version":3}`, 0)
 	if _, err := s.Claim(t.Context(), 0); !errors.Is(err, store.ErrTooNew) {
 		t.Errorf("a later version gave %v", err)
 	}

@@ -20,20 +20,6 @@ type Clock struct {
 // deadline itself is in the user. Scores are milliseconds, which a float holds exactly.
 func deadlineScore(t event.Time) string { return strconv.FormatInt(int64(t/1e6), 10) }
 
-// deadlineArgs returns the number of users whose deadline ends, their ids, twice
-// the number of those who get one, and a score and an id for each.
-func (b *Batch) deadlineArgs(args []any) []any {
-	var ended, set []any
-	for user, due := range b.Deadlines {
-		if due == nil {
-			ended = append(ended, user)
-		} else {
-			set = append(set, deadlineScore(*due), user)
-		}
-	}
-	return append(append(append(append(args, len(ended)), ended...), len(set)), set...)
-}
-
 var dueScript = redis.NewScript(`
 return {{redis.call('GET', KEYS[1]) or ''}, redis.call('ZRANGEBYSCORE', KEYS[2], '-inf', '(' .. ARGV[1], 'LIMIT', 0, ARGV[2])}`)
 

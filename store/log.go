@@ -205,9 +205,7 @@ func (s *Store) foldPartition(ctx context.Context, partition int, part *logPart,
 				return err
 			}
 			for _, chunk := range chunks {
-				if err := folder.fold([]byte(chunk)); err != nil {
-					return err
-				}
+				folder.fold([]byte(chunk))
 				part.lastChunk = chunk
 				s.giveWay()
 			}

@@ -208,13 +208,31 @@ func TestTheFirstLogFormatStillOpens(t *testing.T) {
 	if got, want := samples(log, event.Limits{Events: 2}), map[string]string{"u@25": "5 before 10: a20 b25"}; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	if _, err := readChunk(t, options, "\x03"+formatOne[1:]); !errors.Is(err, store.ErrTooNew) {
-		t.Errorf("a later format gave %v", err)
+}
+
+// formatTwo holds one event of u, of type a, with an id and a category.
+const formatTwo = "\x02\x01" + "e\x01u\x00" + "\x01\x0f\x14\x00\x01a" + "\x07\x00\x00\x00" + "\x01\x00\x01\x01c\x01x" + "\xc8\x29\xc0\xeb"
+
+func TestTheSecondLogFormatOpensUnlessABitIsFlipped(t *testing.T) {
+	options := storetest.Options(t)
+	log, err := readChunk(t, options, formatTwo)
+	if err != nil || len(log.Sequences) != 1 {
+		t.Fatalf("got %+v, %v", log, err)
+	}
+	if e := log.Sequences[0].Last(); spell(log.Sequences[0].History, log.Types) != "0 before 0: a10" || e.ID != 7 || e.Attributes.All()[0] != event.NewCategory("c", "x") {
+		t.Errorf("the event is %+v", e)
+	}
+	for bit := range 8 * len(formatTwo) {
+		flipped := []byte(formatTwo)
+		flipped[bit/8] ^= 1 << (bit % 8)
+		if log, err := readChunk(t, options, string(flipped)); err != nil || log.Damaged != 1 {
+			t.Fatalf("bit %d gave %+v, %v", bit, log, err)
+		}
 	}
 }
 
 func TestADamagedChunkCostsOnlyWhatCameBeforeIt(t *testing.T) {
-	for _, damage := range []string{formatOne[:len(formatOne)-1], "text", ""} {
+	for _, damage := range []string{formatOne[:len(formatOne)-1], "text", "", "\x03" + formatOne[1:]} {
 		options, limits := storetest.Options(t), event.Limits{Events: 2}
 		s, raw := storetest.Open(t, options), storetest.Client(t, options)
 		owner := storetest.NewOwner(t, s, 0, 1, limits)
@@ -255,12 +273,13 @@ func TestAStrayTimeDoesNotChangeTheKindOfALog(t *testing.T) {
 
 func FuzzReadLog(f *testing.F) {
 	f.Add(formatOne)
+	f.Add(formatTwo)
 	options := storetest.Options(f)
 	f.Fuzz(func(t *testing.T, chunk string) {
 		log, err := readChunk(t, options, chunk)
 		if err == nil {
 			samples(log, event.Limits{Events: 2})
-		} else if !errors.Is(err, store.ErrTooNew) {
+		} else {
 			t.Error(err)
 		}
 	})

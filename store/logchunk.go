@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/binary"
+	"hash/crc32"
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/internal/codec"
@@ -10,7 +11,7 @@ import (
 
 // A chunk of the training log stands alone. Entries and histories are as package codec writes them, with types by name.
 //
-//	chunk  = version times record…            times is 1 byte: 0 if there are none, 1 for dates, 2 for undated ones
+//	chunk  = version times record… CRC-32     times is 1 byte: 0 if there are none, 1 for dates, 2 for undated ones
 //	record = 'e' user earlier entries         one more event, after that many earlier ones
 //	       | 's' user partial history         the user's whole sequence so far
 //	       | 'f' user                         the user is forgotten
@@ -93,7 +94,8 @@ func (c *LogChunk) encode() []byte {
 	if c.entries > 0 {
 		times = datedTimes + bit(c.undatedLead > 0)
 	}
-	return append([]byte{logVersion, times}, c.records...)
+	chunk := append(append(make([]byte, 0, len(c.records)+2+crc32.Size), logVersion, times), c.records...)
+	return binary.LittleEndian.AppendUint32(chunk, crc32.ChecksumIEEE(chunk))
 }
 
 func bit(set bool) byte {

@@ -2,13 +2,13 @@ package store
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
-	"fmt"
+	"hash/crc32"
 	"slices"
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/internal/codec"
-	"github.com/nextwhen/nextwhen/internal/wire"
 )
 
 var errDamagedChunk = errors.New("a chunk of the training log is damaged")
@@ -41,10 +41,9 @@ type entryReader interface {
 func openChunk(r *codec.Reader, chunk []byte) (entries entryReader, undatedVote int, err error) {
 	r.Open(chunk)
 	var times byte
-	switch version := r.Byte(); {
-	case wire.IsLater(version, logVersion):
-		return nil, 0, fmt.Errorf("it has format %d: %w", version, ErrTooNew)
-	case version == logVersion:
+	switch version, end := r.Byte(), len(chunk)-crc32.Size; {
+	case version == logVersion && end > 1 && binary.LittleEndian.Uint32(chunk[end:]) == crc32.ChecksumIEEE(chunk[:end]):
+		r.Open(chunk[1:end])
 		entries, times = r, r.Byte()
 	case version == 1:
 		entries, times = openFormat1(r)
@@ -58,13 +57,10 @@ func openChunk(r *codec.Reader, chunk []byte) (entries entryReader, undatedVote 
 }
 
 // fold takes the next chunk. A damaged one takes all before it along, since a hole would look like silence.
-func (f *logFolder) fold(chunk []byte) error {
-	err := f.read(chunk)
-	if errors.Is(err, errDamagedChunk) {
+func (f *logFolder) fold(chunk []byte) {
+	if f.read(chunk) != nil {
 		*f = logFolder{types: f.types, index: map[string]int{}, damaged: f.damaged + 1}
-		return nil
 	}
-	return err
 }
 
 func (f *logFolder) read(chunk []byte) error {

@@ -22,12 +22,7 @@ func (s *Store) Warnings(ctx context.Context) []string {
 		warnings = append(warnings, memoryWarnings(info)...)
 		return nil
 	}
-	switch client := s.client.(type) {
-	case *redis.ClusterClient:
-		_ = client.ForEachMaster(ctx, ask) // an outage is reported by whoever needs the data
-	case *redis.Client:
-		_ = ask(ctx, client)
-	}
+	_ = s.eachPrimary(ctx, ask) // an outage is reported by whoever needs the data
 	slices.Sort(warnings)
 	return slices.Compact(warnings)
 }
@@ -41,7 +36,7 @@ func memoryWarnings(info *redis.InfoCmd) (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("Redis has maxmemory-policy %s, so it deletes histories when it is full: set it to noeviction", policy))
 	}
 	if evicted := number("Stats", "evicted_keys"); evicted > 0 {
-		warnings = append(warnings, fmt.Sprintf("Redis has evicted %.0f keys, which may have been histories: give it more memory, then delete the namespace's keys to rebuild them from Kafka", evicted))
+		warnings = append(warnings, fmt.Sprintf("Redis has evicted %.0f keys, which may have been histories: give it more memory, then run 'nextwhen rebuild'", evicted))
 	}
 	if used, limit := number("Memory", "used_memory"), number("Memory", "maxmemory"); limit > 0 && used > 0.9*limit {
 		warnings = append(warnings, fmt.Sprintf("Redis uses %.0f%% of its maxmemory: raise that, or lower history.keep_visitors", 100*used/limit))

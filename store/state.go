@@ -13,7 +13,9 @@ import (
 	"github.com/nextwhen/nextwhen/event"
 )
 
-const stateVersion = 1
+// stateVersion rises with that of any format in a partition's keys. So a release that can read
+// the state knows that a profile or a chunk of the log with an unknown version is damaged.
+const stateVersion = 2
 
 // PartitionState says how far a home partition has come. It changes in one step with the histories.
 type PartitionState struct {
@@ -23,15 +25,21 @@ type PartitionState struct {
 	// Cursors hold the place in each log that this home reads, by topic/partition.
 	Cursors map[string]Cursor `json:"cursors"`
 	Counts  Counts            `json:"counts"`
-	// First is the earliest time among the first events of its input logs.
-	First *event.Time `json:"first,omitempty"`
-	// Types is the size of the type table, and Unnamed the latest type that did not fit in it.
-	Types   int    `json:"types"`
-	Unnamed string `json:"unnamed,omitempty"`
 	// Attributes and Amount are the fields that its owner's settings name, and Unread is why the latest of their values could not be read.
 	Attributes []string `json:"attributes,omitempty"`
 	Amount     string   `json:"amount,omitempty"`
 	Unread     string   `json:"unread,omitempty"`
+	// Inputs are the topics that its processor reads.
+	Inputs []string `json:"inputs,omitempty"`
+	// Covered has the times of the events in its input logs. Version 1 has First instead: the earliest of their first events.
+	Covered Coverage    `json:"covered,omitempty"`
+	First   *event.Time `json:"first,omitempty"`
+	// Types is the number of listed types. StrayType is the latest of very many that only one user has.
+	Types       int       `json:"types"`
+	StrayType   string    `json:"stray_type,omitempty"`
+	StrayTypeAt time.Time `json:"stray_type_at,omitzero"`
+	// Tombstones is the last copy of its requests to forget on the internal topic.
+	Tombstones *Copy `json:"tombstones,omitempty"`
 
 	// Watermark is the least running median of event times among the logs with a
 	// backlog, or else the newest. It is 0 before any event.
@@ -51,8 +59,16 @@ type PartitionState struct {
 	Refusal string `json:"refusal,omitempty"`
 	// Recent counts its newest records.
 	Recent Recent `json:"recent,omitempty"`
+	// Retention, unless empty, warns of the internal topic's.
+	Retention string `json:"retention,omitempty"`
 	// Updated is by the owner's clock. An owner that is at work renews it every second.
 	Updated time.Time `json:"updated"`
+}
+
+// Copy is when something was written to a log, at an offset or later.
+type Copy struct {
+	Offset  int64     `json:"offset"`
+	Written time.Time `json:"written"`
 }
 
 // Cursor is a place in one partition of a topic.
@@ -126,7 +142,7 @@ type Counts struct {
 	// Forwarded events went on through the internal topic.
 	Forwarded  int64 `json:"forwarded"`
 	Backfilled int64 `json:"backfilled"`
-	// Pooled events had a type that did not fit in the type table.
+	// Pooled events were stored as (other) by an earlier release, whose list of types was full.
 	Pooled int64 `json:"pooled"`
 	// Unread counts the values of attributes and amounts that could not be read, and so are missing.
 	Unread int64 `json:"unread"`
@@ -134,6 +150,8 @@ type Counts struct {
 	Expired int64 `json:"expired"`
 	// Damaged counts stored histories that could not be read, and started afresh.
 	Damaged int64 `json:"damaged"`
+	// Evicted counts the times that Redis had lost a partition's state or its names of types, and kept its histories.
+	Evicted int64 `json:"evicted"`
 	// WatchAlerts and OverdueAlerts went out. StaleAlerts were withheld, on a backlog.
 	WatchAlerts   int64 `json:"watch_alerts"`
 	OverdueAlerts int64 `json:"overdue_alerts"`
@@ -160,6 +178,7 @@ func (c *Counts) Add(other Counts) {
 	c.Unread += other.Unread
 	c.Expired += other.Expired
 	c.Damaged += other.Damaged
+	c.Evicted += other.Evicted
 	c.WatchAlerts += other.WatchAlerts
 	c.OverdueAlerts += other.OverdueAlerts
 	c.StaleAlerts += other.StaleAlerts
@@ -175,6 +194,9 @@ func decodeState(partition int, stored string) (PartitionState, error) {
 		return state, nil
 	}
 	err := json.Unmarshal([]byte(stored), &state)
+	if state.First != nil {
+		state.Covered, state.First = Coverage{{From: *state.First, Until: max(*state.First, state.Watermark), Events: state.Counts.Records}}, nil
+	}
 	if state.Version > stateVersion {
 		err = ErrTooNew
 	}

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/codec"
 	"github.com/nextwhen/nextwhen/internal/profile"
 	"github.com/nextwhen/nextwhen/internal/wire"
 )
@@ -26,23 +26,30 @@ func (s *Store) Profile(ctx context.Context, partition int, id string) (*profile
 	if err != nil && !errors.Is(err, redis.Nil) {
 		return nil, nil, fmt.Errorf("read a history: %w", err)
 	}
-	p, types := &profile.Profile{}, event.NewTypes()
-	if err := new(profile.Packer).Unpack(p, data, math.MaxInt32); err != nil {
-		return p, types, err
-	}
-	// The partition's table only grows, so a later read names every type.
-	pipe, key, names := s.client.Pipeline(), s.partitionKey(partition, typesKey), map[event.Type]*redis.StringCmd{}
-	p.Retype(func(t event.Type) event.Type {
+	// The partition's list only grows, so a later read names every type. Until then, a type's position stands for it.
+	const unnamed = 1 << 30
+	p, table, names := &profile.Profile{}, codec.NewTable(), map[event.Type]*redis.StringCmd{}
+	pipe, key := s.client.Pipeline(), s.partitionKey(partition, typesKey)
+	table.Beyond = func(position int) event.Type {
+		t := event.Type(unnamed + position)
 		if names[t] == nil {
-			names[t] = pipe.LIndex(ctx, key, int64(t))
+			names[t] = pipe.LIndex(ctx, key, int64(position))
 		}
 		return t
-	})
+	}
+	if err := profile.NewPacker(table).Unpack(p, data); err != nil {
+		return p, table.Types, err
+	}
 	if _, err := pipe.Exec(ctx); errors.Is(err, redis.Nil) {
-		return &profile.Profile{}, types, ErrDamaged
+		return &profile.Profile{}, table.Types, ErrDamaged
 	} else if err != nil {
 		return nil, nil, fmt.Errorf("read the names of types: %w", err)
 	}
-	p.Retype(func(t event.Type) event.Type { return types.Intern(names[t].Val()) })
-	return p, types, nil
+	p.Retype(func(t event.Type) event.Type {
+		if t < unnamed {
+			return t
+		}
+		return table.Types.Intern(names[t].Val())
+	})
+	return p, table.Types, nil
 }

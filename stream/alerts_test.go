@@ -149,7 +149,7 @@ func TestNoSilenceOfABacklogAlerts(t *testing.T) {
 	r.tick(1000)
 	r.start()
 	r.sweep(second(1000))
-	backfill := must(r.operator().Backfill(t.Context(), "export"))
+	backfill := must(r.operator().Backfill(t.Context(), "export", false))
 	r.check(backfill.Add(t.Context(), ingest.Event{Event: event.Event{User: "backfilled", Type: "payment", Time: second(-1)}}))
 	r.check(backfill.Finish(t.Context()))
 	r.send(0, record("overdue on arrival", "payment", 5))

@@ -37,6 +37,23 @@ func (c *cache) add(id string) *cached {
 	return entry
 }
 
+// find appends the entry of each item's addressee, or nil for an item that needs none here. It also returns the entries that it had to add.
+func (c *cache) find(users []*cached, chunks []*chunk) (_, added []*cached) {
+	for _, each := range chunks {
+		for i := range each.items {
+			var user *cached
+			if it := &each.items[i]; it.to == here && it.Addressee() != "" {
+				if user = c.users[it.Addressee()]; user == nil {
+					user = c.add(it.Addressee())
+					added = append(added, user)
+				}
+			}
+			users = append(users, user)
+		}
+	}
+	return users, added
+}
+
 // warm reads some users' memory at once, so that the waits for it overlap.
 func (c *cache) warm(users []*cached) {
 	const line = 64

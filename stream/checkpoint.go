@@ -20,6 +20,8 @@ import (
 // the deletion of an input topic with its own commits.
 type checkpoint struct {
 	homes int
+	// namespace is the checksum of the one in Redis that it was made for, or 0 in version 1.
+	namespace uint32
 	// cursors are by the checksum of a log's name, since a note is short.
 	cursors map[uint32]store.Cursor
 }
@@ -27,14 +29,14 @@ type checkpoint struct {
 // maxLogs is the most logs that one home reads. So many always fit in a note.
 const maxLogs = 80
 
-// A note is this prefix, then in base64: homes, and for each log its key (4
-// bytes), epoch, start, next, next − last (varints) and sum (4 bytes).
-const checkpointPrefix = "nextwhen1:"
+// A note is this prefix, then in base64: the namespace's checksum (4 bytes; not in version 1), homes,
+// and for each log its key (4 bytes), epoch, start, next, next − last (varints) and sum (4 bytes).
+const checkpointPrefix, checkpointPrefix1 = "nextwhen2:", "nextwhen1:"
 
 func logKey(log string) uint32 { return crc32.ChecksumIEEE([]byte(log)) }
 
 func (c checkpoint) note() string {
-	data := binary.AppendUvarint(nil, uint64(c.homes))
+	data := binary.AppendUvarint(binary.LittleEndian.AppendUint32(nil, c.namespace), uint64(c.homes))
 	for _, key := range slices.Sorted(maps.Keys(c.cursors)) {
 		cursor := c.cursors[key]
 		data = binary.LittleEndian.AppendUint32(data, key)
@@ -53,14 +55,18 @@ func parseCheckpoint(note string) (checkpoint, error) {
 		return c, nil
 	}
 	encoded, current := strings.CutPrefix(note, checkpointPrefix)
+	encoded, first := strings.CutPrefix(encoded, checkpointPrefix1)
 	data, err := base64.RawStdEncoding.DecodeString(encoded)
 	r := wire.NewReader(data)
+	if current {
+		c.namespace = r.Uint32()
+	}
 	for c.homes = int(r.Uvarint()); r.More(); {
 		key, cursor := r.Uint32(), store.Cursor{Epoch: int(r.Uvarint()), Start: int64(r.Uvarint()), Next: int64(r.Uvarint())}
 		cursor.Last, cursor.Sum = cursor.Next-int64(r.Uvarint()), r.Uint32()
 		c.cursors[key] = cursor
 	}
-	if !current || err != nil || r.Failed() {
+	if !current && !first || err != nil || r.Failed() {
 		return c, fmt.Errorf("the group's commit has an unknown format: %w", store.ErrTooNew)
 	}
 	return c, nil
@@ -85,9 +91,12 @@ func (c checkpoint) advance(log string, cursor store.Cursor) store.Cursor {
 }
 
 // resume returns where to read a log from, and false if neither Redis nor the checkpoint knows it.
-func (c checkpoint) resume(log string, stored map[string]store.Cursor) (store.Cursor, bool) {
+func (c checkpoint) resume(log string, stored map[string]store.Cursor, stateLost bool) (store.Cursor, bool) {
 	cursor, inRedis := stored[log]
 	committed, inKafka := c.cursors[logKey(log)]
+	if inKafka && !inRedis && stateLost { // the histories are there, so reading from the start would double them
+		return committed, true
+	}
 	if inKafka && (!inRedis || cursor.Epoch < committed.Epoch) {
 		return store.Cursor{Epoch: committed.Epoch, Start: committed.Start, Next: committed.Start}, true
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/nextwhen/nextwhen/store"
 )
 
-// A record on the internal topic is "nw", a version and a kind, and then for a request to forget its JSON.
-// An envelope of events goes on as follows, in varints unless a size is given. Strings start with their
+// A record on the internal topic is "nw", a version, a kind, and from version 2 a checksum of its deployment's group (4 bytes).
+// A request to forget goes on as JSON, and tombstones as a list of those. An envelope of events goes on as follows, in varints unless a size is given. Strings start with their
 // length, and messages and histories are as package codec writes them.
 //
 //	the sender's log, then to the end of the record, for each item:
@@ -27,8 +27,9 @@ const (
 	internalMagic   = "nw"
 	internalVersion = 2
 
-	eventsKind = 'e'
-	forgetKind = 'f'
+	eventsKind     = 'e'
+	forgetKind     = 'f'
+	tombstonesKind = 't'
 
 	// envelopeBytes is the size past which an envelope is sealed.
 	envelopeBytes = 64 << 10
@@ -45,14 +46,18 @@ const (
 	flagStale
 )
 
-func internalHeader(kind byte) []byte { return append([]byte(internalMagic), internalVersion, kind) }
+func internalHeader(kind byte, group uint32) []byte {
+	return binary.LittleEndian.AppendUint32(append([]byte(internalMagic), internalVersion, kind), group)
+}
 
 var errForeign = errors.New("the record is damaged, or nextwhen did not write it: only nextwhen may write to the internal topic")
 
 // internalRecord is a record of the internal topic, past its header.
 type internalRecord struct {
 	version, kind byte
-	content       []byte
+	// group is 0 in version 1.
+	group   uint32
+	content []byte
 }
 
 func openInternal(value []byte) (internalRecord, error) {
@@ -63,7 +68,10 @@ func openInternal(value []byte) (internalRecord, error) {
 	switch record := (internalRecord{version: value[size-2], kind: value[size-1], content: value[size:]}); {
 	case wire.IsLater(record.version, internalVersion):
 		return internalRecord{}, fmt.Errorf("a record on the internal topic has format %d: %w", record.version, store.ErrTooNew)
-	case 1 <= record.version && record.version <= internalVersion:
+	case record.version == internalVersion && len(record.content) >= 4:
+		record.group, record.content = binary.LittleEndian.Uint32(record.content), record.content[4:]
+		return record, nil
+	case record.version == 1:
 		return record, nil
 	}
 	return internalRecord{}, errForeign
@@ -71,6 +79,7 @@ func openInternal(value []byte) (internalRecord, error) {
 
 // outbox gathers items into envelopes for their homes, in order.
 type outbox struct {
+	group    uint32
 	messages []kafka.Message
 	sender   string
 	open     map[int]*openEnvelope // by home
@@ -90,7 +99,7 @@ func (o *outbox) add(home int, hop logPosition, it *item) {
 	if open == nil || len(o.messages[open.message].Value) > envelopeBytes {
 		open = &openEnvelope{message: len(o.messages)}
 		o.open[home] = open
-		o.messages = append(o.messages, kafka.Message{Partition: home, Value: wire.AppendString(internalHeader(eventsKind), hop.log)})
+		o.messages = append(o.messages, kafka.Message{Partition: home, Value: wire.AppendString(internalHeader(eventsKind, o.group), hop.log)})
 	}
 	value := &o.messages[open.message].Value
 	*value = it.appendTo(*value, hop, &open.writer)
@@ -115,8 +124,9 @@ func splitEnvelope(m kafka.Message) (halves []kafka.Message, ok bool) {
 	if len(items) < 2 {
 		return nil, false
 	}
+	record, _ := openInternal(m.Value) // it has items, so it opens
 	for half := range slices.Chunk(items, (len(items)+1)/2) {
-		var o outbox
+		o := outbox{group: record.group}
 		for i := range half {
 			o.add(m.Partition, half[i].hop, &half[i])
 		}

@@ -51,7 +51,7 @@ func TestEnvelopeOfVersion1Opens(t *testing.T) {
 	}
 }
 
-const secondEnvelope = "nw\x02e" + "\x03i/0" +
+const secondEnvelope = "nw\x02e" + "\x09\x00\x00\x00" + "\x03i/0" +
 	"\x00" + "\x00\x05\x00" + "\x0c\x01u\x12\x00\x01a" + "\x07\x00\x00\x00" + "\x01\x02\x02\x01p\x00\xc6\x01" + "\x03\x04" +
 	"\x36" + "\x00\x06\x01" + "\x03e/2\x01\x04\x00" + "\x00" + "\x30\x01u\x01d\x02\x00\x00" + "\x00\x01\x03\x02\x10" + "\x01\x01x"
 
@@ -62,7 +62,7 @@ func TestEnvelopeOfVersion2Opens(t *testing.T) {
 	if got, err := open(secondEnvelope); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	var out outbox
+	out := outbox{group: 9}
 	for i := range want {
 		out.add(0, want[i].hop, &want[i])
 	}
@@ -97,13 +97,19 @@ func FuzzEnvelope(f *testing.F) {
 	})
 }
 
-func TestCheckpointOfVersion1Opens(t *testing.T) {
-	note := "nextwhen1:" + base64.RawStdEncoding.EncodeToString([]byte("\x04"+"\x43\xbe\xb7\xe8"+"\x01\x02\x09\x01"+"\x07\x00\x00\x00"))
+func TestCheckpointsOfEveryVersionOpen(t *testing.T) {
+	const fields = "\x04" + "\x43\xbe\xb7\xe8" + "\x01\x02\x09\x01" + "\x07\x00\x00\x00"
+	note := "nextwhen1:" + base64.RawStdEncoding.EncodeToString([]byte(fields))
 	got, err := parseCheckpoint(note)
-	if err != nil || got.homes != 4 || got.cursors[logKey("a")] != (store.Cursor{Epoch: 1, Start: 2, Next: 9, Last: 8, Sum: 7}) || got.note() != note {
+	if err != nil || got.homes != 4 || got.cursors[logKey("a")] != (store.Cursor{Epoch: 1, Start: 2, Next: 9, Last: 8, Sum: 7}) {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	if _, err := parseCheckpoint("nextwhen2:"); !errors.Is(err, store.ErrTooNew) {
+	second := "nextwhen2:" + base64.RawStdEncoding.EncodeToString([]byte("\x05\x00\x00\x00"+fields))
+	got.namespace = 5
+	if again, err := parseCheckpoint(second); err != nil || !reflect.DeepEqual(again, got) || got.note() != second {
+		t.Errorf("version 2 gave %+v, %v", again, err)
+	}
+	if _, err := parseCheckpoint("nextwhen3:"); !errors.Is(err, store.ErrTooNew) {
 		t.Errorf("a later version gave %v", err)
 	}
 }

@@ -1,13 +1,13 @@
 package stream
 
 import (
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/alert"
+	"github.com/nextwhen/nextwhen/internal/codec"
 	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/internal/output"
 	"github.com/nextwhen/nextwhen/internal/profile"
@@ -27,10 +27,12 @@ const (
 type home struct {
 	partition int
 	homes     kafka.Partitioner
-	options   *Options
+	// group is the checksum that marks its records on the internal topic.
+	group   uint32
+	options *Options
 
 	step      profile.Step
-	packer    profile.Packer
+	packer    *profile.Packer
 	predictor *output.Predictor
 	alerter   *alert.Alerter
 	alerting  bool
@@ -38,13 +40,12 @@ type home struct {
 	monitor *eval.Monitor
 	rule    store.LogRule
 
-	state     store.PartitionState
-	highWater map[string]store.Position
-	types     *event.Types
-	typeBytes int
-	cache     cache
-	forgotten forgotten
-	logs      map[string]progress
+	state      store.PartitionState
+	highWater  map[string]store.Position
+	types      typeTable
+	cache      cache
+	tombstones tombstones
+	logs       map[string]progress
 	// sealed is the number of the last sealed batch.
 	sealed int64
 
@@ -56,25 +57,34 @@ type home struct {
 	scratch []byte
 }
 
-func newHome(partition int, homes kafka.Partitioner, options *Options, claim *store.Claim, cacheBytes int) *home {
+func newHome(s *session, claim *store.Claim, cacheBytes int) *home {
+	p := s.processor
 	h := &home{
-		partition: partition, homes: homes, options: options,
-		predictor: output.NewPredictor(claim.Types, options.Query),
-		alerter:   alert.New(options.Alerts, options.Query, options.Limits, claim.Types), alerting: alert.Asked(options.Query),
-		state: claim.State, highWater: claim.HighWater, types: claim.Types, logs: map[string]progress{},
-		cache: cache{users: map[string]*cached{}, budget: cacheBytes}, forgotten: forgotten{stored: claim.Forgotten},
+		partition: s.partition, homes: p.homes, group: nameSum(p.layout.Group), options: &p.options, alerting: alert.Asked(p.options.Query),
+		state: claim.State, highWater: claim.HighWater, logs: map[string]progress{},
+		cache: cache{users: map[string]*cached{}, budget: cacheBytes}, tombstones: tombstones{stored: claim.Forgotten},
 	}
-	h.step = profile.Step{Limits: options.Limits, Debounce: options.Input.Debounce, Types: h.types, Intern: h.intern, Send: h.send}
-	for _, name := range claim.Types.Names() {
-		h.typeBytes += len(name)
-	}
+	h.useTypes(codec.NewTable(claim.Types...))
 	return h
 }
 
+// useTypes makes anew all that depends on the table of types. No model is in use afterwards.
+func (h *home) useTypes(table *codec.Table) {
+	o := h.options
+	h.types, h.packer, h.monitor = newTypeTable(table), profile.NewPacker(table), nil
+	h.step = profile.Step{Limits: o.Limits, Debounce: o.Input.Debounce, Types: table.Types, Intern: h.intern, Send: h.send}
+	h.predictor, h.alerter = output.NewPredictor(table.Types, o.Query), alert.New(o.Alerts, o.Query, o.Limits, table.Types)
+}
+
 // take runs a chunk. users holds the cached addressee of each item that stays here.
-func (h *home) take(c *chunk, users []*cached, b *batch, now time.Time) error {
-	if h.batch, h.alerter.Sink = b, b; c.due != nil {
-		return h.takeDue(c, users)
+func (h *home) take(c *chunk, users []*cached, b *batch, now time.Time) {
+	if h.batch, h.alerter.Sink, b.forwards.group = b, b, h.group; c.due != nil {
+		h.takeDue(c, users)
+		return
+	}
+	if c.ended {
+		delete(h.logs, c.log)
+		return
 	}
 	if b.fetched.IsZero() {
 		b.fetched = c.fetched
@@ -86,16 +96,14 @@ func (h *home) take(c *chunk, users []*cached, b *batch, now time.Time) error {
 		}
 		it := &c.items[i]
 		h.item, h.nextHop, it.stale = it, logPosition{c.log, it.at}, it.stale || waited
-		if err := h.takeItem(it, users[i], now); err != nil {
-			return err
+		if it.hop.log == "" && !it.LinkOnly() {
+			h.state.Covered.Add(it.Time)
 		}
+		h.takeItem(it, users[i])
 	}
 	if c.forgetsOnly {
 		h.resent(logPosition{forgetSender, store.Position{Epoch: c.cursor.Epoch, Offset: c.cursor.Next - 1}})
-		return nil
-	}
-	if c.first != nil && (h.state.First == nil || h.state.Cursors[c.log].Sum == 0 && *c.first < *h.state.First) {
-		h.state.First = c.first
+		return
 	}
 	if c.written != nil && (h.state.Written == nil || c.sure && !c.written.Wall.Before(h.state.Written.Wall)) {
 		h.state.Written = c.written
@@ -105,22 +113,22 @@ func (h *home) take(c *chunk, users []*cached, b *batch, now time.Time) error {
 		h.state.Unread = c.unread.Error()
 	}
 	b.rejects = append(b.rejects, c.rejects...)
-	return nil
 }
 
-func (h *home) takeItem(it *item, user *cached, now time.Time) error {
+func (h *home) takeItem(it *item, user *cached) {
 	switch {
 	case it.to != here:
 		h.forward(it, it.to, h.nextHop)
 	case h.resent(it.hop):
+	case it.forget != nil && it.User == "":
+		h.restoreTombstone(it.forget)
 	case it.forget != nil:
-		h.forget(it, user, now)
-	case h.forgotten.covering(it) != nil:
+		h.forget(it, user)
+	case h.tombstones.covering(it) != nil:
 		h.dropForgotten(it)
 	default:
-		return h.apply(it, user)
+		h.apply(it, user)
 	}
-	return nil
 }
 
 // resent reports whether an item of the internal log was taken before, and marks it as taken.
@@ -167,15 +175,13 @@ func (h *home) skip(it *item, reason ingest.Skip) {
 }
 
 // apply takes an item through the step, and stores the profile that it changed.
-func (h *home) apply(it *item, stored *cached) error {
-	if err := h.unpack(stored); err != nil {
-		return err
-	}
+func (h *home) apply(it *item, stored *cached) {
+	h.unpack(stored)
 	p, log := &h.user, &h.batch.change.Log
 	// Only an item of the internal log has hops for all that a link may send on.
 	if p.LinkedTo != "" && it.hop.log == "" {
 		h.forward(it, h.partition, h.nextHop)
-		return nil
+		return
 	}
 	var previous event.Time
 	hadEvents := len(p.Entries) > 0
@@ -184,18 +190,18 @@ func (h *home) apply(it *item, stored *cached) error {
 	}
 	switch outcome := h.step.Apply(p, &it.Message); outcome {
 	case profile.Ignored:
-		return nil
+		return
 	case profile.Debounced:
 		h.skip(it, ingest.Debounced)
-		return nil
+		return
 	case profile.Repeat:
 		h.skip(it, "repeat")
 	case profile.Appended, profile.Late:
 		entry := p.Last()
 		if outcome == profile.Late {
-			entry = event.Entry{Time: it.Time, Type: h.position(it.Type), ID: it.ID, Attributes: it.Attributes}
+			entry = event.Entry{Time: it.Time, Type: h.types.Types.Intern(it.Type), ID: it.ID, Attributes: it.Attributes}
 		}
-		log.Add(h.rule, it.User, &p.History, previous, entry, it.Undated, h.types)
+		log.Add(h.rule, it.User, &p.History, previous, entry, it.Undated, h.types.Types)
 		h.predict(it, outcome == profile.Late)
 	case profile.HandedOver:
 		if h.alerter.Clear(stored.id, p); hadEvents {
@@ -203,24 +209,20 @@ func (h *home) apply(it *item, stored *cached) error {
 		}
 	case profile.Merged:
 		if it.Handover.History.Dropped > 0 {
-			log.Restate(h.rule, it.User, &p.History, p.Undated, h.types)
+			log.Restate(h.rule, it.User, &p.History, p.Undated, h.types.Types)
 		}
 	case profile.PassedOn: // storing the link again renews its life
 	}
 	h.scratch = h.packer.Pack(h.scratch[:0], p)
 	h.save(stored, h.scratch)
 	stored.visitor = p.Visitor()
-	return nil
 }
 
 // unpack makes a profile the one in hand. A damaged one starts afresh.
-func (h *home) unpack(stored *cached) error {
-	err := h.packer.Unpack(&h.user, stored.packed, h.types.Len())
-	if errors.Is(err, store.ErrDamaged) {
+func (h *home) unpack(stored *cached) {
+	if h.packer.Unpack(&h.user, stored.packed) != nil {
 		h.batch.counts.Damaged++
-		return nil
 	}
-	return err
 }
 
 // predict counts an event that was just inserted, and gives it its prediction and its alerts.
@@ -270,17 +272,14 @@ func (it *item) timeliness() alert.Timeliness {
 }
 
 // takeDue runs a chunk of users whose deadlines had passed when Redis was asked.
-func (h *home) takeDue(c *chunk, users []*cached) error {
+func (h *home) takeDue(c *chunk, users []*cached) {
 	for i := range c.items {
-		if err := h.unpack(users[i]); err != nil {
-			return err
-		}
+		h.unpack(users[i])
 		h.alerter.Due(c.items[i].User, &h.user, alert.Clock(c.due.Clock), (*alert.Clock)(h.state.Swept))
 	}
 	if c.due.last {
 		h.state.Swept = new(c.due.Clock)
 	}
-	return nil
 }
 
 // save copies a profile's new value, over the old if there is room.

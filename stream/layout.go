@@ -60,13 +60,9 @@ func (l *Layout) Prepare(ctx context.Context, client *kafka.Client, partitions i
 		if topics[name].Partitions > 0 || topics[name].Hidden {
 			continue
 		}
-		settings := map[string]string{}
+		var settings map[string]string
 		if name == l.Internal {
-			// A rebuild needs it as far back as the input.
-			settings["cleanup.policy"] = "delete"
-			if retention := client.Settings(ctx, l.Events[0])["retention.ms"]; retention != "" {
-				settings["retention.ms"] = retention
-			}
+			settings = l.internalSettings(ctx, client)
 		}
 		if err := client.Create(ctx, name, l.partitionsFor(name, topics, partitions), settings); err == nil {
 			created = append(created, name)

@@ -1,13 +1,17 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/codec"
 	"github.com/nextwhen/nextwhen/internal/kafka"
+	"github.com/nextwhen/nextwhen/internal/profile"
 	"github.com/nextwhen/nextwhen/store"
 )
 
@@ -25,6 +29,10 @@ var ErrQueued = errors.New("it is queued in Kafka, and takes effect once 'nextwh
 
 // NewOperator returns an operator for a deployment whose topics exist.
 func NewOperator(ctx context.Context, client *kafka.Client, st *store.Store, layout Layout) (*Operator, error) {
+	own, held, err := layout.describe(ctx, client, st)
+	if err = cmp.Or(err, checkNamespace(st, own, held)); err != nil {
+		return nil, err
+	}
 	homes, err := layout.homes(ctx, client, st)
 	return &Operator{kafka: client, store: st, layout: layout, homes: homes}, err
 }
@@ -42,20 +50,54 @@ func (o *Operator) Forget(ctx context.Context, id string) (ids []string, err err
 		return nil, err
 	}
 	ids = slices.Concat([]string{id, u.ID}, u.Aliases)
+	if len(u.Aliases) >= profile.MaxAliases {
+		if ids, err = o.withAllAliases(ctx, ids); err != nil {
+			return nil, err
+		}
+	}
 	slices.Sort(ids)
 	ids = slices.Compact(ids)
-	request := forgetRequest{Made: time.Now().UTC(), With: ids}
+	request := forgetRequest{Made: time.Now().UTC()}
 	if request.Ends, err = o.inputEnds(ctx); err != nil {
 		return nil, err
 	}
 	var messages []kafka.Message
 	for _, request.User = range ids {
-		messages = append(messages, request.message(o.homes))
+		if request.With = nil; request.User == u.ID {
+			request.With = u.Aliases
+		}
+		messages = append(messages, request.message(o.homes, nameSum(o.layout.Group)))
 	}
 	if err := deliver(ctx, o.kafka.NewProducer(o.layout.Internal), messages); err != nil {
 		return nil, err
 	}
 	return ids, o.await(ctx)
+}
+
+// withAllAliases adds every id that is linked to one of those given. It looks at all profiles, since a user lists only its newest.
+func (o *Operator) withAllAliases(ctx context.Context, ids []string) ([]string, error) {
+	found, table := map[string]bool{}, codec.NewTable()
+	for _, id := range ids {
+		found[id] = id != ""
+	}
+	table.Beyond = func(int) event.Type { return 0 }
+	var p profile.Profile
+	for before := 0; before < len(ids); { // links form chains
+		before = len(ids)
+		if err := o.store.ScanUsers(ctx, "", func(_ int, users []store.Write) error {
+			table.Types = event.NewTypes()
+			packer := profile.NewPacker(table)
+			for _, user := range users {
+				if packer.Unpack(&p, user.Value) == nil && found[p.LinkedTo] && !found[user.Name] {
+					found[user.Name], ids = true, append(ids, user.Name)
+				}
+			}
+			return nil
+		}); err != nil {
+			return nil, err
+		}
+	}
+	return ids, nil
 }
 
 // awaitLinks gives processors that are at work a moment to apply the logins that Kafka holds.

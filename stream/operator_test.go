@@ -128,7 +128,7 @@ func TestBackfillLoadsThePastOnce(t *testing.T) {
 	p := r.start()
 	r.send(0, record("u", "live", 100))
 	load := func(rows int) *stream.Backfill {
-		b := must(r.operator().Backfill(t.Context(), "export"))
+		b := must(r.operator().Backfill(t.Context(), "export", false))
 		for i, name := range []string{"a", "b", "c", "overlap"}[:rows] {
 			r.check(b.Add(t.Context(), ingest.Event{Event: event.Event{User: "u", Type: name, Time: event.Time(1577836800+97+i) * 1e9}}))
 		}

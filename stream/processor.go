@@ -34,6 +34,8 @@ type Options struct {
 	Alerts alert.Options
 	// Retention says how long Redis keeps a profile. Limits.Idle, unless it is 0, overrules it.
 	Retention store.Retention
+	// Adopt takes over a namespace, a group and an internal topic that belong to another deployment.
+	Adopt bool
 	// FromNewest makes a first start skip the records that are already there.
 	FromNewest bool
 	// SessionTimeout is the silence after which the group gives a member's homes to others.
@@ -57,6 +59,9 @@ type Processor struct {
 	health   health
 	calendar calendar
 
+	deployment *store.Deployment
+	retention  atomic.Pointer[Retention]
+
 	// model is nil until a version is live. live is what Redis last held, and refusal why that does not serve in full.
 	model   atomic.Pointer[served]
 	live    *store.Live
@@ -79,7 +84,11 @@ func NewProcessor(ctx context.Context, client *kafka.Client, st *store.Store, la
 	p.health = health{log: logger, problems: map[string]error{"group": errStarting}}
 	p.calendar.store = st
 	p.refusal.Store(new(""))
+	p.retention.Store(&Retention{})
 	var err error
+	if p.deployment, err = layout.register(ctx, client, st, &options); err != nil {
+		return nil, err
+	}
 	if p.homes, err = layout.homes(ctx, client, st); err != nil {
 		return nil, err
 	}
@@ -122,6 +131,7 @@ func (p *Processor) Run(ctx context.Context) error {
 			_ = p.health.retry(ctx, "model", func() error { return p.syncModel(ctx) }) // it fails only when ctx ends
 		}
 	})
+	following.Go(func() { p.followRetention(ctx) })
 	if p.options.Query.Overdue > 0 {
 		following.Go(func() { p.keepTime(ctx) })
 	}

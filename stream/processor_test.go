@@ -16,6 +16,7 @@ import (
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/families"
 	"github.com/nextwhen/nextwhen/model/sim"
+	"github.com/nextwhen/nextwhen/online"
 	"github.com/nextwhen/nextwhen/store"
 	"github.com/nextwhen/nextwhen/stream"
 )
@@ -159,19 +160,47 @@ func TestTheStreamPredictsAsTheStepDoesAndSurvivesABadModel(t *testing.T) {
 	}
 }
 
-func TestTooManyTypesArePooledAndExplained(t *testing.T) {
+func TestTypesPastAFullListKeepTheirNames(t *testing.T) {
 	r := newRig(t)
 	full := make([]string, model.MaxTypes)
 	for i := range full {
 		full[i] = fmt.Sprint("order_", i)
 	}
 	must(r.redis.Push(fmt.Sprintf("nextwhen:{%d}:types", homeOf("u")), full...))
+	r.options.Limits.Events = 2
 	r.start()
-	r.send(homeOf("u"), record("u", "order_1", 0), record("u", "order_70000", 1), record("u", "order_70001", 2))
+	for i := range 20 {
+		r.send(0, record(fmt.Sprint("v", i), "checkout", 0))
+	}
+	r.send(homeOf("u"), record("u", "dropped", 0), record("u", "order_1", 1), record("u", "checkout", 2))
 	status := r.settle()
-	r.wantHistory("u", "order_1 (other) (other)")
-	if status.Partitions[homeOf("u")].Types != model.MaxTypes+1 || !mentions(status.Warnings, "holds an id") || r.predictions()[2].Type != "order_70001" {
+	r.wantHistory("u", "order_1 checkout")
+	if u := r.find("u"); status.Partitions[homeOf("u")].Types != model.MaxTypes || u.Types.Name(u.Summary.Types[0].Type) != "dropped" {
 		t.Errorf("the status is %+v", status)
+	}
+}
+
+func TestIDsInTheTypeFieldAreExplainedAndGoWithTheirUser(t *testing.T) {
+	r := newRig(t)
+	r.start()
+	for part := range 14 { // more than a home keeps in memory
+		var junk []string
+		for i := range 5000 {
+			junk = append(junk, record("alice", fmt.Sprintf("/alice/%d/%d", part, i), 0))
+		}
+		r.send(homeOf("alice"), junk...)
+		if part == 1 && !mentions(r.settle().Warnings, "holds an id") {
+			t.Errorf("the warnings are %v", r.status().Warnings)
+		}
+	}
+	r.settle()
+	if got := r.history("alice"); !strings.HasPrefix(got, "/alice/13/4936 ") {
+		t.Errorf("the history is %s", got)
+	}
+	must(r.operator().Forget(t.Context(), "alice"))
+	r.check(online.Erase(t.Context(), r.store))
+	if strings.Contains(r.redis.Dump(), "alice") {
+		t.Error("Redis still holds the id")
 	}
 }
 

@@ -173,9 +173,11 @@ func decodeAll[T any](records []kafka.Record) []T {
 
 func (r *rig) predictions() []prediction { return decodeAll[prediction](r.read("predictions")) }
 
+func (r *rig) find(id string) stream.Found { return must(stream.FindUser(r.Context(), r.store, id)) }
+
 // history returns the types in a user's history, with spaces between.
 func (r *rig) history(id string) string {
-	u := must(stream.FindUser(r.Context(), r.store, id))
+	u := r.find(id)
 	var names []string
 	for _, e := range u.Entries {
 		names = append(names, u.Types.Name(e.Type))

@@ -8,17 +8,19 @@ import (
 
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/kafka"
+	"github.com/nextwhen/nextwhen/store"
 )
 
 // patience is how long a command waits out a failure. A processor waits for ever.
 const patience = time.Minute
 
-// persist repeats try while it fails, within patience, unless it lacks a right or a message is too large.
+// persist repeats try while it fails, within patience, unless another try cannot help.
 func persist(ctx context.Context, try func() error) error {
 	start := time.Now()
 	return backOff(ctx, func() (bool, error) {
 		err := try()
-		return err != nil && !errors.Is(err, kafka.ErrDenied) && !errors.Is(err, kafka.ErrTooLarge) && time.Since(start) < patience, err
+		final := errors.Is(err, kafka.ErrDenied) || errors.Is(err, kafka.ErrTooLarge) || errors.Is(err, store.ErrFenced)
+		return err != nil && !final && time.Since(start) < patience, err
 	})
 }
 

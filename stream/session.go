@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,6 +72,11 @@ func (s *session) open(ctx context.Context) (err error) {
 		return err
 	}
 	if s.claimed, err = s.processor.layout.checkpoint(ctx, s.processor.kafka, s.partition); err != nil {
+		return err
+	}
+	// Redis may have been emptied since the start, or adopted.
+	held, err := s.processor.store.Register(ctx, *s.processor.deployment, false)
+	if err = cmp.Or(err, checkNamespace(s.processor.store, s.processor.deployment, held)); err != nil {
 		return err
 	}
 	if s.claim, err = s.processor.store.Claim(ctx, s.partition); err != nil {
@@ -146,7 +152,7 @@ func (s *session) commit(ctx context.Context, ended <-chan struct{}) {
 	// Kafka drops commits in topics that the group does not subscribe to, unless they are renewed.
 	const renewal = 10 * time.Minute
 	defer s.processor.health.report(s.task("commit"), nil)
-	current := checkpoint{homes: len(s.processor.homes), cursors: maps.Clone(s.claimed.cursors)}
+	current := checkpoint{homes: len(s.processor.homes), namespace: nameSum(s.processor.store.Namespace()), cursors: maps.Clone(s.claimed.cursors)}
 	ticker := time.NewTicker(heartbeat)
 	defer ticker.Stop()
 	var note string

@@ -27,8 +27,6 @@ type chunk struct {
 	counts  store.Counts
 	// unread is why the last of counts.Unread could not be read.
 	unread error
-	// first is the time of the first event among records of an input topic.
-	first *event.Time
 	// cursor lies after the run. With forgetsOnly, it holds only the requests to forget
 	// up to there, and leaves the log's own cursor where it is.
 	cursor      store.Cursor
@@ -38,6 +36,8 @@ type chunk struct {
 	fetched time.Time
 	written *store.Clock
 	sure    bool
+	// ended marks a chunk that says only that its log no longer exists.
+	ended bool
 	// due, if not nil, marks a chunk that comes from no log.
 	due *dueUsers
 }
@@ -70,6 +70,8 @@ type source struct {
 	// paced is set if overdue alerts need the log's pace.
 	paced     bool
 	envelopes codec.Reader
+	// groups are the checksums that mark this deployment's records on the internal topic.
+	groups []uint32
 	// decoder is nil for the internal log.
 	decoder *ingest.Decoder
 	// calendar is nil if the settings say that no time is a date.
@@ -80,13 +82,13 @@ type source struct {
 	key      []byte
 }
 
-// follow sends chunks until ctx ends.
-func (s *source) follow(ctx context.Context) {
+// follow sends chunks until ctx ends, or until fetching has and the page in hand is sent.
+func (s *source) follow(ctx, fetching context.Context) {
 	var asked time.Time
 	for sent, backlog := s.cursor, true; ; {
-		if s.health.retry(ctx, s.name, func() error {
+		if s.health.retry(fetching, s.name, func() error {
 			asked = time.Now()
-			return s.fetch(ctx, fetchWait)
+			return s.fetch(fetching, fetchWait)
 		}) != nil {
 			return
 		}
@@ -230,9 +232,6 @@ func (s *source) decode(ctx context.Context, c *chunk, record *kafka.Record, reb
 		if s.paced {
 			s.pace.add(it.Time, s.writtenAt(in.Time, now))
 		}
-		if c.first == nil && !it.LinkOnly() {
-			c.first = new(it.Time)
-		}
 		c.items = append(c.items, it)
 	}
 	return nil
@@ -258,13 +257,23 @@ func (s *source) writtenAt(stamp, now time.Time) time.Time {
 	return stamp
 }
 
-func (s *source) decodeInternal(c *chunk, record *kafka.Record) error {
+func (s *source) openInternal(record *kafka.Record) (internalRecord, error) {
 	internal, err := openInternal(record.Value)
+	if err == nil && internal.group != 0 && !slices.Contains(s.groups, internal.group) {
+		err = errors.New("another deployment wrote this record: each needs its own kafka.topics.internal")
+	}
+	return internal, err
+}
+
+func (s *source) decodeInternal(c *chunk, record *kafka.Record) error {
+	internal, err := s.openInternal(record)
 	before := len(c.items)
 	switch {
 	case err != nil:
 	case internal.kind == eventsKind:
 		c.items, err = internal.appendItems(c.items, &s.envelopes)
+	case internal.kind == tombstonesKind:
+		c.items, err = internal.appendTombstones(c.items, s.position(record))
 	case internal.kind == forgetKind:
 		c.items, err = internal.appendForgetRequest(c.items, s.position(record))
 	default:
@@ -292,8 +301,8 @@ func (s source) readForgetsAhead(ctx context.Context, after store.Position) {
 		}
 		c := chunks.Get().(*chunk)
 		for i := range s.page.Records {
-			if internal, _ := openInternal(s.page.Records[i].Value); internal.kind == forgetKind {
-				c.items, _ = internal.appendForgetRequest(c.items, s.position(&s.page.Records[i])) // follow will reject a damaged one
+			if internal, err := s.openInternal(&s.page.Records[i]); err == nil && internal.kind != eventsKind {
+				_ = s.decodeInternal(c, &s.page.Records[i]) // follow will reject a damaged one
 			}
 		}
 		for i := range c.items {

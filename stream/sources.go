@@ -23,7 +23,7 @@ func (s *session) firstSources(ctx context.Context) ([]*source, error) {
 func (s *session) newSources(ctx context.Context, logs []kafka.Log, stored map[string]store.Cursor, fromNewest bool) (sources []*source, err error) {
 	for _, log := range logs {
 		src := &source{name: log.String(), home: s.partition, limit: s.batchSize(), out: s.chunks,
-			homes: s.processor.homes, health: &s.processor.health, paced: s.processor.options.Query.Overdue > 0}
+			homes: s.processor.homes, groups: groupSums(s.processor.deployment), health: &s.processor.health, paced: s.processor.options.Query.Overdue > 0}
 		src.reader = reader{kafka: s.processor.kafka, logger: s.processor.logger, log: log, committed: s.claimed.cursors[logKey(src.name)], page: kafka.Page{Linger: s.linger()}}
 		// Records may be compressed tenfold and more.
 		src.fetchSize = min(512<<10, max(32<<10, s.share(4<<20)/len(logs)))
@@ -38,7 +38,7 @@ func (s *session) newSources(ctx context.Context, logs []kafka.Log, stored map[s
 		var known bool
 		var spans map[kafka.Log]kafka.Span
 		now := time.Now()
-		if src.cursor, known = s.claimed.resume(src.name, stored); !known || alert.Asked(s.processor.options.Query) {
+		if src.cursor, known = s.claimed.resume(src.name, stored, s.claim.StateLost); !known || alert.Asked(s.processor.options.Query) {
 			if spans, err = s.processor.kafka.Spans(ctx, log); err != nil {
 				return nil, err
 			}
@@ -64,15 +64,24 @@ func (s *session) readAll(ctx context.Context, sources []*source, stored map[str
 	sources[0].readForgetsAhead(ctx, forgetsTaken)
 	var running sync.WaitGroup
 	defer running.Wait()
-	started := map[kafka.Log]bool{}
+	known, stops := map[kafka.Log]*source{}, map[kafka.Log]func(){}
 	for sources != nil || sleep(ctx, heartbeat) {
 		for _, src := range sources {
-			started[src.log] = true
-			running.Go(func() { src.follow(ctx) })
+			known[src.log], stops[src.log] = src, src.start(ctx, &running)
 		}
 		logs, problem := s.inputLogs(ctx)
+		for log, src := range known {
+			switch exists := log.Topic == s.processor.layout.Internal || slices.Contains(logs, log); {
+			case exists && stops[log] == nil:
+				stops[log] = src.start(ctx, &running)
+			case !exists && stops[log] != nil && problem == nil: // its topic was made again with fewer partitions
+				stops[log]()
+				stops[log] = nil
+				send(ctx, s.chunks, &chunk{log: src.name, ended: true})
+			}
+		}
 		var err error
-		if sources, err = s.newSources(ctx, slices.DeleteFunc(logs, func(log kafka.Log) bool { return started[log] }), stored, false); err != nil {
+		if sources, err = s.newSources(ctx, slices.DeleteFunc(logs, func(log kafka.Log) bool { return known[log] != nil }), stored, false); err != nil {
 			problem = err
 		}
 		if ctx.Err() == nil {
@@ -80,4 +89,18 @@ func (s *session) readAll(ctx context.Context, sources []*source, stored map[str
 		}
 	}
 	s.processor.health.report(s.task("discover"), nil)
+}
+
+// start follows the log until the session's ctx ends, or stop is called. A stop comes between two pages, so the source can start again.
+func (s *source) start(ctx context.Context, running *sync.WaitGroup) (stop func()) {
+	fetching, cancel := context.WithCancel(ctx)
+	ended := make(chan struct{})
+	running.Go(func() {
+		defer close(ended)
+		s.follow(ctx, fetching)
+	})
+	return func() {
+		cancel()
+		<-ended
+	}
 }

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/internal/kafka"
-	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/store"
 )
 
@@ -54,7 +53,7 @@ func ReadStatus(ctx context.Context, client *kafka.Client, st *store.Store, layo
 	for home, state := range states {
 		p := &s.Partitions[home]
 		*p = PartitionStatus{Partition: home, Model: state.Model, Types: state.Types}
-		if time.Since(state.Updated) < OwnerSilence {
+		if atWork(&state) {
 			p.Processor, p.Rate = state.Processor, math.Round(10*state.Rate)/10
 		}
 		s.Rate += p.Rate
@@ -99,6 +98,7 @@ func (s *Status) warn(states []store.PartitionState) {
 		}
 	}
 	var idle []int
+	var inputs []string
 	crowded := false
 	for home, state := range states {
 		switch {
@@ -107,11 +107,21 @@ func (s *Status) warn(states []store.PartitionState) {
 		case state.Refusal != "":
 			warn("%s", state.Refusal)
 		}
-		if state.Unnamed != "" && !crowded {
+		if s.Partitions[home].Processor == "" {
+			continue
+		}
+		if state.Retention != "" {
+			warn("%s", state.Retention)
+		}
+		if inputs == nil {
+			inputs = state.Inputs
+		} else if state.Inputs != nil && !slices.Equal(slices.Sorted(slices.Values(inputs)), slices.Sorted(slices.Values(state.Inputs))) {
+			warn("some processors read %v and others %v, so some partitions wait: give all the same kafka.topics.events", inputs, state.Inputs)
+		}
+		if state.StrayType != "" && time.Since(state.StrayTypeAt) < time.Hour && !crowded {
 			crowded = true
-			warn("there are more types than the limit of %d, so %d events count as %s, such as %q. "+
-				"The type field probably holds an id, a URL or free text: set input.type_field, or fold such types with input.rename",
-				model.MaxTypes, s.Counts.Pooled, model.OtherName, state.Unnamed)
+			warn("thousands of types have only one user each, such as %.100q. "+
+				"The type field probably holds an id, a URL or free text: set input.type_field, or fold such types with input.rename", state.StrayType)
 		}
 	}
 	if len(states) == 0 {
@@ -128,9 +138,12 @@ func (s *Status) warn(states []store.PartitionState) {
 		warn("%d values of attributes or amounts could not be read, and count as missing, such as %s", s.Counts.Unread, states[at].Unread)
 	}
 	if s.Counts.Expired > 0 {
-		warn("Kafka deleted %d records before they were read, so histories lack them: raise the topics' retention", s.Counts.Expired)
+		warn("Kafka deleted %d records before they were read, so histories lack them: raise the topics' retention, and load the gap with 'nextwhen backfill'", s.Counts.Expired)
 	}
 	if s.Counts.Damaged > 0 {
-		warn("%d stored histories were damaged and started afresh: only nextwhen may write to its keys", s.Counts.Damaged)
+		warn("%d stored histories were damaged and started afresh: only nextwhen may write to its keys. 'nextwhen rebuild' restores what Kafka holds", s.Counts.Damaged)
+	}
+	if s.Counts.Evicted > 0 {
+		warn("Redis has lost some of its keys, so histories may lack the names of types or repeat a few events: set maxmemory-policy noeviction, then run 'nextwhen rebuild'")
 	}
 }

@@ -40,12 +40,12 @@ type stepper struct {
 
 func newStepper(s *session, sources []*source) *stepper {
 	p := s.processor
-	h := newHome(s.partition, p.homes, &p.options, s.claim, s.share(p.options.CacheBytes))
+	h := newHome(s, s.claim, s.share(p.options.CacheBytes))
 	for _, source := range sources {
 		h.state.Cursors[source.name], h.logs[source.name] = source.cursor, progress{backlog: true, since: source.arrivals.since}
 	}
-	h.state.Homes, h.state.Processor, h.state.Rate = len(p.homes), p.options.Name, 0
 	h.state.Attributes, h.state.Amount, h.state.Unread = p.options.Input.AttributeTexts(), p.options.Input.Amount, ""
+	h.state.Homes, h.state.Inputs, h.state.Processor, h.state.Rate = len(p.homes), p.layout.Events, p.options.Name, 0
 	if p.options.Query.Overdue == 0 {
 		h.state.Written, h.state.Swept = nil, nil
 	}
@@ -59,10 +59,10 @@ func (t *stepper) run(reading, writing context.Context, out chan<- *batch) error
 	defer ticker.Stop()
 	t.refresh(reading)
 	for taken := []*chunk(nil); ; {
-		b, err := t.build(reading, taken)
-		if err != nil || !send(writing, out, b) {
-			return err
+		if !send(writing, out, t.build(reading, taken)) {
+			return nil
 		}
+		var err error
 		if taken, err = t.await(reading, ticker.C, taken[:0]); err == nil {
 			taken = t.gather(taken)
 			err = t.load(reading, taken)
@@ -128,6 +128,7 @@ func (t *stepper) refresh(ctx context.Context) {
 		t.home.rule = rule
 	}
 	t.reportQuality(ctx)
+	t.renewTombstones(ctx)
 	if elapsed := time.Since(t.beaten); elapsed > heartbeat/2 {
 		const memory = 0.6
 		rate := float64(t.predicted) / elapsed.Seconds()
@@ -136,19 +137,22 @@ func (t *stepper) refresh(ctx context.Context) {
 }
 
 // build steps through chunks whose users are loaded.
-func (t *stepper) build(ctx context.Context, taken []*chunk) (*batch, error) {
+func (t *stepper) build(ctx context.Context, taken []*chunk) *batch {
+	if t.home.types.crowded() {
+		t.reportQuality(ctx)
+		t.home.useTypes(t.home.types.Listed())
+		t.served = nil
+	}
 	if newest := t.session.processor.model.Load(); newest != t.served {
 		t.swap(ctx, newest)
 	}
 	t.batches++
 	b, now, users := t.next, time.Now(), t.users
-	b.number, b.change.Forgotten = t.batches, append(b.change.Forgotten, t.home.forgotten.sweep(now)...)
+	b.number = t.batches
 	// Growing by steps would copy the text many times, and each prediction would keep its copy alive.
 	b.text, b.predictions = slices.Grow(b.text, len(users)*t.recordBytes), slices.Grow(b.predictions, len(users))
 	for _, c := range taken {
-		if err := t.home.take(c, users, b, now); err != nil {
-			return nil, err
-		}
+		t.home.take(c, users, b, now)
 		users = users[len(c.items):]
 		c.release()
 	}
@@ -163,7 +167,7 @@ func (t *stepper) build(ctx context.Context, taken []*chunk) (*batch, error) {
 	} else {
 		b.change, t.next.change, b.changed, t.next.changed = t.next.change, b.change, t.next.changed, b.changed
 	}
-	return b, nil
+	return b
 }
 
 // seal completes a batch's change, to be applied.
@@ -196,23 +200,13 @@ func (t *stepper) seal(b *batch, now time.Time) {
 // load finds the cached addressee of each item, and reads in one round trip those that the cache lacks.
 func (t *stepper) load(ctx context.Context, taken []*chunk) error {
 	t.home.cache.trim(t.session.applied.Load())
-	t.users = t.users[:0]
-	var missing []string
 	var added []*cached
-	for _, c := range taken {
-		for i := range c.items {
-			var user *cached
-			if it := &c.items[i]; it.to == here {
-				if user = t.home.cache.users[it.Addressee()]; user == nil {
-					user = t.home.cache.add(it.Addressee())
-					missing, added = append(missing, user.id), append(added, user)
-				}
-			}
-			t.users = append(t.users, user)
-		}
-	}
-	if len(missing) == 0 {
+	if t.users, added = t.home.cache.find(t.users[:0], taken); len(added) == 0 {
 		return nil
+	}
+	missing := make([]string, len(added))
+	for i, user := range added {
+		missing[i] = user.id
 	}
 	return t.session.processor.health.retry(ctx, t.session.task("read"), func() error {
 		packed, err := t.session.claim.Read(ctx, missing)
@@ -225,7 +219,7 @@ func (t *stepper) load(ctx context.Context, taken []*chunk) error {
 
 func (t *stepper) swap(ctx context.Context, next *served) {
 	t.reportQuality(ctx)
-	t.served, t.home.monitor = next, eval.NewMonitor(next.Model, next.Markov, next.Limits, t.home.types)
+	t.served, t.home.monitor = next, eval.NewMonitor(next.Model, next.Markov, next.Limits, t.home.types.Types)
 	t.home.predictor.Use(next.version, next.Snapshot)
 }
 
@@ -240,8 +234,9 @@ func (t *stepper) snapshot(now time.Time) store.PartitionState {
 	t.settle(now)
 	state := t.home.state
 	state.Cursors, state.Counts.Skipped = maps.Clone(state.Cursors), maps.Clone(state.Counts.Skipped)
+	state.Covered = slices.Clone(state.Covered)
 	state.Types, state.Model, state.Updated = t.home.types.Len(), t.home.predictor.Version(), now.UTC()
-	state.Refusal = *t.session.processor.refusal.Load()
+	state.Refusal, state.Retention = *t.session.processor.refusal.Load(), t.session.processor.retention.Load().Warning
 	return state
 }
 

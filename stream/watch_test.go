@@ -71,7 +71,7 @@ func TestNoCrossingOfABacklogAlerts(t *testing.T) {
 	r.options.Alerts.MaxLag = 4 * time.Second
 	r.send(away, record("u", "checkout", 100))
 	p := r.start()
-	backfill := must(r.operator().Backfill(t.Context(), "export"))
+	backfill := must(r.operator().Backfill(t.Context(), "export", false))
 	r.check(backfill.Add(t.Context(), ingest.Event{Event: event.Event{User: "v", Type: "checkout", Time: second(0)}}))
 	r.check(backfill.Finish(t.Context()))
 	p.stop()

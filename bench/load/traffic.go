@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/codec"
 	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/internal/profile"
 	"github.com/nextwhen/nextwhen/internal/service"
@@ -88,7 +89,7 @@ func (l *load) fullHistory(user int) []byte {
 		at += event.Time(l.random.Int64N(3600e3)) * 1e6
 		u.Insert(event.Entry{Time: at, Type: event.Type(l.typeOf(user))}, l.config.History)
 	}
-	return new(profile.Packer).Pack(nil, &u)
+	return profile.NewPacker(codec.NewTable(l.types...)).Pack(nil, &u)
 }
 
 // message returns an event of a random user, as an ordinary producer would write it.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -22,11 +23,13 @@ import (
 )
 
 func (a *app) backfillCommand() *cobra.Command {
+	var force bool
 	cmd := &cobra.Command{
 		Use:   "backfill FILE...",
 		Short: "Load past events into histories and the training log, without predictions",
 		Long: `Loads past events, such as a warehouse export, through the running processors. The stream
-may go on meanwhile. Rows from the time of its first event on are left out: it has them.
+may go on meanwhile. Rows from periods in which the stream has events are left out, so a file can
+reach up to the present, or fill a gap.
 
 A file is known by its events, so loading it again, whole or after a failure, adds none twice.
 A different file with some of the same events adds them again, unless they have ids.`,
@@ -34,10 +37,11 @@ A different file with some of the same events adds them again, unless they have 
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			return a.withOperator(cmd.Context(), func(operator *stream.Operator, s *store.Store) error {
-				return a.backfill(cmd.Context(), operator, s, paths)
+				return a.backfill(cmd.Context(), operator, s, paths, force)
 			})
 		},
 	}
+	cmd.Flags().BoolVar(&force, "force", false, "Also load the rows from periods in which the stream has events. Without ids, those that it has count twice.")
 	offerInput(cmd)
 	offerServers(cmd)
 	a.offerJSON(cmd)
@@ -47,7 +51,7 @@ A different file with some of the same events adds them again, unless they have 
 // stagedFile holds one file's events in time order, under a name that only they decide.
 type stagedFile struct{ path, name string }
 
-func (a *app) backfill(ctx context.Context, operator *stream.Operator, s *store.Store, paths []string) error {
+func (a *app) backfill(ctx context.Context, operator *stream.Operator, s *store.Store, paths []string, force bool) error {
 	dir, err := os.MkdirTemp("", "nextwhen-backfill-")
 	if err != nil {
 		return err
@@ -72,11 +76,11 @@ func (a *app) backfill(ctx context.Context, operator *stream.Operator, s *store.
 	progress := a.progress("Loading")
 	for i, file := range staged {
 		var loaded *stream.Backfill
-		if loaded, err = file.load(ctx, operator, progressOfPart(progress.set, i, len(staged))); err != nil {
+		if loaded, err = file.load(ctx, operator, force, progressOfPart(progress.set, i, len(staged))); err != nil {
 			break
 		}
 		total.Loaded, total.Repeated = total.Loaded+loaded.Loaded, total.Repeated+loaded.Repeated
-		total.Overlapping, total.Future, total.Cutoff = total.Overlapping+loaded.Overlapping, total.Future+loaded.Future, loaded.Cutoff
+		total.Overlapping, total.Future, total.Covered = total.Overlapping+loaded.Overlapping, total.Future+loaded.Future, loaded.Covered
 	}
 	if progress.done(); err != nil {
 		return fmt.Errorf("%w\nThe same command can be run again: it adds no event twice", err)
@@ -120,8 +124,8 @@ func stageFiles(ctx context.Context, files ingest.Files, dir string) (staged []s
 	return staged, total, nil
 }
 
-func (f stagedFile) load(ctx context.Context, operator *stream.Operator, progress func(float64)) (*stream.Backfill, error) {
-	backfill, err := operator.Backfill(ctx, f.name)
+func (f stagedFile) load(ctx context.Context, operator *stream.Operator, force bool, progress func(float64)) (*stream.Backfill, error) {
+	backfill, err := operator.Backfill(ctx, f.name, force)
 	if err != nil {
 		return nil, err
 	}
@@ -140,13 +144,23 @@ func backfillRows(b *stream.Backfill, undated bool) [][]string {
 		}
 	}
 	leftOut(b.Repeated, "that were loaded before")
-	if b.Cutoff != nil {
-		cutoff := eventTime(b.Cutoff.UTC(), undated)
-		if !undated {
-			cutoff += " UTC"
-		}
-		leftOut(b.Overlapping, "from "+cutoff+" on, when the stream's own events begin")
+	zone := " UTC"
+	if undated {
+		zone = ""
 	}
+	var periods []string
+	for i, period := range b.Covered {
+		until := " to " + eventTime(period.Until.UTC(), undated) + zone
+		if i == len(b.Covered)-1 {
+			until = zone + " on"
+		}
+		periods = append(periods, "from "+eventTime(period.From.UTC(), undated)+until)
+	}
+	const listed = 3
+	if len(periods) > listed {
+		periods = append(periods[:listed-1], "…", periods[len(periods)-1])
+	}
+	leftOut(b.Overlapping, strings.Join(periods, ", ")+", when the stream has its own events: --force loads them too")
 	leftOut(b.Future, "dated more than an hour ahead")
 	return rows
 }

@@ -8,10 +8,11 @@ import (
 )
 
 func (a *app) serviceCommands() []*cobra.Command {
-	return []*cobra.Command{a.serveCommand(), a.replayCommand(), a.tailCommand(), a.statusCommand()}
+	return []*cobra.Command{a.serveCommand(), a.replayCommand(), a.tailCommand(), a.statusCommand(), a.rebuildCommand()}
 }
 
 func (a *app) serveCommand() *cobra.Command {
+	var adopt bool
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Read events, write predictions, and keep learning",
@@ -26,7 +27,7 @@ data_dir; the other commands then use those. SIGTERM or Ctrl-C stops it cleanly.
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			service.RelaxTimers()
-			s, err := service.Start(cmd.Context(), a.config, a.log)
+			s, err := service.Start(cmd.Context(), a.config, a.log, service.Adopting(adopt))
 			if err != nil {
 				return err
 			}
@@ -38,6 +39,7 @@ data_dir; the other commands then use those. SIGTERM or Ctrl-C stops it cleanly.
 			return err
 		},
 	}
+	cmd.Flags().BoolVar(&adopt, "adopt", false, "Take over a Redis namespace, group or internal topic that belongs to another deployment, which must be stopped. Give it once.")
 	offerServers(cmd)
 	config.AddFlags(cmd.Flags(), "role", "data_dir", "http", "output", "alerts", "input", "learn", "model")
 	return cmd

@@ -8,7 +8,7 @@
 //	entry     = type [id (4 bytes)] [count attribute…]
 //	layout    = 1 byte: the unit of gaps, whether there are ids and attributes, and a message's flags
 //	time      = the signed change since the last time
-//	type      = a position in the reader's table or, where names are written, a name
+//	type      = a name; or where there is a Table, a position in it from 1, or 0 and a name
 //	name      = 0 and a text, which gets the next number from 1; or such a number
 //	attribute = (label's number)·8 + decimals, the label if that number is 0, and for a number its digits
 //	label     = kind (1 byte), field, category

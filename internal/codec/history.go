@@ -24,7 +24,7 @@ const (
 	hasCrossed
 )
 
-// AppendHistory appends a history that is no view. Its types are written as AppendEntries writes them.
+// AppendHistory appends a history that is no view. types names its types.
 func (w *Writer) AppendHistory(dst []byte, h *event.History, types *event.Types) []byte {
 	dst = w.AppendEntries(dst, h.Entries, types)
 	oldest, newest := ends(h)

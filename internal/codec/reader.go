@@ -10,9 +10,9 @@ import (
 // Reader decodes what a Writer wrote. What cannot be right makes it Fail. The zero value is ready to Open.
 type Reader struct {
 	wire.Reader
-	// Types, if not nil, takes the names of types. Otherwise types are positions, under Positions.
-	Types     *event.Types
-	Positions int
+	// Types takes the names of types, and Table, if not nil, gives those of positions.
+	Types *event.Types
+	Table *Table
 
 	time   event.Time
 	names  []string
@@ -81,14 +81,20 @@ func (r *Reader) Message(m *event.Message) {
 }
 
 func (r *Reader) eventType() event.Type {
-	if r.Types != nil {
-		return r.Types.Intern(r.name())
+	if r.Table != nil {
+		if position := r.Uvarint(); position > 0 {
+			listed, ok := r.Table.At(position - 1)
+			if !ok {
+				r.Fail()
+			}
+			return listed
+		}
 	}
-	position := r.Uvarint()
-	if position >= uint64(r.Positions) {
-		r.Fail()
+	name := r.name()
+	if r.Failed() {
+		return 0
 	}
-	return event.Type(position)
+	return r.Types.Intern(name)
 }
 
 func (r *Reader) name() string {

@@ -11,6 +11,8 @@ import (
 type Writer struct {
 	// Standalone makes every message readable alone, and so in any order. It writes names out each time.
 	Standalone bool
+	// Table, if not nil, gives types their positions.
+	Table *Table
 
 	time   event.Time
 	names  map[string]uint64
@@ -41,7 +43,7 @@ func (w *Writer) AppendTime(dst []byte, t event.Time) []byte {
 	return dst
 }
 
-// AppendEntries appends entries that are in time order. Their types are written by name, or as positions if types is nil.
+// AppendEntries appends entries that are in time order. types names their types.
 func (w *Writer) AppendEntries(dst []byte, entries []event.Entry, types *event.Types) []byte {
 	if dst = binary.AppendUvarint(dst, uint64(len(entries))); len(entries) == 0 {
 		return dst
@@ -53,8 +55,8 @@ func (w *Writer) AppendEntries(dst []byte, entries []event.Entry, types *event.T
 		if i > 0 {
 			dst = wire.AppendUvarint(dst, inUnits(uint64(e.Time-entries[i-1].Time), layout))
 		}
-		if types == nil && e.Type < 0x80 {
-			dst = append(dst, byte(e.Type))
+		if w.Table != nil && w.Table.position(e.Type)-1 < 0x7f {
+			dst = append(dst, byte(w.Table.position(e.Type)))
 		} else {
 			dst = w.appendType(dst, e.Type, types)
 		}
@@ -83,8 +85,10 @@ func (w *Writer) AppendMessage(dst []byte, m *event.Message) []byte {
 }
 
 func (w *Writer) appendType(dst []byte, t event.Type, types *event.Types) []byte {
-	if types == nil {
-		return binary.AppendUvarint(dst, uint64(t))
+	if w.Table != nil {
+		if dst = binary.AppendUvarint(dst, uint64(w.Table.position(t))); w.Table.Lists(t) {
+			return dst
+		}
 	}
 	return w.appendName(dst, types.Name(t))
 }

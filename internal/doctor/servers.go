@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/nextwhen/nextwhen/internal/config"
 	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/internal/service"
+	"github.com/nextwhen/nextwhen/stream"
 )
 
 // patience is how long each server gets to answer all that it is asked.
@@ -40,6 +42,9 @@ func (r *Report) Servers(ctx context.Context, c *config.Config, records int) {
 	r.add("Kafka", OK, "%s answers", client.Address())
 	var readable []string
 	within(func(ctx context.Context) { readable = r.topics(ctx, c, client) })
+	if readable != nil {
+		within(func(ctx context.Context) { r.deployment(ctx, c, client) })
+	}
 	for _, topic := range readable {
 		within(func(ctx context.Context) { r.topic(ctx, &c.Input, client, topic, records) })
 	}
@@ -70,6 +75,23 @@ func (r *Report) redis(ctx context.Context, c *config.Config) {
 	}
 	for _, warning := range st.Warnings(ctx) {
 		r.add("Redis", Warning, "%s", warning)
+	}
+}
+
+// deployment warns of parts that belong to another one, and of a short retention. Other checks report a server that fails.
+func (r *Report) deployment(ctx context.Context, c *config.Config, client *kafka.Client) {
+	layout := &c.Kafka.Layout
+	if _, err := client.Logs(ctx, layout.Internal); err != nil {
+		return
+	}
+	if warning := layout.Retention(ctx, client).Warning; warning != "" {
+		r.add("Topics", Warning, "%s", warning)
+	}
+	if st, err := service.OpenStore(ctx, c); err == nil {
+		defer st.Close()
+		if err := layout.CheckDeployment(ctx, client, st, time.Second); errors.Is(err, stream.ErrStranger) {
+			r.add("Deployment", Failed, "%v", err)
+		}
 	}
 }
 

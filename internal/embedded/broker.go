@@ -1,8 +1,10 @@
 package embedded
 
 import (
+	"crypto/rand"
 	"errors"
 	"io"
+	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
@@ -27,6 +29,10 @@ type broker struct {
 }
 
 func startBroker(o Options) (*broker, int, error) {
+	id, err := clusterID(filepath.Join(o.Dir, "cluster"))
+	if err != nil {
+		return nil, 0, err
+	}
 	// The port comes first: a broker that loaded its data and then failed would not save it again.
 	listener, err := net.Listen("tcp", Address(o.KafkaPort))
 	if err != nil {
@@ -34,7 +40,7 @@ func startBroker(o Options) (*broker, int, error) {
 	}
 	cluster, err := kfake.NewCluster(
 		kfake.NumBrokers(1), kfake.DataDir(filepath.Join(o.Dir, "kafka")), kfake.GroupMinSessionTimeout(time.Second),
-		kfake.ListenFn(func(string, string) (net.Listener, error) { return listener, nil }),
+		kfake.ClusterID(id), kfake.ListenFn(func(string, string) (net.Listener, error) { return listener, nil }),
 		// Only whole segments are freed. The broker's own retention stays off: it would delete what is yet to be read.
 		kfake.BrokerConfigs(map[string]string{"log.segment.bytes": strconv.FormatInt(o.MaxDiskBytes/128, 10), "log.retention.ms": "-1"}),
 	)
@@ -44,6 +50,21 @@ func startBroker(o Options) (*broker, int, error) {
 	}
 	b := &broker{Cluster: cluster, budget: o.MaxDiskBytes}
 	return b, listener.Addr().(*net.TCPAddr).Port, b.elect(filepath.Join(o.Dir, "starts"), o.Topics)
+}
+
+// clusterID reads the broker's id, or makes one. It tells this directory's offsets from another's in a shared Redis.
+func clusterID(path string) (string, error) {
+	id, err := os.ReadFile(path)
+	if len(id) > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return string(id), err
+	}
+	made := "embedded-" + rand.Text()
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return "", err
+	}
+	_, err = file.WriteString(made)
+	return made, errors.Join(err, file.Sync(), file.Close())
 }
 
 // elect makes the number of this start the leader's epoch in some topics. A power cut

@@ -32,7 +32,7 @@ var traps = []patch{
 }
 
 var noFencing = []patch{
-	{"store/apply.go", "if owner ~= before then return 0 end", ""},
+	{"store/script.go", "if owner ~= before then return 0 end", ""},
 	{"store/claim.go", "token != c.token || changes < applied", "false && (token != c.token || changes < applied)"},
 }
 

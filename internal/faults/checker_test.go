@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/codec"
 	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/internal/profile"
 )
@@ -38,13 +39,13 @@ func (v verdict) String() string {
 func (d *deployment) each(topics []string, visit func(kafka.Log, *kafka.Record)) {
 	var page kafka.Page
 	var spans map[kafka.Log]kafka.Span
-	d.insist(func() (err error) {
+	d.retry(func() (err error) {
 		spans, err = d.client.Spans(d.Context(), must(d.client.Logs(d.Context(), topics...))...)
 		return err
 	})
 	for log, span := range spans {
 		for next := int64(0); next < span.End; next = page.Next {
-			d.insist(func() error { return d.client.Fetch(d.Context(), log, next, 1<<20, 0, &page) })
+			d.retry(func() error { return d.client.Fetch(d.Context(), log, next, 1<<20, 0, &page) })
 			for i := range page.Records {
 				visit(log, &page.Records[i])
 			}
@@ -95,12 +96,13 @@ func (d *deployment) judgeHistories(r *expected, v *verdict) {
 	}
 	for home, users := range byHome {
 		claim := must(d.store.Claim(d.Context(), home))
+		table := codec.NewTable(claim.Types...)
 		for i, packed := range must(claim.Read(d.Context(), users)) {
 			var got profile.Profile
-			want, err := r.events[users[i]], new(profile.Packer).Unpack(&got, packed, claim.Types.Len())
+			want, err := r.events[users[i]], profile.NewPacker(table).Unpack(&got, packed)
 			surplus := int(got.Count()) - len(want)
 			v.lost, v.doubled = v.lost+max(0, -surplus), v.doubled+max(0, surplus)
-			if err != nil || surplus != 0 || spellProfile(&got, claim.Types) != spell(want) {
+			if err != nil || surplus != 0 || spellProfile(&got, table.Types) != spell(want) {
 				v.wrongHistories++
 			}
 		}

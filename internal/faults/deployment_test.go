@@ -32,7 +32,6 @@ const homes = 6
 type deployment struct {
 	*testing.T
 	random     *rand.Rand
-	broker     *proxied
 	redis      topology
 	layout     stream.Layout
 	client     *kafka.Client
@@ -49,15 +48,15 @@ type processor struct {
 	trap, http string
 }
 
-func deploy(t *testing.T, binary string, broker *proxied, redis topology, users int) *deployment {
+func deploy(t *testing.T, binary string, brokers []string, redis topology, users int) *deployment {
 	name := strings.ReplaceAll(t.Name(), "/", "-")
-	d := &deployment{T: t, random: rand.New(rand.NewPCG(*seed, 0)), broker: broker, redis: redis, layout: stream.Layout{
+	d := &deployment{T: t, random: rand.New(rand.NewPCG(*seed, 0)), redis: redis, layout: stream.Layout{
 		Events: []string{name + ".events", name + ".more"}, Predictions: name + ".predictions", Rejects: name + ".rejects", Internal: name + ".internal", Group: name,
 	}}
-	d.client = must(kafka.Open(t.Context(), kafka.Options{Brokers: []string{broker.proxy.Listen}, Topics: d.layout.Topics()}))
+	d.client = must(kafka.Open(t.Context(), kafka.Options{Brokers: brokers, Topics: d.layout.Topics()}))
 	t.Cleanup(d.client.Close)
 	check(t, d.layout.Prepare(t.Context(), d.client, homes))
-	d.insist(func() (err error) {
+	d.retry(func() (err error) {
 		d.store, err = store.Open(t.Context(), store.Options{URL: redis.url(), Namespace: "nextwhen"})
 		return err
 	})
@@ -68,7 +67,8 @@ func deploy(t *testing.T, binary string, broker *proxied, redis topology, users 
 	for range 3 {
 		p := &processor{trap: filepath.Join(t.TempDir(), "trap"), http: testbed.FreeAddress(t)}
 		p.Process = testbed.Start(t, "", func() *exec.Cmd {
-			cmd := exec.Command(binary, "serve", "--role", "predict", "--listen", p.http, "--brokers", broker.proxy.Listen, "--redis-url", redis.url())
+			cmd := exec.Command(binary, "serve", "--role", "predict", "--listen", p.http, "--brokers", strings.Join(brokers, ","), "--redis-url", redis.url(),
+				"--attribute", "plan", "--amount-field", "price")
 			cmd.Dir, cmd.Env = filepath.Dir(p.trap), []string{
 				"FAULT_TRAP=" + p.trap, "NEXTWHEN_KAFKA_SESSION_TIMEOUT=3s", "NEXTWHEN_HISTORY_CACHE_MB=1", "NEXTWHEN_KAFKA_GROUP=" + name,
 				"NEXTWHEN_KAFKA_TOPICS_EVENTS=" + strings.Join(d.layout.Events, ","), "NEXTWHEN_KAFKA_TOPICS_INTERNAL=" + d.layout.Internal,
@@ -82,8 +82,8 @@ func deploy(t *testing.T, binary string, broker *proxied, redis topology, users 
 	return d
 }
 
-// insist repeats a call of the suite's own until it gets past the faults.
-func (d *deployment) insist(try func() error) {
+// retry repeats a call of the suite's own until it gets past the faults.
+func (d *deployment) retry(try func() error) {
 	d.Helper()
 	var err error
 	defer func() {
@@ -101,7 +101,7 @@ func (d *deployment) insist(try func() error) {
 
 func (d *deployment) await(what string, met func(stream.Status) bool) {
 	d.Helper()
-	d.insist(func() error {
+	d.retry(func() error {
 		ctx, cancel := context.WithTimeout(d.Context(), 10*time.Second)
 		defer cancel()
 		status, err := stream.ReadStatus(ctx, d.client, d.store, d.layout)
@@ -165,7 +165,7 @@ func (d *deployment) endure(faults []fault, records int) verdict {
 	for i, f := range faults {
 		d.Logf("%s %d of %d: %s", time.Now().Format(time.TimeOnly), i+1, len(faults), f.name)
 		d.hush = d.traffic.flow(d.Context(), records/len(faults)+1)
-		d.insist(func() error {
+		d.retry(func() error {
 			_, err := online.Import(d.Context(), d.store, d.model, online.ImportLive)
 			return err
 		})

@@ -4,6 +4,7 @@ package faults
 
 import (
 	"flag"
+	"fmt"
 	"slices"
 	"strings"
 	"syscall"
@@ -60,6 +61,11 @@ var rebalance = fault{"a processor leaves and joins", func(d *deployment) {
 	d.processors[1].restart(d.T)
 }}
 
+var flushAll = fault{"FLUSHALL", func(d *deployment) {
+	masters := d.redis.masters(d.T)
+	redisCLI(d.T, masters[d.random.IntN(len(masters))], "FLUSHALL")
+}}
+
 // outage kills a server, waits until a processor says that it is not ready, and starts the server again.
 func (d *deployment) outage(server *testbed.Process) {
 	testbed.Eventually(d, "readiness", d.processors[0].ready)
@@ -86,10 +92,7 @@ func networkFaults(name string, server *proxied) []fault {
 func commonFaults(broker *proxied) []fault {
 	faults := append(networkFaults("Kafka", broker), pause("stepped"), pause("produced"), rebalance,
 		fault{"the broker is killed and restarts", func(d *deployment) { d.outage(broker.Process) }},
-		fault{"FLUSHALL", func(d *deployment) {
-			masters := d.redis.masters(d.T)
-			redisCLI(d.T, masters[d.random.IntN(len(masters))], "FLUSHALL")
-		}},
+		flushAll,
 	)
 	for _, point := range points {
 		faults = append(faults, kill(point))
@@ -113,7 +116,7 @@ func TestRealFaults(t *testing.T) {
 			if *long {
 				faults, records = slices.Concat(common, common, slices.Repeat(servers.faults(), 4/len(servers.faults()))), 334_000
 			}
-			d := deploy(t, binary, broker, servers, records/20)
+			d := deploy(t, binary, []string{broker.proxy.Listen}, servers, records/20)
 			d.random.Shuffle(len(faults), func(a, b int) { faults[a], faults[b] = faults[b], faults[a] })
 			v := d.endure(faults, records)
 			t.Logf("seed %d, %d faults, %d lost claims, %d logs rebuilt; %v", *seed, len(faults), d.logged("claiming the partition again"), d.logged("Redis is behind"), v)
@@ -124,10 +127,39 @@ func TestRealFaults(t *testing.T) {
 	}
 }
 
+func TestRealFaultsOnThreeBrokers(t *testing.T) {
+	brokers, records := testbed.KafkaCluster(t, 3, "broker.session.timeout.ms=3000", "broker.heartbeat.interval.ms=500"), 20_000
+	faults := []fault{kill("forwarded"), pause("produced"), flushAll}
+	var addresses []string
+	for i, broker := range brokers {
+		if addresses = append(addresses, broker.Address); i > 0 && !*long {
+			continue
+		}
+		faults = append(faults, fault{fmt.Sprint("broker ", i, " is killed and restarts"), func(d *deployment) {
+			broker.Kill()
+			d.awaitProgress()
+			broker.Restart()
+		}}, fault{fmt.Sprint("broker ", (i+1)%3, " freezes"), func(*deployment) {
+			brokers[(i+1)%3].Pause()
+			time.Sleep(5 * time.Second)
+			brokers[(i+1)%3].Resume()
+		}})
+	}
+	if *long {
+		faults, records = slices.Repeat(faults, 2), 100_000
+	}
+	d := deploy(t, build(t), addresses, startSingle(t), records/20)
+	d.random.Shuffle(len(faults), func(a, b int) { faults[a], faults[b] = faults[b], faults[a] })
+	v := d.endure(faults, records)
+	if t.Logf("seed %d, %d faults; %v", *seed, len(faults), v); v.damage != (damage{}) || v.records < records {
+		t.Fail()
+	}
+}
+
 func TestRealCheckerFailsWithoutFencing(t *testing.T) {
 	const records = 10_000
 	broker := startBroker(t)
-	d := deploy(t, build(t, noFencing...), broker, startSingle(t), records/20)
+	d := deploy(t, build(t, noFencing...), []string{broker.proxy.Listen}, startSingle(t), records/20)
 	v := d.endure([]fault{pause("produced"), pause("stepped")}, records)
 	if t.Log(v); v.wrongHistories == 0 {
 		t.Error("the checker found every history right")

@@ -34,8 +34,11 @@ func (g *traffic) next() (topic string, m kafka.Message) {
 	// A few users are busy enough to overflow their histories.
 	user := int(float64(g.users) * g.random.Float64() * g.random.Float64() * g.random.Float64())
 	kind, at := g.random.IntN(8), 1_600_000_000_000+g.sent*100
-	// Half the users give their events ids.
-	more := ""
+	// Most events have an amount, some a category, and those of half the users an id.
+	more := []string{"", fmt.Sprintf(`,"price":%.2f`, float64(g.random.IntN(9999))/100)}[min(1, g.random.IntN(4))]
+	if g.random.IntN(8) == 0 {
+		more += fmt.Sprintf(`,"plan":"p%d"`, g.random.IntN(3))
+	}
 	if user%8 < 4 {
 		more += fmt.Sprintf(`,"messageId":"m%d"`, g.sent)
 	}

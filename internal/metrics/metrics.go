@@ -64,7 +64,7 @@ func New(source Source) *Metrics {
 			follow("late_events_total", "Predicted events that were older than their user's newest.", func(c *store.Counts) int64 { return c.Late }),
 			follow("forwarded_events_total", "Events sent on through the internal topic.", func(c *store.Counts) int64 { return c.Forwarded }),
 			follow("backfilled_events_total", "Past events stored without a prediction.", func(c *store.Counts) int64 { return c.Backfilled }),
-			follow("pooled_events_total", "Events whose type did not fit in the type table.", func(c *store.Counts) int64 { return c.Pooled }),
+			follow("pooled_events_total", "Events that an earlier release stored as (other), as its list of types was full.", func(c *store.Counts) int64 { return c.Pooled }),
 			follow("expired_records_total", "Records that Kafka deleted before they were read.", func(c *store.Counts) int64 { return c.Expired }),
 			follow("damaged_histories_total", "Stored histories that could not be read, and started afresh.", func(c *store.Counts) int64 { return c.Damaged }),
 			follow("stale_alerts_total", "Alerts withheld because they came of a backlog.", func(c *store.Counts) int64 { return c.StaleAlerts }),

@@ -11,7 +11,7 @@ import (
 //	the number of entries, and if there are any:
 //	    Dropped, the oldest time (8 bytes), and if Dropped > 0 the gap before it
 //	    for each entry: its gap in the unit of the two low flags, its type, and if flagged its id (4 bytes)
-func readFormat1(r *wire.Reader, h *event.History, flags byte, types int) {
+func readFormat1(r *wire.Reader, h *event.History, flags byte, table *codec.Table) {
 	const unitMask, flagIDs = 3, 1 << 3
 	count := r.Count()
 	if count == 0 {
@@ -23,9 +23,10 @@ func readFormat1(r *wire.Reader, h *event.History, flags byte, types int) {
 		h.Before = at - event.Time(r.Uvarint())
 	}
 	for range count {
-		gap, position := r.Uvarint(), r.Uvarint()
-		e := event.Entry{Time: at + event.Time(gap*codec.Units[flags&unitMask]), Type: event.Type(position)}
-		if e.Time < at || position >= uint64(types) {
+		gap := r.Uvarint()
+		listed, ok := table.At(r.Uvarint())
+		e := event.Entry{Time: at + event.Time(gap*codec.Units[flags&unitMask]), Type: listed}
+		if e.Time < at || !ok {
 			r.Fail()
 		}
 		if flags&flagIDs != 0 {

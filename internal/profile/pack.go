@@ -3,7 +3,6 @@ package profile
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 
 	"github.com/nextwhen/nextwhen/internal/codec"
 	"github.com/nextwhen/nextwhen/internal/wire"
@@ -13,7 +12,7 @@ import (
 //
 //	version (1 byte), flags (1 byte)
 //	if linked: LinkedTo, the number of aliases, each alias (strings start with their length)
-//	the history, as package codec writes it, with types as positions
+//	the history, as package codec writes it, with its partition's table of types
 //	if it has alerts: their state, to the end
 const (
 	version = 3
@@ -26,10 +25,16 @@ const (
 // ErrDamaged is a stored profile that cannot be read.
 var ErrDamaged = errors.New("the stored history is damaged")
 
-// Packer packs and unpacks profiles, one at a time. The zero value is ready.
+// Packer packs and unpacks profiles, one at a time.
 type Packer struct {
+	table  *codec.Table
 	writer codec.Writer
 	reader codec.Reader
+}
+
+// NewPacker returns a packer for profiles whose types are those of a table.
+func NewPacker(table *codec.Table) *Packer {
+	return &Packer{table: table, writer: codec.Writer{Table: table}, reader: codec.Reader{Types: table.Types, Table: table}}
 }
 
 // Pack appends the stored form of p.
@@ -49,23 +54,19 @@ func (k *Packer) Pack(dst []byte, p *Profile) []byte {
 		}
 	}
 	k.writer.Reset()
-	return append(k.writer.AppendHistory(dst, &p.History, nil), p.Alerts...)
+	return append(k.writer.AppendHistory(dst, &p.History, k.table.Types), p.Alerts...)
 }
 
-// Unpack overwrites p, and reuses its memory. Types must be positions in a table of the given size.
-// No data is a user never seen, as is p after an error. The next call overwrites p's attributes.
-func (k *Packer) Unpack(p *Profile, data []byte, types int) error {
+// Unpack overwrites p, and reuses its memory. No data is a user never seen, as is p after an error.
+// The next call overwrites p's attributes.
+func (k *Packer) Unpack(p *Profile, data []byte) error {
 	if p.Reset(); len(data) == 0 {
 		return nil
 	}
 	r := &k.reader
 	r.Open(data)
 	r.Recycle()
-	r.Positions = types
 	stored, flags := r.Byte(), r.Byte()
-	if wire.IsLater(stored, version) {
-		return fmt.Errorf("a history has format %d: %w", stored, wire.ErrTooNew)
-	}
 	if p.Undated = flags&flagUndated != 0; flags&flagLinked != 0 {
 		p.LinkedTo = r.String()
 		for range r.Count() {
@@ -78,8 +79,8 @@ func (k *Packer) Unpack(p *Profile, data []byte, types int) error {
 		r.History(&p.History)
 	case 1, 2:
 		hasAlerts = stored == 2
-		readFormat1(&r.Reader, &p.History, flags, types)
-	default:
+		readFormat1(&r.Reader, &p.History, flags, k.table)
+	default: // a later release would also have raised the version of its partition's state
 		r.Fail()
 	}
 	if p.Alerts = append(p.Alerts, r.Rest()...); r.Failed() || r.More() != hasAlerts {

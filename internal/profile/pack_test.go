@@ -13,8 +13,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/codec"
 	"github.com/nextwhen/nextwhen/internal/profile"
-	"github.com/nextwhen/nextwhen/internal/wire"
 )
 
 // spell writes all that a profile holds.
@@ -41,10 +41,21 @@ func spell(p *profile.Profile) string {
 	return text
 }
 
-func pack(p *profile.Profile) []byte { return new(profile.Packer).Pack(nil, p) }
+// packerOf returns a packer for types 0 to 299, of which it lists the first few.
+func packerOf(listed int) *profile.Packer {
+	table := codec.NewTable()
+	for i := range 300 {
+		if added := table.Types.Intern(fmt.Sprint("type ", i)); i < listed {
+			table.List(added)
+		}
+	}
+	return profile.NewPacker(table)
+}
+
+func pack(p *profile.Profile) []byte { return packerOf(100).Pack(nil, p) }
 
 func TestAProfileSurvivesPacking(t *testing.T) {
-	var packer profile.Packer
+	packer := packerOf(200)
 	var back profile.Profile
 	rapid.Check(t, func(t *rapid.T) {
 		p := profile.Profile{
@@ -60,7 +71,7 @@ func TestAProfileSurvivesPacking(t *testing.T) {
 			}
 			p.InsertFrom(event.Arrival{Route: uint16(at % 3), Written: event.Time(at % 1000)}, e, event.Limits{Events: 8})
 		}
-		if err := packer.Unpack(&back, packer.Pack(nil, &p), 300); err != nil || spell(&p) != spell(&back) {
+		if err := packer.Unpack(&back, packer.Pack(nil, &p)); err != nil || spell(&p) != spell(&back) {
 			t.Fatalf("packed   %s\nunpacked %s, %v", spell(&p), spell(&back), err)
 		}
 	})
@@ -77,8 +88,8 @@ var fixtures = []struct{ hex, want string }{
 		`false "" [] 0005652f302f3500943577000000000c 0 0 1000000000:2#0`,
 	},
 	{
-		"03" + "00" + "01" + "0b" + "80d0acf30e" + "02" + "02" + "01" + "02017000" + "1e" + "00" + "0101630178" +
-			"03" + "01" + "9f1f" + "01" + "00" + "00" + "0000803f" + "01" + "01" + "03" + "00" + "00" + "d00f" + "01" + "08" + "0a" + "00" + "01" + "d00f",
+		"03" + "00" + "01" + "0b" + "80d0acf30e" + "03" + "02" + "01" + "02017000" + "1e" + "00" + "0101630178" +
+			"03" + "01" + "9f1f" + "01" + "00" + "00" + "0000803f" + "01" + "02" + "03" + "00" + "00" + "d00f" + "01" + "08" + "0a" + "00" + "01" + "d00f",
 		`false "" []  1 1000000000 2000000000:2#0,amount "p"="1.5",category "c"="x" | {1 1000000000 1} 1000000000 1:{1 1000000000 1}:5 "p"="5"@1000000000:1:5`,
 	},
 }
@@ -86,9 +97,9 @@ var fixtures = []struct{ hex, want string }{
 func TestEveryVersionOpensWholeOrNotAtAll(t *testing.T) {
 	for i, fixture := range fixtures {
 		stored, _ := hex.DecodeString(fixture.hex)
-		var packer profile.Packer
+		packer := packerOf(3)
 		var got profile.Profile
-		if err := packer.Unpack(&got, stored, 3); err != nil || spell(&got)[:min(len(spell(&got)), len(fixture.want))] != fixture.want {
+		if err := packer.Unpack(&got, stored); err != nil || spell(&got)[:min(len(spell(&got)), len(fixture.want))] != fixture.want {
 			t.Errorf("version %d gave %s, %v", i+1, spell(&got), err)
 		}
 		if i == len(fixtures)-1 && !slices.Equal(pack(&got), stored) {
@@ -96,15 +107,15 @@ func TestEveryVersionOpensWholeOrNotAtAll(t *testing.T) {
 		}
 		for cut := 1; cut < len(stored)-len(got.Alerts); cut++ {
 			var p profile.Profile
-			if err := packer.Unpack(&p, stored[:cut], 3); !errors.Is(err, profile.ErrDamaged) || p.Count() != 0 {
+			if err := packer.Unpack(&p, stored[:cut]); !errors.Is(err, profile.ErrDamaged) || p.Count() != 0 {
 				t.Errorf("the first %d bytes of version %d gave %s, %v", cut, i+1, spell(&p), err)
 			}
 		}
-		if err := packer.Unpack(&got, stored, 2); !errors.Is(err, profile.ErrDamaged) {
+		if err := packerOf(2).Unpack(&got, stored); !errors.Is(err, profile.ErrDamaged) {
 			t.Errorf("a type beyond the table gave %v", err)
 		}
-		if stored[0] = 4; !errors.Is(packer.Unpack(&got, stored, 3), wire.ErrTooNew) {
-			t.Error("a later version was not refused as such")
+		if stored[0] = 4; !errors.Is(packer.Unpack(&got, stored), profile.ErrDamaged) {
+			t.Error("an unknown version was read")
 		}
 	}
 }
@@ -149,14 +160,15 @@ func FuzzProfile(f *testing.F) {
 	f.Add(pack(fullProfile(true, 4)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var p, again profile.Profile
-		if new(profile.Packer).Unpack(&p, data, 100) != nil {
+		packer := packerOf(100)
+		if packer.Unpack(&p, data) != nil {
 			return
 		}
 		if len(p.Entries)+len(p.Aliases) > len(data) {
 			t.Fatalf("%d bytes gave %d entries and %d aliases", len(data), len(p.Entries), len(p.Aliases))
 		}
 		p.Insert(event.Entry{ID: 1}, event.Limits{Events: 2})
-		if err := new(profile.Packer).Unpack(&again, pack(&p), 100); err != nil || again.Count() != p.Count() {
+		if err := packer.Unpack(&again, packer.Pack(nil, &p)); err != nil || again.Count() != p.Count() {
 			t.Fatalf("%s came back as %s, %v", spell(&p), spell(&again), err)
 		}
 	})
@@ -165,10 +177,10 @@ func FuzzProfile(f *testing.F) {
 func BenchmarkUnpackAndPack(b *testing.B) {
 	for _, attributes := range []int{0, 4} {
 		b.Run(fmt.Sprint("attributes=", attributes), func(b *testing.B) {
-			var packer profile.Packer
+			packer := packerOf(100)
 			var p profile.Profile
 			for packed := pack(fullProfile(false, attributes)); b.Loop(); packed = packer.Pack(packed[:0], &p) {
-				if err := packer.Unpack(&p, packed, 100); err != nil {
+				if err := packer.Unpack(&p, packed); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -286,7 +286,7 @@ func testSmallMessageLimit(t *testing.T, cluster *managedKafka) {
 
 	operator, err := stream.NewOperator(t.Context(), s.Kafka, s.Store, layout)
 	check(t, err)
-	backfill, err := operator.Backfill(t.Context(), "past")
+	backfill, err := operator.Backfill(t.Context(), "past", false)
 	check(t, err)
 	for i := range usual {
 		check(t, backfill.Add(t.Context(), ingest.Event{Event: event.Event{User: fmt.Sprint("past", i), Type: "a", Time: 1.6e18}}))

@@ -34,6 +34,7 @@ type Service struct {
 	Kafka *kafka.Client
 
 	log       *slog.Logger
+	adopt     bool
 	embedded  *embedded.Servers
 	listener  net.Listener
 	web       web.Options
@@ -153,17 +154,28 @@ func (s *Service) openProcessor(ctx context.Context) (err error) {
 	if err := c.Kafka.Layout.Prepare(ctx, s.Kafka, c.Kafka.Partitions); err != nil {
 		return err
 	}
-	host, _ := os.Hostname() // the process id alone is still a name
-	if s.listener != nil {   // no other live process on this host has the address
-		s.Kafka.Instance = host + " " + c.Listen
+	if s.listener != nil {
+		host, _ := os.Hostname()
+		s.Kafka.Instance = host + " " + c.Listen // no other live process on this host has the address
 	}
-	s.processor, err = stream.NewProcessor(ctx, s.Kafka, s.Store, c.Kafka.Layout, stream.Options{
-		Name: fmt.Sprintf("%s:%d", host, os.Getpid()), Input: c.Input.Options, Limits: c.History, Retention: c.Retention, Query: c.Query, Alerts: c.Alerts,
-		FromNewest: c.Kafka.Start == "newest", SessionTimeout: c.Kafka.SessionTimeout, CacheBytes: c.CacheMB << 20,
-		OnBatch: s.observeBatch, OnSwap: s.web.Metrics.Swap,
-	}, s.log)
+	options := s.streamOptions()
+	options.OnBatch, options.OnSwap = s.observeBatch, s.web.Metrics.Swap
+	s.processor, err = stream.NewProcessor(ctx, s.Kafka, s.Store, c.Kafka.Layout, options, s.log)
 	return err
 }
+
+func (s *Service) streamOptions() stream.Options {
+	c := &s.Config
+	host, _ := os.Hostname() // the process id alone is still a name
+	return stream.Options{
+		Name: fmt.Sprintf("%s:%d", host, os.Getpid()), Input: c.Input.Options, Limits: c.History, Retention: c.Retention, Query: c.Query, Alerts: c.Alerts,
+		FromNewest: c.Kafka.Start == "newest", SessionTimeout: c.Kafka.SessionTimeout, CacheBytes: c.CacheMB << 20,
+		Adopt: s.adopt,
+	}
+}
+
+// Adopting makes the service take over, if told to, the parts of another deployment.
+func Adopting(adopt bool) Option { return func(s *Service) { s.adopt = adopt } }
 
 func (s *Service) learner() *online.Learner {
 	c, workers := &s.Config, runtime.GOMAXPROCS(0)

@@ -15,7 +15,7 @@ import (
 	"github.com/nextwhen/nextwhen/stream"
 )
 
-// Option changes what a service shows.
+// Option changes how a service starts, or what it shows.
 type Option func(*Service)
 
 // WithTruth makes the dashboard show a simulation's true graph beside the learned one.
