@@ -11,7 +11,7 @@ import (
 // Bounds on what a history remembers of ids. FilterBytes is part of the stored format.
 const (
 	FilterBytes = 160
-	MaxSpans    = 8
+	MaxSpans    = 128
 	// MaxTies is the number of events of one instant among which repeats are found.
 	MaxTies = 4096
 )
@@ -42,7 +42,7 @@ type Seen struct {
 	WrittenFrom, WrittenUntil Time
 	// FirstID is the id that was taken first. A second copy of a whole feed starts with it.
 	FirstID uint32
-	// Crossed is set once an event has come by two routes.
+	// Crossed is set once an event has come by two routes, or the routes are too many. They are then all taken as one.
 	Crossed bool
 	// Ties holds the ids that were dropped although they are of the newest instant.
 	Ties []uint32
@@ -148,7 +148,9 @@ func (s *Seen) take(e Entry, a Arrival) {
 	if s.FirstID == 0 {
 		s.FirstID = e.ID
 	}
-	s.noteWritten(a.Written, a.Written)
+	if s.noteWritten(a.Written, a.Written); s.Crossed {
+		a.Route = 0
+	}
 	var before *Span
 	for i := range s.Spans {
 		if span := &s.Spans[i]; span.Route == a.Route && span.From <= e.Time && (before == nil || span.Until > before.Until) {
@@ -169,26 +171,39 @@ func (s *Seen) noteWritten(from, until Time) {
 	s.WrittenUntil = max(s.WrittenUntil, until)
 }
 
-// addSpan makes room by joining the two spans that leave the least time between them: two of one
-// route if it can. A route whose span is taken over is judged by the time of writing alone.
+// addSpan keeps a few spans for each route. With too many routes, it stops telling them apart.
 func (s *Seen) addSpan(added Span) {
-	if s.Spans = append(s.Spans, added); len(s.Spans) <= MaxSpans {
-		return
+	if s.Spans = append(s.Spans, added); len(s.Spans) > MaxSpans {
+		s.Crossed = true
 	}
-	keep, drop, least := 0, 0, math.Inf(1)
-	for i, a := range s.Spans {
-		for j, b := range s.Spans {
-			cost := max(a.From, b.From).Since(min(a.Until, b.Until))
-			if a.Route != b.Route {
-				cost += 1e12 // seconds: more than any two times are apart
-			}
-			if i != j && a.Until >= b.Until && cost < least {
-				keep, drop, least = i, j, cost
+	if s.Crossed {
+		added.Route = 0
+		for i := range s.Spans {
+			s.Spans[i].Route = 0
+		}
+	}
+	for s.joinClosest(added.Route) {
+	}
+}
+
+// joinClosest joins the two spans of a route that leave the least time between them, if it has too many.
+func (s *Seen) joinClosest(route uint16) bool {
+	const spansPerRoute = 4
+	slices.SortStableFunc(s.Spans, func(a, b Span) int { return cmp.Or(cmp.Compare(a.Route, b.Route), cmp.Compare(a.From, b.From)) })
+	gaps, closest, least := 0, 0, math.Inf(1)
+	for i := 1; i < len(s.Spans); i++ {
+		if before, after := s.Spans[i-1], s.Spans[i]; before.Route == route && after.Route == route {
+			if gaps++; after.From.Since(before.Until) < least {
+				closest, least = i, after.From.Since(before.Until)
 			}
 		}
 	}
-	s.Spans[keep].From = min(s.Spans[keep].From, s.Spans[drop].From)
-	s.Spans = slices.Delete(s.Spans, drop, drop+1)
+	if gaps < spansPerRoute {
+		return false
+	}
+	s.Spans[closest-1].Until = max(s.Spans[closest-1].Until, s.Spans[closest].Until)
+	s.Spans = slices.Delete(s.Spans, closest, closest+1)
+	return true
 }
 
 func (s *Seen) merge(other *Seen) {

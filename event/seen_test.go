@@ -50,6 +50,23 @@ func TestEventsWithIDsCountOnce(t *testing.T) {
 	}
 }
 
+func TestManyPartitionsThatLagAndRepeatCountOnce(t *testing.T) {
+	for partitions, exact := range map[int]bool{12: true, 100: true, 300: false} {
+		const events = 9000
+		var h event.History
+		for partition := range partitions {
+			for range 2 {
+				for i := partition; i < events; i += partitions {
+					h.InsertFrom(event.Arrival{Route: uint16(partition + 1), Written: 1}, event.Entry{Time: event.Time(i) * 1e9, ID: uint32(i + 1)}, event.DefaultLimits())
+				}
+			}
+		}
+		if h.Count() > events || exact && h.Count() < events || len(h.Summary.Seen.Spans) > event.MaxSpans {
+			t.Errorf("%d partitions gave %d events", partitions, h.Count())
+		}
+	}
+}
+
 func TestAnExportOfOtherTypesIsCountedOnceWithItsTies(t *testing.T) {
 	var h event.History
 	for range 2 {
