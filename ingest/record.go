@@ -46,6 +46,11 @@ func (d *Decoder) Decode(ctx context.Context, record Record) ([]Event, Skip, err
 	return d.events, d.skip, nil
 }
 
+// Release lets go of the last record, and of the memory that decoding it took. Call it after a large one.
+func (d *Decoder) Release() {
+	d.record, d.row, d.events, d.scratch, d.values.unread = envelope{}, row.Row{}, nil, nil, nil
+}
+
 // detach gives an event's names memory of their own, in one piece, since the caller reuses the record's.
 func detach(e *Event) {
 	user, kind := len(e.User), len(e.Type)

@@ -24,6 +24,8 @@ type batch struct {
 	// text holds the predictions' bytes, changed the users to store, and values their bytes once it is sealed.
 	text, values []byte
 	changed      []*cached
+	// freeRoom is that of its chunks with heavy records.
+	freeRoom []func()
 	// The rest is for its report.
 	counts  store.Counts
 	fetched time.Time
@@ -33,6 +35,12 @@ type batch struct {
 var batches = sync.Pool{New: func() any { return new(batch) }}
 
 func (b *batch) release() {
+	for _, free := range b.freeRoom {
+		free()
+	}
+	if len(b.freeRoom) > 0 { // in the pool, its memory would never be freed
+		return
+	}
 	clear(b.predictions)
 	clear(b.changed)
 	clear(b.change.Users)

@@ -86,6 +86,9 @@ func (h *home) take(c *chunk, users []*cached, b *batch, now time.Time) {
 		delete(h.logs, c.log)
 		return
 	}
+	if c.freeRoom != nil {
+		b.freeRoom = append(b.freeRoom, c.freeRoom)
+	}
 	if b.fetched.IsZero() {
 		b.fetched = c.fetched
 	}

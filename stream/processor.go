@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/alert"
@@ -58,6 +60,8 @@ type Processor struct {
 	homes    kafka.Partitioner
 	health   health
 	calendar calendar
+	// room counts the items of heavy records.
+	room *semaphore.Weighted
 
 	deployment *store.Deployment
 	retention  atomic.Pointer[Retention]
@@ -80,7 +84,7 @@ func NewProcessor(ctx context.Context, client *kafka.Client, st *store.Store, la
 	if idle := options.Limits.Idle; idle > 0 {
 		options.Retention = store.Retention{Users: idle, Visitors: idle}
 	}
-	p := &Processor{kafka: client, store: st, layout: layout, options: options, logger: logger}
+	p := &Processor{kafka: client, store: st, layout: layout, options: options, logger: logger, room: semaphore.NewWeighted(heavyItems)}
 	p.health = health{log: logger, problems: map[string]error{"group": errStarting}}
 	p.calendar.store = st
 	p.refusal.Store(new(""))

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/codec"
@@ -40,6 +42,8 @@ type chunk struct {
 	ended bool
 	// due, if not nil, marks a chunk that comes from no log.
 	due *dueUsers
+	// freeRoom, if not nil, marks a chunk with a heavy record. It is called once the chunk's batch is done.
+	freeRoom func()
 }
 
 // progress says how far a log has come in event time.
@@ -53,6 +57,9 @@ type progress struct {
 var chunks = sync.Pool{New: func() any { return new(chunk) }}
 
 func (c *chunk) release() {
+	if c.freeRoom != nil { // in the pool, its memory would never be freed
+		return
+	}
 	clear(c.items)
 	*c = chunk{items: c.items[:0]}
 	chunks.Put(c)
@@ -67,6 +74,7 @@ type source struct {
 	out    chan<- *chunk
 	homes  kafka.Partitioner
 	health *health
+	room   *semaphore.Weighted
 	// paced is set if overdue alerts need the log's pace.
 	paced     bool
 	envelopes codec.Reader
@@ -128,7 +136,7 @@ func (s *source) follow(ctx, fetching context.Context) {
 func (s *source) fill(ctx context.Context, c *chunk, records []kafka.Record) (used int, err error) {
 	now := time.Now()
 	c.items = slices.Grow(c.items, min(len(records), s.limit))
-	for ; used < len(records) && len(c.items)+len(c.rejects) < s.limit; used++ {
+	for ; used < len(records) && len(c.items)+len(c.rejects) < s.limit && c.freeRoom == nil; used++ {
 		record, before := &records[used], len(c.items)
 		if used > 0 && s.arrivals.passes(s.position(record)) {
 			break
@@ -139,9 +147,9 @@ func (s *source) fill(ctx context.Context, c *chunk, records []kafka.Record) (us
 		}
 		at := s.position(record)
 		rebuilding := at.Before(s.committed.Position())
-		problem := s.decode(ctx, c, record, rebuilding, now)
+		problem := s.decodeWithRoom(ctx, c, record, rebuilding, now)
 		if problem != nil {
-			if problem, err = s.decodeAgain(ctx, problem, func() error { return s.decode(ctx, c, record, rebuilding, time.Now()) }); err != nil {
+			if problem, err = s.decodeAgain(ctx, problem, func() error { return s.decodeWithRoom(ctx, c, record, rebuilding, time.Now()) }); err != nil {
 				return used, err
 			}
 		}
@@ -164,12 +172,16 @@ func (s *source) fill(ctx context.Context, c *chunk, records []kafka.Record) (us
 	return used, nil
 }
 
-// decodeAgain repeats a decoding for as long as the problem is not the record's fault, and returns the one that is.
+// isPassing reports whether a problem in decoding a record is not that record's fault.
+func isPassing(problem error) bool {
+	return errors.Is(problem, ingest.ErrUnavailable) || errors.Is(problem, store.ErrTooNew)
+}
+
+// decodeAgain repeats a decoding for as long as the problem is passing, and returns the one that is not.
 func (s *source) decodeAgain(ctx context.Context, first error, decode func() error) (problem, err error) {
-	passing := func(err error) bool { return errors.Is(err, ingest.ErrUnavailable) || errors.Is(err, store.ErrTooNew) }
-	if problem = first; passing(problem) {
+	if problem = first; isPassing(problem) {
 		_ = s.health.retry(ctx, s.name, func() error { // it fails only when ctx ends
-			if problem = decode(); passing(problem) {
+			if problem = decode(); isPassing(problem) {
 				return problem
 			}
 			return nil

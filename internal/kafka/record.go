@@ -45,6 +45,15 @@ type Record struct {
 	sum uint32
 }
 
+// Size returns the bytes of the key, the value and the headers.
+func (r *Record) Size() int {
+	size := len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		size += len(h.Key) + len(h.Value)
+	}
+	return size
+}
+
 // Sum returns a checksum of the key, the value and the producer's timestamp, which is never 0.
 // It is stored, so it must never change.
 func (r *Record) Sum() uint32 {

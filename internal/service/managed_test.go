@@ -297,21 +297,22 @@ func testSmallMessageLimit(t *testing.T, cluster *managedKafka) {
 }
 
 func testCompressedBacklog(t *testing.T, cluster *managedKafka) {
-	const partitions, each = 12, 8
+	const partitions, codecs = 32, 4
 	c := cluster.settings(t, "packed")
 	layout := c.Kafka.Layout
 	cluster.create(t, layout.Events[0], partitions, map[string]string{"max.message.bytes": "10000000"})
-	// Each partition has one batch of 60 MiB. Its first record is over the limit.
+	// Each partition has one batch, with the longest list of events and a large record. For each codec, one starts with a record over the limit.
 	padded := func(mebibytes int) []byte {
 		return fmt.Appendf(nil, `{"user":"u","type":"a","pad":"%s"}`, strings.Repeat("a", mebibytes<<20))
 	}
-	over, within := padded(18), padded(6)
+	over, within := padded(18), padded(10)
+	list := []byte("[" + strings.Repeat(`{"user":"u","type":"a"},`, ingest.MaxRecordEvents-1) + `{"user":"u","type":"a"}]`)
 	for p := range int32(partitions) {
-		records := []*kgo.Record{{Partition: p, Value: over}}
-		for range each - 1 {
-			records = append(records, &kgo.Record{Partition: p, Value: within})
+		records := []*kgo.Record{{Partition: p, Value: over}, {Partition: p, Value: list}, {Partition: p, Value: within}}
+		if p >= codecs {
+			records = records[1:]
 		}
-		codec := []kgo.CompressionCodec{kgo.GzipCompression(), kgo.SnappyCompression(), kgo.Lz4Compression(), kgo.ZstdCompression()}[p%4]
+		codec := []kgo.CompressionCodec{kgo.GzipCompression(), kgo.SnappyCompression(), kgo.Lz4Compression(), kgo.ZstdCompression()}[p%codecs]
 		client := cluster.client(t, kgo.DefaultProduceTopic(layout.Events[0]), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(codec),
 			kgo.ProducerBatchMaxBytes(80<<20), kgo.ManualFlushing())
 		written := kgo.AbortingFirstErrPromise(client)
@@ -325,8 +326,8 @@ func testCompressedBacklog(t *testing.T, cluster *managedKafka) {
 	process := testbed.NewNextwhen(t, "NEXTWHEN_KAFKA_BROKERS="+cluster.open, "NEXTWHEN_REDIS_URL=redis://"+testbed.Redis(t).Address, "NEXTWHEN_KAFKA_GROUP="+layout.Group,
 		"NEXTWHEN_KAFKA_TOPICS_EVENTS="+layout.Events[0], "NEXTWHEN_KAFKA_TOPICS_INTERNAL="+layout.Internal,
 		"NEXTWHEN_KAFKA_TOPICS_PREDICTIONS="+layout.Predictions, "NEXTWHEN_KAFKA_TOPICS_REJECTS="+layout.Rejects).Start("serve", "--role", "predict", "--listen", "off")
-	cluster.consume(t, layout.Predictions, partitions*(each-1))
-	for id, reject := range cluster.rejects(t, layout.Rejects, partitions) {
+	cluster.consume(t, layout.Predictions, partitions*(ingest.MaxRecordEvents+1))
+	for id, reject := range cluster.rejects(t, layout.Rejects, codecs) {
 		if reject.Offset != 0 || !reject.Truncated || !strings.Contains(reject.Reason, "limit of 16 MiB") {
 			t.Errorf("%s was rejected: %s", id, reject.Reason)
 		}
