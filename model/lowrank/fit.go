@@ -12,7 +12,7 @@ import (
 type Options struct {
 	// Rank, if not 0, is the number of groups.
 	Rank int
-	// Pure asks for the published model: no term for repeats, and time in seconds.
+	// Pure asks for the published form: no term for repeats, and time in seconds.
 	Pure bool
 	// Adjacency, if not empty, lists the only pairs of types that excite each
 	// other through the groups.
