@@ -12,7 +12,7 @@ import (
 // fuzzOptions are chosen by a byte of the input.
 func fuzzOptions(registry ingest.Options) []ingest.Options {
 	all := []ingest.Options{
-		{}, registry,
+		{}, registry, {Amount: "n*price", Attributes: []ingest.Attribute{{Field: "type"}, {Field: "properties.time"}}},
 		{Fields: ingest.Fields{User: "@key.id,a.b,user", Type: "@header.ce_type+events[].type", Time: "events[].ts"}},
 		{DayNumbers: ingest.Spreadsheet, DateOrder: ingest.MonthFirst, Types: ingest.Rules{Exclude: []string{"*a?*"}}},
 	}
@@ -43,7 +43,7 @@ func checkEvent(t *testing.T, replayed *ingest.Decoder, e ingest.Event) {
 		t.Fatalf("accepted %+v", e)
 	}
 	record := ingest.AppendRecord(nil, e)
-	if again, _, err := replayed.Decode(t.Context(), ingest.Record{Value: record}); err != nil || len(again) != 1 || again[0] != e {
+	if again, _, err := replayed.Decode(t.Context(), ingest.Record{Value: record}); err != nil || len(again) != 1 || show(again[0]) != show(e) || again[0].ID != e.ID {
 		t.Fatalf("%+v was written as %s, and read as %+v, %v", e, record, again, err)
 	}
 }
@@ -57,10 +57,10 @@ func FuzzDecode(f *testing.F) {
 		f.Add(byte(0), []byte(c[1]), []byte("k"), "", "")
 	}
 	for _, time := range []string{`1.5e9`, `"31/Jan/2027:03:15:00 -0700"`, `"Sun, January 31, 27 1:15 PM CET"`} {
-		f.Add(byte(3), []byte(`{"user":1,"type":"x","time":`+time+`}`), []byte(nil), "", "")
+		f.Add(byte(4), []byte(`{"user":1,"type":"x","time":`+time+`}`), []byte(nil), "", "")
 	}
 	f.Add(byte(0), []byte(`{"nextwhen":1,"user":"u","type":"a","time":1,"id_hash":7}`), []byte(nil), "", "")
-	f.Add(byte(2), []byte(`{"events":[{"type":"a","ts":1}]}`), []byte(`{"id":1}`), "ce_type", "buy")
+	f.Add(byte(3), []byte(`{"events":[{"type":"a","ts":1}]}`), []byte(`{"id":1}`), "ce_type", "buy")
 	f.Add(byte(1), []byte(framed(1, avroPayload(f, nil))), []byte(framed(4, "\x04k1")), "", "")
 	f.Add(byte(1), []byte(framed(5, avroPayload(f, map[string]any{"id": int64(1)}))), []byte(nil), "", "")
 	f.Add(byte(1), []byte(framed(2, protoPayload())), []byte(nil), "", "")
@@ -84,10 +84,13 @@ func FuzzFiles(f *testing.F) {
 		f.Add(byte(0), []byte(content))
 	}
 	for _, content := range []string{
-		flatParquet(f), nestedParquet(f), snowplowLine("u", "a"),
+		flatParquet(f), nestedParquet(f), workbookOf(f, [][]any{{"user", "type", "time"}, {"u", "a", stampTime}}),
+		"InvoiceNo,InvoiceDate,CustomerID,n,price\n1,27/01/31,5,-1,\"1,5\"\n1,27/01/31,5,2,3", `{"user":"u","type":["a"],"time":[1]}`, "u a 1\n",
+		snowplowLine("u", "a"),
 		"user;type;time\nu;a;01/02/2027\nu;a;1/13/27 1:00 PM", `{"session":0,"events":[{"ts":1,"type":"a"}]}`,
 	} {
 		f.Add(byte(0), []byte(content))
+		f.Add(byte(4), []byte(content))
 	}
 	options, replayed := fuzzOptions(ingest.Options{}), newDecoder(f, ingest.Options{})
 	f.Fuzz(func(t *testing.T, choice byte, content []byte) {

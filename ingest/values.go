@@ -100,6 +100,10 @@ func (v *valueReader) mention(text string) bool {
 
 func (v *valueReader) bind(h *field.Header) (values []boundValue) {
 	for _, n := range v.named {
+		// A process log's case:category is a column, and no field "case" with a kind.
+		if whole := n.String(); n.As != "" && n.number.Kind() != event.Amount && slices.Contains(h.Names, whole) {
+			n.Attribute, n.number = Attribute{Field: whole}, event.NewLabel(event.Number, whole, "")
+		}
 		expressions := []string{n.Field}
 		if !slices.Contains(h.Names, n.Field) {
 			expressions = strings.Split(field.Normalise(n.Field), "*")

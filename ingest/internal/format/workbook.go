@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -122,6 +123,8 @@ type sheet struct {
 	line       int
 	// dated has the columns that hold dates or times of day.
 	dated map[int]bool
+	// zeros counts each column's digits past those that a spreadsheet keeps, or is -1 once one of them was not 0.
+	zeros map[int]int
 	// from1904 is set for a workbook that counts its days from that year.
 	from1904 bool
 }
@@ -131,7 +134,7 @@ func (s *sheet) open(book *excelize.File, name string) error {
 	if err != nil {
 		return err
 	}
-	s.dated, s.from1904 = map[int]bool{}, properties.Date1904 != nil && *properties.Date1904
+	s.dated, s.zeros, s.from1904 = map[int]bool{}, map[int]int{}, properties.Date1904 != nil && *properties.Date1904
 	if s.raw, err = book.Rows(name); err == nil {
 		s.shown, err = book.Rows(name)
 	}
@@ -158,16 +161,30 @@ func (s *sheet) next() (cells []row.Cell, more bool, err error) {
 	for column, text := range raw {
 		c := row.TextCell(text)
 		if n, ok := numeral.ParseDecimal(text); ok && gjson.Valid(text) {
-			if c.Kind = row.Number; column < len(shown) && shown[column] != text && clock.ShapeOf(shown[column]) != clock.NoTime {
+			if column < len(shown) && shown[column] != text && clock.ShapeOf(shown[column]) != clock.NoTime {
 				s.dated[column] = true
 			}
-			if s.dated[column] {
+			if c.Kind = row.Number; s.dated[column] {
 				c = s.timeCell(n, c)
+			} else if s.isRounded(column, text) {
+				c.Kind = row.Rounded
 			}
 		}
 		cells = append(cells, c)
 	}
 	return cells, true, err
+}
+
+// isRounded tells a long number from a text of digits, which the library gives alike: the former ends in zeros.
+func (s *sheet) isRounded(column int, digits string) bool {
+	const kept, beyondChance = 15, 4
+	if len(digits) <= kept || s.zeros[column] < 0 || strings.ContainsAny(digits, ".eE") {
+		return false
+	}
+	if s.zeros[column] += len(digits) - kept; strings.Trim(digits[kept:], "0") != "" {
+		s.zeros[column] = -1
+	}
+	return s.zeros[column] >= beyondChance
 }
 
 func (s *sheet) timeCell(days numeral.Decimal, asNumber row.Cell) row.Cell {

@@ -3,6 +3,7 @@ package registry
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/twmb/avro"
@@ -23,7 +24,7 @@ func parseAvro(source string, imports []schemaImport) (*avroType, error) {
 	var cache avro.SchemaCache
 	named := avroNames{}
 	parse := func(text string) (*avroType, error) {
-		schema, err := cache.Parse(withoutIgnored(text), avro.WithLaxNames(avro.JavaNaming))
+		schema, err := cache.Parse(withoutIgnored(text), avro.WithLaxNames(nil)) // registries accept the hyphens in Debezium's namespaces
 		if err != nil {
 			return nil, err
 		}
@@ -59,7 +60,9 @@ func withoutIgnored(schema string) string {
 				n, _ := number.Int64()
 				return n
 			}
-			if precision, scale := whole("precision"), whole("scale"); node["logicalType"] == "decimal" && (precision < 1 || scale < 0 || scale > precision) {
+			precision, scale := whole("precision"), whole("scale")
+			overflows := node["type"] == "fixed" && float64(precision) > float64(8*whole("size")-1)*math.Log10(2)
+			if node["logicalType"] == "decimal" && (precision < 1 || scale < 0 || scale > precision || overflows) {
 				delete(node, "logicalType")
 			}
 			delete(node, "default")

@@ -114,7 +114,7 @@ func Nearest(wrong string, paths []string) (near []string) {
 		for _, path := range paths {
 			a, b := last(part), last(path)
 			holds := min(len(a), len(b)) >= 3 && (strings.Contains(a, b) || strings.Contains(b, a))
-			if path != part && (a == b || holds || len(a) > 3 && display.Distance(a, b) <= 2) && !slices.Contains(near, path) {
+			if path != part && (a == b || holds || len(a) > 2 && display.Distance(a, b) <= max(1, len(a)/3)) && !slices.Contains(near, path) {
 				near = append(near, path)
 			}
 		}

@@ -27,9 +27,14 @@ func (h *RepeatedHour) Place(e *event.Event, again time.Duration, l *Layout) eve
 	if h.Times++; h.passes == nil {
 		h.passes = map[string]pass{}
 	}
-	key, direction := e.User, l.own
-	if l.all.rises() && l.all.forward >= enoughSteps || l.all.falls() {
-		key, direction = "", l.all
+	all, own := l.all, l.own
+	// The step into the hour may be the first that shows which way the rows run.
+	if step := e.Time - l.last.Time; l.last.User != "" && max(step, -step) >= event.Time(again) {
+		all.add(l.last.Time, e.Time)
+	}
+	key, direction := e.User, own
+	if all.rises() && all.forward >= enoughSteps || all.falls() {
+		key, direction = "", all
 	}
 	last, seen := h.passes[key]
 	step := e.Time - last.first

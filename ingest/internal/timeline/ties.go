@@ -37,8 +37,11 @@ type Layout struct {
 	blocks, tied, ofUser, tiedOfUser steps
 	// tiesAcrossUsers counts the steps of tied that are between two users.
 	tiesAcrossUsers int
-	// Of one user's steps to another type at another time, backInTime go back, and up and down go by name.
-	backInTime, up, down int
+	// backInTime counts the steps of ofUser that go back.
+	backInTime int
+	// up and down count, by name, each user's steps to another type at another time. latest has their last events.
+	up, down, followed int
+	latest             map[string]event.Event
 	// stepsBack counts all steps back in time, and runs those of one user that stay with a type.
 	stepsBack, runs int
 }
@@ -91,10 +94,28 @@ func (l *Layout) Add(e *event.Event) {
 			l.tiedOfUser.add(last.Type, e.Type)
 		}
 	}
+	if l.tiedOfUser.changes > 0 && !l.tiedOfUser.bothWays && l.followed < watchedRows {
+		l.follow(e)
+	}
 	last.User, last.Type, last.Time = e.User, e.Type, e.Time
 }
 
-// watchedRows is how long ties of one type are counted, which is costly in a log of little else.
+// follow counts a user's step, even if the rows of others lie between.
+func (l *Layout) follow(e *event.Event) {
+	if l.followed++; l.latest == nil {
+		l.latest = map[string]event.Event{}
+	}
+	switch last, seen := l.latest[e.User]; {
+	case !seen || last.Time == e.Time:
+	case last.Type < e.Type:
+		l.up++
+	case last.Type > e.Type:
+		l.down++
+	}
+	l.latest[strings.Clone(e.User)] = event.Event{Type: strings.Clone(e.Type), Time: e.Time}
+}
+
+// watchedRows is for how many rows the costlier counts are kept up.
 const watchedRows = 10_000
 
 func (l *Layout) addChange(e *event.Event, sameUser, sameTime bool) {
@@ -113,12 +134,7 @@ func (l *Layout) addChange(e *event.Event, sameUser, sameTime bool) {
 		l.tiedOfUser.add(from, to)
 	case sameTime:
 		l.tiesAcrossUsers++
-	case sameUser && from < to:
-		l.up++
-	case sameUser:
-		l.down++
-	}
-	if sameUser && e.Time < l.last.Time {
+	case sameUser && e.Time < l.last.Time:
 		l.backInTime++
 	}
 }
