@@ -31,6 +31,9 @@ func ParseJSON(source string) (Cell, error) {
 }
 
 func withoutNaN(source string) string {
+	if !strings.Contains(source, "NaN") && !strings.Contains(source, "Infinity") {
+		return source
+	}
 	var mended strings.Builder
 	var nest Nesting
 	copied := 0
