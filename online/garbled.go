@@ -58,7 +58,7 @@ func stepsOf(data *model.Data) []step {
 			steps = append(steps, step{shifted(s.Start(), s.Recorded), class[s.History.Last().Type], class[s.Next], pace})
 		}
 	}
-	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Compare(a.at, b.at) })
+	slices.SortFunc(steps, func(a, b step) int { return cmp.Compare(a.at, b.at) })
 	return steps
 }
 
@@ -124,6 +124,7 @@ func (s *screening) findGarbled(data *model.Data) (found []incident) {
 			continue
 		case goesOn:
 			in.Until = Open
+			found = slices.DeleteFunc(found, func(later incident) bool { return later.held }) // this one includes it
 		case in.Until.Since(in.From) > longestFault.Seconds(), long && float64(end-first) > pastShare*float64(len(steps)):
 			continue
 		}
@@ -171,11 +172,11 @@ func nextSeed(steps []step, tried []Span) (first, end int) {
 	return first, end
 }
 
-// unusualPeriod returns the run of steps that is most like a seed and least like the rest. It
-// refines the two in turn: the run gives the frequencies, and their log ratios the best run.
+// unusualPeriod returns the run of steps, among those that touch a seed, that is most like it and least like the
+// rest. It refines the two in turn: the run gives the frequencies, and their log ratios the best run.
 func unusualPeriod(steps []step, first, end int) (int, int) {
 	const rounds = 4
-	all := censusOf(steps)
+	all, seedFirst, seedEnd := censusOf(steps), first, end
 	for round := 0; round < rounds && first < end; round++ {
 		inside, outside := likeness(censusOf(steps[first:end]), all)
 		var sum, best float64
@@ -185,9 +186,9 @@ func unusualPeriod(steps []step, first, end int) (int, int) {
 			if first <= i && i < end {
 				scores = inside
 			}
-			if sum += scores.cells[s.from][s.to][s.pace]; sum <= 0 {
+			if sum += scores.cells[s.from][s.to][s.pace]; sum <= 0 && i+1 < seedEnd {
 				sum, from = 0, i+1
-			} else if sum > best {
+			} else if sum > best && i >= seedFirst {
 				best, bestFirst, bestEnd = sum, from, i+1
 			}
 		}

@@ -108,7 +108,7 @@ func TestWrongClocksAndGapsTeachNoSilence(t *testing.T) {
 		"forty a year ahead":        {events: withClocks(many, 40, year)},
 		"one of five ahead":         {events: withClocks(few, 1, 10*time.Minute)},
 		"one of five a year ahead":  {events: withClocks(few, 1, year)},
-		"one behind":                {events: withClocks(many, 1, -10*time.Minute), stranded: 1},
+		"one behind":                {events: withClocks(many, 1, -10*time.Minute)},
 		"ten behind":                {events: withClocks(many, 10, -10*time.Minute)},
 		"three decades behind":      {events: withClocks(many, 3, -20*year)},
 		"forty a year behind":       {events: withClocks(many, 40, -year)},
@@ -125,10 +125,14 @@ func TestWrongClocksAndGapsTeachNoSilence(t *testing.T) {
 		},
 		"a gap of half the feed": {events: edited(many, func(e *event.Event) bool { return device(*e) < 50 || !during(e, 10*time.Minute, 2*time.Minute) })},
 		"a gap beside shoppers":  {events: withGap(slices.Concat(many, shoppers), 10*time.Minute, time.Minute)},
-		"every clock off by its own": {events: edited(long, func(e *event.Event) bool {
-			e.Time += event.Time(time.Duration(device(*e)-15) * 20 * time.Second)
+		"every clock off, in a young log": {events: edited(many, func(e *event.Event) bool {
+			e.Time += event.Time(time.Duration(device(*e)-50) * 10 * time.Second)
 			return true
-		}), stranded: 3},
+		})},
+		"every clock off, in an old log": {events: edited(long, func(e *event.Event) bool {
+			e.Time += event.Time(time.Duration(device(*e)-15) * 20 * time.Second)
+			return e.Time > at(10*time.Minute)
+		})},
 	} {
 		data, out := taught(t, attemptOn(c.events))
 		beat, _ := data.Types.Lookup("beat")
@@ -136,6 +140,28 @@ func TestWrongClocksAndGapsTeachNoSilence(t *testing.T) {
 		if silent > c.stranded || out.Window.Events < len(c.events)*3/4 {
 			t.Errorf("%s: %d false silences, and %d of %d events were kept, with %+v", name, silent, out.Window.Events, len(c.events), out.Window.Omitted)
 		}
+	}
+}
+
+func TestDevicesThatStopAreLearned(t *testing.T) {
+	a := attemptOn(edited(fleet(300, 10*time.Second, 10*time.Minute), func(e *event.Event) bool {
+		return device(*e) >= 30 || e.Time < at(time.Duration(4+device(*e))*15*time.Second)
+	}))
+	data, out := taught(t, a)
+	if stopped := countSamples(data, func(s *model.Sample) bool { return s.Recorded > 60 }); stopped < 24 || len(out.Window.Omitted) > 0 {
+		t.Errorf("%d of 30 were learned or held out, with %+v", stopped, out.Window.Omitted)
+	}
+}
+
+func TestClocksThatAllStepBackTeachNoFlood(t *testing.T) {
+	data, out := taught(t, attemptOn(edited(fleet(100, 10*time.Second, 20*time.Minute), func(e *event.Event) bool {
+		if e.Time > at(12*time.Minute) {
+			e.Time -= event.Time(5 * time.Minute)
+		}
+		return true
+	})))
+	if short := countSamples(data, func(s *model.Sample) bool { return !s.Censored && s.Recorded < 8 }); short > 30 {
+		t.Errorf("%d short gaps were learned, with %+v", short, out.Window.Omitted)
 	}
 }
 

@@ -12,14 +12,6 @@ import (
 )
 
 const (
-	day  = 24 * time.Hour
-	week = 7 * day
-
-	// A blank is an outage if it is blankShare of the time that the feed ran, and would have held blankEvents.
-	blankShare, blankEvents = 0.1, 100
-
-	// A silence is unusual for its user from unusualGap times the upper quartile of the user's gaps, of which it takes fewGaps.
-	unusualGap, fewGaps = 1.5, 4
 	// At the onset of an outage, such silences begin onsetRatio times as often as otherwise, or more.
 	onsetRatio = 8
 	// An outage holds outageShare of the log's silences of its length. A lesser one changes little, and many alike are a habit.
@@ -32,67 +24,6 @@ const (
 	evidence = 8
 )
 
-// findBlanks returns the stretches with no event at all that are a large part of a log, and have no like in it.
-// Unlike findOutages, it finds them among users who are often silent for as long.
-func findBlanks(times timeline) (found []incident) {
-	middle := times.middle()
-	if len(middle) < blankEvents {
-		return nil
-	}
-	whole := middle[len(middle)-1].Since(middle[0])
-	for i := 1; i < len(times); i++ {
-		blank, ran := times[i].Since(times[i-1]), whole
-		if times[i-1] >= middle[0] && times[i] <= middle[len(middle)-1] {
-			ran -= blank
-		} else if blank <= whole {
-			continue // a log may well thin out at its ends
-		}
-		span := Span{times[i-1] + 1, times[i]}
-		if blank > ran*max(blankShare, blankEvents/float64(len(middle))) && middle.lulls(blank/2, len(middle)/1000) <= 1 && !times.mayBeWeekend(span) {
-			found = append(found, incident{Span: span, cause: Outage, reason: "the whole feed was silent for " + rounded(blank)})
-		}
-	}
-	return found
-}
-
-// mayBeWeekend reports a silence of one to four days, over a Saturday or Sunday noon, in a log too short to show another weekend.
-func (l timeline) mayBeWeekend(silence Span) bool {
-	seconds := silence.Until.Since(silence.From)
-	if seconds < day.Seconds() || seconds > 4*day.Seconds() || silence.From.Since(l[0]) > week.Seconds() || l[len(l)-1].Since(silence.Until) > week.Seconds() {
-		return false
-	}
-	for noon := silence.From.UTC().Add(day / 2).Truncate(day).Add(day / 2); noon.Before(silence.Until.UTC()); noon = noon.Add(day) {
-		if noon.Weekday() == time.Saturday || noon.Weekday() == time.Sunday {
-			return true
-		}
-	}
-	return false
-}
-
-func rounded(seconds float64) string {
-	for _, unit := range []struct {
-		name    string
-		seconds float64
-	}{{"years", 365 * day.Seconds()}, {"days", day.Seconds()}, {"hours", 3600}, {"minutes", 60}} {
-		if seconds >= 2*unit.seconds {
-			return fmt.Sprintf("%.0f %s", seconds/unit.seconds, unit.name)
-		}
-	}
-	return fmt.Sprintf("%.3g seconds", seconds)
-}
-
-// silence is an interval that is long for its user.
-type silence struct {
-	start   event.Time
-	seconds float64
-	user    uint32
-	after   event.Type
-	// joined is the start of its user's first interval.
-	joined event.Time
-	// before and through count the intervals that start earlier, and no later.
-	before, through int32
-}
-
 // findOutages returns the moments at which many users fell silent together, as they do when the feed or a
 // part of it stops, and when other users' clocks run ahead. It looks at silences of every length, longest first.
 // What happens again a day or a week later is no outage. end is the time of the newest event.
@@ -102,7 +33,7 @@ func findOutages(data *model.Data, end event.Time) (found []incident) {
 		return nil
 	}
 	longest := slices.MaxFunc(silences, func(a, b silence) int { return cmp.Compare(a.seconds, b.seconds) }).seconds
-	var long []silence
+	long := make([]silence, 0, len(silences))
 	for seconds := math.Exp2(math.Floor(math.Log2(longest))); seconds >= max(1, 2*data.Tick); seconds /= 2 {
 		for {
 			long = long[:0]
@@ -124,55 +55,6 @@ func findOutages(data *model.Data, end event.Time) (found []incident) {
 	return found
 }
 
-// shifted returns the time some seconds from t, within the range of times.
-func shifted(t event.Time, seconds float64) event.Time {
-	const most = math.MaxInt64 / 1e9
-	if exact := t.Seconds() + seconds; math.Abs(exact) >= most-1 || math.Abs(seconds) >= most-1 {
-		return event.Time(max(1-most, min(most-1, exact)) * 1e9)
-	}
-	return t + event.Time(seconds*1e9)
-}
-
-// silencesOf returns the starts of all intervals, and the intervals that are unusual for their users, both in order.
-func silencesOf(data *model.Data, end event.Time) (starts timeline, silences []silence) {
-	starts = make(timeline, 0, len(data.Samples))
-	var gaps []float64
-	for rest := data.Samples; len(rest) > 0; {
-		count, usual := 0, 0.0
-		for gaps = gaps[:0]; count < len(rest) && rest[count].User == rest[0].User; count++ {
-			if s := &rest[count]; !s.Censored {
-				gaps = append(gaps, s.Recorded)
-			}
-		}
-		if len(gaps) >= fewGaps {
-			slices.Sort(gaps)
-			usual = gaps[(len(gaps)-1)*3/4]
-		}
-		for i := range rest[:count] {
-			s := &rest[i]
-			starts = append(starts, s.Start())
-			if seconds := min(s.Recorded, end.Since(s.Start())); seconds > unusualGap*usual {
-				silences = append(silences, silence{start: s.Start(), seconds: seconds, user: s.User, after: s.History.Last().Type, joined: rest[0].Start()})
-			}
-		}
-		rest = rest[count:]
-	}
-	slices.Sort(starts)
-	slices.SortFunc(silences, func(a, b silence) int { return cmp.Compare(a.start, b.start) })
-	var before, through int32
-	for i := range silences {
-		s := &silences[i]
-		for starts[before] < s.start {
-			before++
-		}
-		for int(through) < len(starts) && starts[through] <= s.start {
-			through++
-		}
-		s.before, s.through = before, through
-	}
-	return starts, silences
-}
-
 // outageSearch looks for an outage among the silences of at least some seconds.
 type outageSearch struct {
 	starts timeline
@@ -190,7 +72,7 @@ func (o outageSearch) find() (incident, bool) {
 		return incident{}, false
 	}
 	for _, q := range []float64{0.8, min(0.8, max(onsetRatio*p, math.Sqrt(p)))} {
-		rest := slices.Clone(o.long)
+		rest := o.long
 		for range int(1 / outageShare) {
 			first, end := densest(rest, p, q)
 			if !o.standsOut(rest[first:end]) {
@@ -199,7 +81,7 @@ func (o outageSearch) find() (incident, bool) {
 			if in, ok := o.judge(rest[first:end]); ok {
 				return in, true
 			}
-			rest = slices.Delete(rest, first, end)
+			rest = slices.Concat(rest[:first], rest[end:])
 		}
 	}
 	return incident{}, false
@@ -334,6 +216,3 @@ func (o outageSearch) recurs(onset []silence) bool {
 		return 3*(o.rank(shifted(until, shift.Seconds()+margin))-o.rank(shifted(from, shift.Seconds()-margin))) >= len(onset)
 	})
 }
-
-// rhythms are the shifts in time after which a feed's habits come again.
-var rhythms = []time.Duration{-week, -day, day, week}

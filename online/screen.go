@@ -88,6 +88,7 @@ func (s *screening) findIncidents(data *model.Data) {
 	s.cut(data, incident{Span: Span{math.MinInt64, start}, cause: WrongClock, reason: "a few users' events are dated long before all others"})
 	s.cut(data, findBlanks(s.times.within(Span{start, s.end + 1}))...)
 	s.cut(data, findOutages(data, s.end)...)
+	s.dropClockSilences(data)
 	s.cut(data, s.findGarbled(data)...)
 }
 
@@ -100,9 +101,13 @@ func (s *screening) cut(data *model.Data, incidents ...incident) {
 }
 
 func (s *screening) note(in incident) {
-	s.omissions = append(s.omissions, Omission{
+	s.add(Omission{
 		Cause: in.cause, Reason: in.reason, Held: in.held, Events: len(s.times.within(in.Span)),
 		From: max(in.From, s.times[0]).UTC(), Until: min(in.Until, s.times[len(s.times)-1]).UTC(),
 	})
+}
+
+func (s *screening) add(o Omission) {
+	s.omissions = append(s.omissions, o)
 	slices.SortStableFunc(s.omissions, func(a, b Omission) int { return a.From.Compare(b.From) })
 }

@@ -34,7 +34,7 @@ func run(ctx context.Context, args []string) error {
 	}
 	flags := flag.NewFlagSet(args[0], flag.ExitOnError)
 	process := flags.String("process", "shop", "the simulated process: shop or planted")
-	config := online.Config{Limits: event.DefaultLimits()}
+	config := online.Config{Settings: online.DefaultSettings(), Limits: event.DefaultLimits()}
 	flags.Uint64Var(&config.Seed, "seed", 1, "the seed of simulation and training")
 	flags.IntVar(&config.Workers, "workers", 1, "the goroutines to train on")
 	flags.StringVar(&config.Options.Family, "family", "auto", "the model family")

@@ -122,7 +122,11 @@ func runRows(r *online.Run) [][]string {
 }
 
 func describeOmission(o online.Omission, undated bool) string {
-	return fmt.Sprintf("%s to %s, with %s events: %s", eventTime(o.From, undated), eventTime(o.Until, undated), display.Count(o.Events), o.Reason)
+	span := eventTime(o.From, undated) + " to " + eventTime(o.Until, undated)
+	if o.Events > 0 {
+		span += ", with " + display.Count(o.Events) + " events"
+	}
+	return span + ": " + o.Reason
 }
 
 func qualityRows(q *online.Quality) [][]string {

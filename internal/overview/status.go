@@ -54,7 +54,9 @@ func learningWarnings(s online.Status) (warnings []string) {
 	}
 	if q := s.Quality; q != nil && q.Poor {
 		fix := "run 'nextwhen retrain', or 'nextwhen models rollback'"
-		if s.Model.Pinned {
+		if s.Held != nil {
+			fix = "the garbled events may be the cause"
+		} else if s.Model.Pinned {
 			fix = "run 'nextwhen models unpin', and then 'nextwhen retrain'"
 		}
 		warnings = append(warnings, fmt.Sprintf("live version %d does far worse than its baseline, with a log-likelihood of %.2f against %.2f on %d recent events: %s",
