@@ -38,7 +38,8 @@ func (b *batch) release() {
 	for _, free := range b.freeRoom {
 		free()
 	}
-	if len(b.freeRoom) > 0 { // in the pool, its memory would never be freed
+	if len(b.freeRoom) > 0 { // its memory is too large to keep
+		*b = batch{}
 		return
 	}
 	clear(b.predictions)

@@ -57,7 +57,8 @@ type progress struct {
 var chunks = sync.Pool{New: func() any { return new(chunk) }}
 
 func (c *chunk) release() {
-	if c.freeRoom != nil { // in the pool, its memory would never be freed
+	if c.freeRoom != nil { // its memory is too large to keep
+		*c = chunk{}
 		return
 	}
 	clear(c.items)
