@@ -2,7 +2,6 @@ package nextwhen
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
@@ -44,7 +43,5 @@ func (p *Predictor) Predict(events []event.Event, at event.Time) (*model.Predict
 	for _, e := range users[0].Entries {
 		history.Insert(e, p.model.Limits)
 	}
-	answer := *p.oracle.Predict(&history, at.Since(history.Last().Time))
-	answer.Next, answer.Within, answer.Watched = slices.Clone(answer.Next), slices.Clone(answer.Within), slices.Clone(answer.Watched)
-	return &answer, nil
+	return p.oracle.Predict(&history, at.Since(history.Last().Time)).Clone(), nil
 }

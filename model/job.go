@@ -3,6 +3,8 @@ package model
 import (
 	"errors"
 	"fmt"
+
+	"github.com/nextwhen/nextwhen/event"
 )
 
 // MaxTypes is the most types that any model gives a row. The rest count as Other.
@@ -22,6 +24,12 @@ type Job struct {
 	// Lower is the data that weights are fitted on. Upper is held out from that,
 	// for the graph and every other choice. They share one type table.
 	Lower, Upper *Data
+	// Whole lists all the slices of the data, for the outcome head, which holds out users of its own. Nil means Lower.
+	Whole []*Data
+	// Headless asks for no outcome head, since another job of the same run fits it.
+	Headless bool
+	// Change, if not nil, is a time at which the process seems to have changed.
+	Change *event.Time
 	// Warm, if not nil, is a model to start from. A family that cannot use it ignores it.
 	Warm Model
 	// Seed fixes the result: the same job gives the same model, whatever Workers is.

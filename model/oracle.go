@@ -10,8 +10,9 @@ import (
 type Oracle struct {
 	// Limits, unless they are zero, narrow what the model is shown to the histories that it learned from.
 	Limits event.Limits
-	// Watcher, unless it is nil, answers the query's watches.
-	Watcher Watcher
+	// Watcher, unless it is nil, answers the query's watches and deadlines. Otherwise ChanceWatcher does, if there is one.
+	Watcher       Watcher
+	ChanceWatcher ChanceWatcher
 
 	domain        *Domain
 	types         *event.Types
@@ -21,19 +22,35 @@ type Oracle struct {
 	shown, before event.History
 	prediction    Prediction
 	surprise      Surprise
+
+	life Life
+	ends *TypeSet
+	// deadlines holds the types of each.
+	deadlines []*TypeSet
 }
 
 // NewOracle returns an oracle for histories whose types are positions in the given table.
 func NewOracle(m Model, types *event.Types, query Query) *Oracle {
-	return &Oracle{domain: m.Domain(), types: types, predictor: m.NewPredictor(types), query: query, furthest: query.furthest(), prediction: *Unknown(query)}
+	o := &Oracle{
+		domain: m.Domain(), types: types, predictor: m.NewPredictor(types), query: query, furthest: query.furthest(), prediction: *Unknown(query),
+		ends: NewTypeSet(types, query.End...),
+	}
+	for _, d := range query.Deadlines {
+		o.deadlines = append(o.deadlines, NewTypeSet(types, d.Type))
+	}
+	return o
 }
 
 // Forecast implements Predictor, on the events within its limits.
 func (o *Oracle) Forecast(h *event.History) Forecast {
+	o.show(h)
+	return o.predictor.Forecast(&o.shown)
+}
+
+func (o *Oracle) show(h *event.History) {
 	if o.shown = *h; o.Limits.Events > 0 {
 		o.shown = h.Within(o.Limits)
 	}
-	return o.predictor.Forecast(&o.shown)
 }
 
 // Predict answers for a history that is not empty, after silence seconds
@@ -44,25 +61,28 @@ func (o *Oracle) Predict(h *event.History, silence float64) *Prediction {
 	p.Intensity = forecast.Total(silence)
 	spent, asked := forecast.Hazard(silence), o.domain.reaching(silence, o.furthest)
 	p.Wait = Wait{
-		P10: asked.Wait(forecast.Gap(spent+(math.Ln10-2*ln3)), silence),
-		P50: asked.Wait(forecast.Gap(spent+math.Ln2), silence),
-		P90: asked.Wait(forecast.Gap(spent+math.Ln10), silence),
+		P10: asked.Wait(forecast.Gap(spent+hazardP10), silence),
+		P50: asked.Wait(forecast.Gap(spent+hazardP50), silence),
+		P90: asked.Wait(forecast.Gap(spent+hazardP90), silence),
 	}
 	if o.query.Overdue > 0 {
 		p.Overdue = o.domain.Wait(forecast.Gap(-math.Log1p(-o.query.Overdue)), 0) + o.domain.Tick
 	}
-	anyBy := func(gap float64) float64 { return chanceOf(max(0, forecast.Hazard(gap)-spent)) }
+	anyWithin := func(seconds float64) float64 {
+		return chanceOf(max(0, forecast.Hazard(o.domain.Until(silence, seconds))-spent))
+	}
 	p.Within = p.Within[:0]
 	for _, seconds := range o.query.Within {
-		p.Within = append(p.Within, Chance{Seconds: seconds, P: anyBy(o.domain.Until(silence, seconds))})
+		p.Within = append(p.Within, Chance{Seconds: seconds, P: anyWithin(seconds)})
 	}
-	if o.Watcher != nil && len(p.Watched) > 0 {
-		o.Watcher.Condition(&o.shown, silence)
-		for i := range p.Watched {
-			w := &p.Watched[i]
-			until := o.domain.Until(silence, w.Seconds)
-			w.P = min(o.Watcher.Chance(w.Type, until), anyBy(until)) // no type is likelier than any event at all
-		}
+	if o.Watcher != nil {
+		o.watch(h, silence)
+		o.reconcile()
+	} else if len(p.Watched)+len(p.Deadlines) > 0 {
+		o.watchChances(h, silence, anyWithin)
+	}
+	if p.Ended = o.life.Had(h, o.ends); p.Ended {
+		p.Next, p.Overdue = p.Next[:0], math.Inf(1)
 	}
 	return p
 }
@@ -101,4 +121,5 @@ func chanceOf(hazard float64) float64 {
 	return 1 - math.Exp(-hazard)
 }
 
-const ln3 = 1.0986122886681098
+// The hazards at which 10%, 50% and 90% of waits have ended: −ln 0.9, −ln 0.5 and −ln 0.1.
+const hazardP10, hazardP50, hazardP90 = 0.10536051565782630, math.Ln2, math.Ln10

@@ -1,6 +1,9 @@
 package model
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Query says what a prediction holds.
 type Query struct {
@@ -8,8 +11,13 @@ type Query struct {
 	Top int
 	// Within lists the horizons, in seconds, to give the chance of any event by.
 	Within []float64
-	// Watch lists the types to give the chance of.
-	Watch []Watch
+	// Longer lets a model of slow events add longer horizons, after those of Within.
+	Longer bool
+	// Watch lists the types to give the chance, count and amount of.
+	Watch     []Watch
+	Deadlines []Deadline
+	// End lists the types, or patterns, that end a case.
+	End []string
 	// Overdue, unless it is 0, is the quantile of the wait past which a user is overdue.
 	Overdue float64
 	// Surprise asks records to say how unlikely their own event was.
@@ -18,8 +26,17 @@ type Query struct {
 	Causes bool
 }
 
-// DefaultQuery asks for five types, and horizons of five minutes, an hour and a day.
-func DefaultQuery() Query { return Query{Top: 5, Within: []float64{300, 3600, 86400}} }
+// DefaultQuery asks for five types, and horizons of five minutes, an hour and a day, and longer ones if events are slow.
+func DefaultQuery() Query { return Query{Top: 5, Within: []float64{300, 3600, 86400}, Longer: true} }
+
+// Watched returns what a model must be trained to watch, to answer the query's watches and deadlines.
+func (q *Query) Watched() []Watch {
+	watches := slices.Clone(q.Watch)
+	for _, d := range q.Deadlines {
+		watches = append(watches, Watch(d))
+	}
+	return watches
+}
 
 // furthest returns the longest time ahead, in seconds, that the query asks a chance for, or −Inf.
 func (q *Query) furthest() float64 {
@@ -44,6 +61,10 @@ type Prediction struct {
 	Within []Chance
 	// Watched answers each of the query's watches.
 	Watched []Watched
+	// Deadlines answers each of the query's.
+	Deadlines []Due
+	// Ended marks a case that has had a type that ends it. It has no Next, and is never overdue.
+	Ended bool
 	// Overdue is the query's quantile of the gap, in seconds since the newest event whatever
 	// the silence, rounded up to the end of its tick. It is +Inf if unasked, or beyond what the data can tell.
 	Overdue float64
@@ -51,12 +72,23 @@ type Prediction struct {
 
 // Unknown returns the prediction of no model at all: it names no next type, wait or chance.
 func Unknown(query Query) *Prediction {
-	never := math.Inf(1)
-	p := &Prediction{Wait: Wait{P10: never, P50: never, P90: never}, Overdue: never}
+	p := &Prediction{Wait: unknownWait(), Overdue: math.Inf(1)}
 	for _, w := range query.Watch {
-		p.Watched = append(p.Watched, Watched{Watch: w, P: math.NaN()})
+		p.Watched = append(p.Watched, unanswered(w))
+	}
+	for _, d := range query.Deadlines {
+		p.Deadlines = append(p.Deadlines, Due{Deadline: d, Miss: math.NaN(), Left: math.NaN(), AtRisk: math.Inf(1)})
 	}
 	return p
+}
+
+func unknownWait() Wait { return Wait{P10: math.Inf(1), P50: math.Inf(1), P90: math.Inf(1)} }
+
+// Clone returns a copy that outlives the oracle's next answer.
+func (p *Prediction) Clone() *Prediction {
+	c := *p
+	c.Next, c.Within, c.Watched, c.Deadlines = slices.Clone(p.Next), slices.Clone(p.Within), slices.Clone(p.Watched), slices.Clone(p.Deadlines)
+	return &c
 }
 
 // Candidate is a type that may come next.
@@ -67,8 +99,8 @@ type Candidate struct {
 	Intensity float64
 }
 
-// Wait holds quantiles of the seconds until the next event, rounded down to the
-// tick. A quantile beyond what the data can tell, and beyond all the query's horizons, is +Inf.
+// Wait holds quantiles of the seconds until an event. A
+// quantile beyond what the data can tell, and beyond all the query's horizons, is +Inf.
 type Wait struct{ P10, P50, P90 float64 }
 
 // Chance is the probability of any event within some seconds.

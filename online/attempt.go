@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
@@ -79,7 +81,7 @@ func (a Attempt) run(ctx context.Context, out *Outcome) error {
 			out.Window.Events, parts.gate.Events(), minGateEvents, minGateCells)
 		return nil
 	}
-	jobs := []model.Job{{Lower: parts.lower, Upper: parts.upper, Seed: a.Config.Seed, Workers: max(1, a.Config.Workers)}}
+	jobs := []model.Job{{Lower: parts.lower, Upper: parts.upper, Whole: parts.whole(), Seed: a.Config.Seed, Workers: max(1, a.Config.Workers)}}
 	recent := trial{data: parts.upper, cell: gate.cell, workers: gate.workers}
 	change, changed := lastChange(ctx, parts)
 	if changed {
@@ -87,6 +89,7 @@ func (a Attempt) run(ctx context.Context, out *Outcome) error {
 		if changed = gate.keeping(after).enough() && recent.keeping(after).enough(); changed {
 			gate, recent, jobs = gate.keeping(after), recent.keeping(after), append(jobs, jobs[0])
 			jobs[1].Lower, jobs[1].Upper = since(parts.lower, change), since(parts.upper, change)
+			jobs[0].Change, jobs[1].Headless = &change, true
 		}
 	}
 	unseen, warm := gate, a.Live != nil && !a.FromScratch
@@ -107,7 +110,7 @@ func (a Attempt) run(ctx context.Context, out *Outcome) error {
 	chosen := 0
 	if changed {
 		if c := recent.compare(candidates[1].Model, candidates[0].Model, a.Config.Limits.Events); c != nil && c.Gain > -forgettingCost {
-			chosen, out.Window.Change = 1, new(change.UTC())
+			chosen, out.Window.Change, candidates[1].Outcomes = 1, new(change.UTC()), candidates[0].Outcomes
 		}
 	}
 	return a.admit(ctx, candidates[chosen], jobs[chosen], gate, unseen, out)
@@ -115,6 +118,8 @@ func (a Attempt) run(ctx context.Context, out *Outcome) error {
 
 // slice cuts the log's window into weighted samples, and deals them.
 func (a Attempt) slice(out *Outcome) sliced {
+	// In the order of files, so that the same events give the same outcome head.
+	slices.SortFunc(a.Log.Sequences, func(x, y event.Sequence) int { return strings.Compare(x.User, y.User) })
 	times := timelineOf(a.Log)
 	newest, last := times.window(a.Log, a.Lagging)
 	tick := a.Config.Tick
@@ -164,8 +169,13 @@ func (a Attempt) admit(ctx context.Context, candidate *families.Snapshot, job mo
 		out.Verdict, out.Reason = Refused, "the candidate cannot be stored and read back: "+err.Error()
 		return nil
 	}
-	if out.Gate, out.Verdict, out.Reason = gate.judge(candidate.Model, baseline, a.Live, unseen); out.Verdict == Passed {
-		out.Candidate, out.File = candidate, file
+	if out.Gate, out.Verdict, out.Reason = gate.judge(candidate.Model, baseline, a.Live, unseen); out.Verdict != Passed {
+		return nil
 	}
+	if refusal := gate.judgeWatches(out.Gate, candidate, a.Live); refusal != "" {
+		out.Verdict, out.Reason = Refused, refusal
+		return nil
+	}
+	out.Candidate, out.File = candidate, file
 	return nil
 }

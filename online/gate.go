@@ -27,6 +27,8 @@ type Gate struct {
 	// Baseline and Live compare the candidate with the Markov baseline and with the live version.
 	Baseline *Comparison `json:"baseline,omitempty"`
 	Live     *Comparison `json:"live,omitempty"`
+	// Watches holds the figures of the watches that the candidate was trained for.
+	Watches []WatchGate `json:"watch,omitempty"`
 }
 
 // Comparison is the candidate against one rival, on the same events.

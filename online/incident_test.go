@@ -184,10 +184,10 @@ func TestAFeedThatStallsTeachesNoFlood(t *testing.T) {
 
 func TestALookAheadStopsAtAGap(t *testing.T) {
 	data, _ := taught(t, attemptOn(withGap(fleet(300, 10*time.Second, 10*time.Minute), 5*time.Minute, time.Minute)))
-	future := model.NewFuture(data, model.FitVocabulary(data, 1))
+	future := model.NewFuture(data)
 	for i := range data.Samples {
 		start := data.Samples[i].Start()
-		if seen, _ := future.Until(i, 1); start < at(5*time.Minute) && seen > at(5*time.Minute).Since(start) {
+		if seen := future.SeenUntil(int32(i)).Since(start); start < at(5*time.Minute) && seen > at(5*time.Minute).Since(start) {
 			t.Fatalf("from %s, %.0f seconds can be seen", start.UTC(), seen)
 		}
 	}

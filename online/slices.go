@@ -40,6 +40,8 @@ type sliced struct {
 	lower, upper, gate *model.Data
 }
 
+func (s sliced) whole() []*model.Data { return []*model.Data{s.lower, s.upper, s.gate} }
+
 // extend returns a slicing that suits data, and agrees with s on all that s has dealt.
 func (s Slicing) extend(data *model.Data) Slicing {
 	block := suitableBlock(data)

@@ -32,7 +32,7 @@ type Trained struct {
 	Snapshot *families.Snapshot
 	// Upper chose the graph and other settings, but no weights.
 	Upper *model.Data
-	// Gate had no part in fitting. It is empty if Dev was given, and may hold no event if the log is tiny.
+	// Gate had no part in fitting the model of the next event. It is empty if Dev was given, and may hold no event if the log is tiny.
 	Gate *model.Data
 	// Omitted lists the spans that were left out, oldest first.
 	Omitted []Omission
@@ -54,6 +54,9 @@ func Train(ctx context.Context, log *event.Log, o TrainOptions) (*Trained, error
 		}
 	}
 	job := model.Job{Lower: parts.lower, Upper: parts.upper, Seed: o.Seed, Workers: max(1, o.Workers), Progress: o.Progress}
+	if o.Dev == nil {
+		job.Whole = parts.whole()
+	}
 	snapshot, err := families.Fit(ctx, job, o.Options)
 	if err != nil {
 		return nil, err

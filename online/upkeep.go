@@ -58,7 +58,7 @@ func (u *upkeep) step(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	settings, idle := u.config.Settings, time.Since(u.last)
+	settings, idle := u.config.Settings.spanning(u.config.Options.Watches), time.Since(u.last)
 	full := float64(size.Entries) > fullShare*float64(settings.MaxEvents) && (size.Fresh > 0 || idle > eraseEvery)
 	grown := size.Entries > settings.WindowEvents && (size.Fresh > size.Entries/4 || size.Fresh > 0 && idle > ageEvery)
 	if due := full || grown || size.Crowded || size.Forgotten && idle > eraseEvery; !due {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/store"
 )
 
@@ -66,6 +67,15 @@ func (l timeline) window(log *event.Log, lagging *event.Time) (newest, complete 
 		return newest, min(newest, *lagging)
 	}
 	return newest, newest
+}
+
+// spanning returns settings whose window holds enough of the longest watch's horizons to learn it from.
+func (s Settings) spanning(watches []model.Watch) Settings {
+	const horizons, longest = 8, 100 * 365 * 24 * time.Hour
+	for _, w := range watches {
+		s.Window = max(s.Window, time.Duration(min(horizons*w.Seconds, longest.Seconds()))*time.Second)
+	}
+	return s
 }
 
 // bound returns the change of rule that keeps a log within the settings.

@@ -152,10 +152,11 @@ type Counts struct {
 	Damaged int64 `json:"damaged"`
 	// Evicted counts the times that Redis had lost a partition's state or its names of types, and kept its histories.
 	Evicted int64 `json:"evicted"`
-	// WatchAlerts and OverdueAlerts went out. StaleAlerts were withheld, on a backlog.
-	WatchAlerts   int64 `json:"watch_alerts"`
-	OverdueAlerts int64 `json:"overdue_alerts"`
-	StaleAlerts   int64 `json:"stale_alerts"`
+	// WatchAlerts, OverdueAlerts and DeadlineAlerts went out. StaleAlerts were withheld, on a backlog.
+	WatchAlerts    int64 `json:"watch_alerts"`
+	OverdueAlerts  int64 `json:"overdue_alerts"`
+	DeadlineAlerts int64 `json:"deadline_alerts"`
+	StaleAlerts    int64 `json:"stale_alerts"`
 }
 
 // Skip counts n things as left out for a reason.
@@ -180,6 +181,7 @@ func (c *Counts) Add(other Counts) {
 	c.Damaged += other.Damaged
 	c.Evicted += other.Evicted
 	c.WatchAlerts += other.WatchAlerts
+	c.DeadlineAlerts += other.DeadlineAlerts
 	c.OverdueAlerts += other.OverdueAlerts
 	c.StaleAlerts += other.StaleAlerts
 	for reason, n := range other.Skipped {

@@ -16,6 +16,7 @@ import (
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/alert"
+	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/families"
 	"github.com/nextwhen/nextwhen/model/sim"
 	"github.com/nextwhen/nextwhen/store"
@@ -30,21 +31,25 @@ type raised struct {
 		Type                  string
 		Seconds, P, Threshold float64
 	}
-	Overdue struct{ Quantile, Wait, Silence float64 }
+	Overdue  struct{ Quantile, Wait, Silence float64 }
+	Deadline struct {
+		Type       string
+		Miss, Left float64
+	}
 }
 
 // alertRig has a topic for alerts, and a model of the shop.
-func alertRig(t *testing.T, simulation sim.Options, watched ...string) (*rig, *families.Snapshot) {
+func alertRig(t *testing.T, process sim.Process, simulation sim.Options, watches ...model.Watch) (*rig, *families.Snapshot) {
 	r := newRig(t)
 	r.layout.Alerts, r.options.Alerts = "alerts", alert.Options{Cooldown: time.Hour, Grace: 200 * time.Millisecond, MaxLag: time.Minute}
 	r.connect()
-	snapshot := must(families.Fit(t.Context(), sim.Job(sim.Shop(), simulation), families.Options{Family: "markov", Watched: watched}))
+	snapshot := must(families.Fit(t.Context(), sim.Job(process, simulation), families.Options{Family: "markov", Watches: watches}))
 	r.publish(1, must(snapshot.Encode()))
 	return r, snapshot
 }
 
 func overdueRig(t *testing.T) *rig {
-	r, _ := alertRig(t, shop)
+	r, _ := alertRig(t, sim.Shop(), shop)
 	r.options.Query.Overdue = 0.9
 	return r
 }
@@ -194,7 +199,7 @@ func TestAnEventThatLagsInAnotherPartitionHoldsAlertsBack(t *testing.T) {
 // moment as all others'. Its next event is sent only if it comes before that moment.
 func TestTheShareOfOverdueSilencesIsOneLessTheQuantile(t *testing.T) {
 	const users, events, quantile = 3000, 6, 0.9
-	r, snapshot := alertRig(t, sim.Options{Users: 6000, Events: events, Start: 1.6e18, Tick: time.Millisecond, Seed: 1})
+	r, snapshot := alertRig(t, sim.Shop(), sim.Options{Users: 6000, Events: events, Start: 1.6e18, Tick: time.Millisecond, Seed: 1})
 	r.options.Query.Overdue = quantile
 	r.start()
 	log, moment := sim.Log(sim.Shop(), sim.Options{Users: users, Events: events, Start: 1.6e18, Tick: time.Millisecond, Seed: 2}), second(0)

@@ -62,9 +62,12 @@ func (b *batch) addPrediction(record *output.Record) {
 
 // Raise implements alert.Sink.
 func (b *batch) Raise(user string, kind alert.Kind, record []byte) {
-	if kind == alert.Overdue {
+	switch kind {
+	case alert.Overdue:
 		b.counts.OverdueAlerts++
-	} else {
+	case alert.Deadline:
+		b.counts.DeadlineAlerts++
+	case alert.Watch:
 		b.counts.WatchAlerts++
 	}
 	b.alerts = append(b.alerts, kafka.Message{Key: []byte(user), Value: record})

@@ -278,7 +278,11 @@ func (it *item) timeliness() alert.Timeliness {
 func (h *home) takeDue(c *chunk, users []*cached) {
 	for i := range c.items {
 		h.unpack(users[i])
-		h.alerter.Due(c.items[i].User, &h.user, alert.Clock(c.due.Clock), (*alert.Clock)(h.state.Swept))
+		if h.alerter.Due(c.items[i].User, &h.user, alert.Clock(c.due.Clock), (*alert.Clock)(h.state.Swept)) {
+			h.scratch = h.packer.Pack(h.scratch[:0], &h.user)
+			h.save(users[i], h.scratch)
+			users[i].visitor = h.user.Visitor()
+		}
 	}
 	if c.due.last {
 		h.state.Swept = new(c.due.Clock)

@@ -136,7 +136,7 @@ func (p *Processor) Run(ctx context.Context) error {
 		}
 	})
 	following.Go(func() { p.followRetention(ctx) })
-	if p.options.Query.Overdue > 0 {
+	if alert.Timed(p.options.Query) {
 		following.Go(func() { p.keepTime(ctx) })
 	}
 	for ctx.Err() == nil {
@@ -207,7 +207,7 @@ func (p *Processor) syncModel(ctx context.Context) error {
 		return nil
 	}
 	refusal := ""
-	if err := snapshot.CheckWatches(p.options.Query.Watch); err != nil {
+	if err := snapshot.CheckWatches(p.options.Query.Watched()); err != nil {
 		refusal = fmt.Sprintf("version %d leaves a watch unanswered: %v", live.Version, err)
 		p.logger.Warn("the live model leaves a watch unanswered", "version", live.Version, "error", err)
 	}

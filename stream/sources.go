@@ -23,7 +23,7 @@ func (s *session) firstSources(ctx context.Context) ([]*source, error) {
 func (s *session) newSources(ctx context.Context, logs []kafka.Log, stored map[string]store.Cursor, fromNewest bool) (sources []*source, err error) {
 	for _, log := range logs {
 		src := &source{name: log.String(), home: s.partition, limit: s.batchSize(), out: s.chunks,
-			homes: s.processor.homes, groups: groupSums(s.processor.deployment), health: &s.processor.health, room: s.processor.room, paced: s.processor.options.Query.Overdue > 0}
+			homes: s.processor.homes, groups: groupSums(s.processor.deployment), health: &s.processor.health, room: s.processor.room, paced: alert.Timed(s.processor.options.Query)}
 		src.reader = reader{kafka: s.processor.kafka, logger: s.processor.logger, log: log, committed: s.claimed.cursors[logKey(src.name)], page: kafka.Page{Linger: s.linger()}}
 		// Records may be compressed tenfold and more.
 		src.fetchSize = min(512<<10, max(32<<10, s.share(4<<20)/len(logs)))

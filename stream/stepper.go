@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/alert"
 	"github.com/nextwhen/nextwhen/model/eval"
 	"github.com/nextwhen/nextwhen/store"
 )
@@ -46,7 +47,7 @@ func newStepper(s *session, sources []*source) *stepper {
 	}
 	h.state.Attributes, h.state.Amount, h.state.Unread = p.options.Input.AttributeTexts(), p.options.Input.Amount, ""
 	h.state.Homes, h.state.Inputs, h.state.Processor, h.state.Rate = len(p.homes), p.layout.Events, p.options.Name, 0
-	if p.options.Query.Overdue == 0 {
+	if !alert.Timed(p.options.Query) {
 		h.state.Written, h.state.Swept = nil, nil
 	}
 	return &stepper{session: s, home: h, next: new(batch), alarm: time.NewTimer(heartbeat), beaten: time.Now(), sweeper: sweeper{began: time.Now()}}

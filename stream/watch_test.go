@@ -8,13 +8,21 @@ import (
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/sim"
 )
 
-// watchRig alerts when a payment is likely within five seconds. In the shop it is after a
-// checkout, and is not after a coupon that follows a pause.
+// watchRig alerts when a payment is likely within five seconds. It is after a checkout, and is not after a coupon that follows a pause.
 func watchRig(t *testing.T) *rig {
-	r, _ := alertRig(t, shop, "payment")
+	r := paymentRig(t)
 	r.options.Query.Watch = []model.Watch{{Type: "view", Seconds: 60}, {Type: "payment", Seconds: 5, Threshold: 0.3}}
+	return r
+}
+
+// paymentRig has a model of a shop as quiet as that of these tests, where most checkouts bring a payment within seconds.
+func paymentRig(t *testing.T) *rig {
+	quiet := sim.NewHawkes([]string{"checkout", "coupon", "payment", "search", "view"}, []float64{1e-3, 1e-3, 1e-6, 1e-4, 1e-4})
+	quiet.Connect(sim.Edge{Cause: "checkout", Effect: "payment"}, sim.Exponential(1, 1.5))
+	r, _ := alertRig(t, quiet, sim.Options{Users: 150, Duration: time.Hour, Start: shop.Start, Tick: shop.Tick, Seed: 1}, model.Watch{Type: "payment", Seconds: 5})
 	return r
 }
 

@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"internal/profile"},
 	{"ingest", "store"},
 	{"internal/output"},
-	{"internal/alert"},
+	{"internal/alert", "internal/worklist"},
 	{"online", "stream", "internal/offline"},
 	{"internal"},
 	{".", "cmd", "bench"},

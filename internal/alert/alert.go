@@ -24,7 +24,12 @@ type Options struct {
 
 // Asked reports whether a query asks for alerts of any kind.
 func Asked(query model.Query) bool {
-	return query.Overdue > 0 || slices.ContainsFunc(query.Watch, func(w model.Watch) bool { return w.Threshold > 0 })
+	return Timed(query) || slices.ContainsFunc(query.Watch, func(w model.Watch) bool { return w.Threshold > 0 })
+}
+
+// Timed reports whether a query asks for alerts that come in a silence, and so need the stream's clock.
+func Timed(query model.Query) bool {
+	return query.Overdue > 0 || slices.ContainsFunc(query.Deadlines, func(d model.Deadline) bool { return d.Threshold > 0 })
 }
 
 // Kind names a kind of alert.
@@ -32,8 +37,9 @@ type Kind string
 
 // The kinds of alert.
 const (
-	Watch   Kind = "watch"
-	Overdue Kind = "overdue"
+	Watch    Kind = "watch"
+	Overdue  Kind = "overdue"
+	Deadline Kind = "deadline"
 )
 
 // Sink takes what an Alerter decides.
@@ -65,23 +71,27 @@ type Alerter struct {
 	// Sink must be set before any use.
 	Sink Sink
 
-	options  Options
-	types    *event.Types
-	idle     time.Duration
-	quantile float64
-	// watches are by position in the query.
-	watches []watchName
+	options Options
+	types   *event.Types
+	idle    time.Duration
+	query   model.Query
+	// These are by position in the query.
+	watches, deadlineNames []watchName
 
 	// These are of the user in hand.
-	user    string
-	profile *profile.Profile
-	state   state
-	kept    []watchState
+	user          string
+	profile       *profile.Profile
+	state         state
+	kept          []watchState
+	keptDeadlines []deadlineState
 }
 
 // New returns an alerter for profiles whose types are positions in the given table.
 func New(options Options, query model.Query, limits event.Limits, types *event.Types) *Alerter {
-	return &Alerter{options: options, types: types, idle: limits.Idle, quantile: query.Overdue, watches: nameWatches(query.Watch)}
+	return &Alerter{
+		options: options, types: types, idle: limits.Idle, query: query,
+		watches: nameWatches(Watch, query.Watch), deadlineNames: nameWatches(Deadline, query.Watched()[len(query.Watch):]),
+	}
 }
 
 func (a *Alerter) open(user string, p *profile.Profile) {
@@ -95,9 +105,11 @@ func (a *Alerter) close() { a.profile.Alerts = a.state.pack(a.profile.Alerts[:0]
 func (a *Alerter) Observe(p *profile.Profile, record *output.Record, timeliness Timeliness) {
 	a.open(record.Event.User, p)
 	defer a.close()
+	defer a.reschedule(a.state.next() != nil)
 	if !record.Late {
 		a.startSilence(record)
 	}
+	a.deadlines(record, timeliness)
 	if timeliness != Moved {
 		a.crossings(record, timeliness)
 	}
@@ -108,8 +120,35 @@ func (a *Alerter) EndSilence(user string, p *profile.Profile) {
 	if len(p.Alerts) > 0 {
 		a.open(user, p)
 		defer a.close()
-		a.endSilence()
+		defer a.reschedule(a.state.next() != nil)
+		a.state.prediction = a.state.prediction[:0]
+		a.state.deadlines = slices.DeleteFunc(a.state.deadlines, func(d deadlineState) bool { return !d.alerted })
 	}
+}
+
+// reschedule tells the sink when the user in hand is next due, unless there is no such time and was none before.
+func (a *Alerter) reschedule(was bool) {
+	if due := a.state.next(); due != nil {
+		a.Sink.Schedule(a.user, new(*due))
+	} else if was {
+		a.Sink.Schedule(a.user, nil)
+	}
+}
+
+// Due takes a user whose scheduled time was before now, and reports whether it changed their
+// profile. previous is the time of the last look for such users, if there was one.
+func (a *Alerter) Due(user string, p *profile.Profile, now Clock, previous *Clock) (changed bool) {
+	if a.open(user, p); len(p.Entries) == 0 {
+		a.Sink.Schedule(user, nil)
+		return false
+	}
+	defer a.reschedule(true)
+	// An overdue alert alone needs no trace in the profile, since nothing schedules the user again before their next event.
+	overdue := a.overdue(now, previous)
+	if changed = a.deadlinesDue(now, previous) || overdue && len(a.state.deadlines) > 0; changed {
+		a.close()
+	}
+	return changed
 }
 
 // Clear drops all that is remembered of a user whose history is gone.

@@ -2,6 +2,7 @@ package alert
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/internal/wire"
@@ -11,7 +12,9 @@ import (
 // Otherwise it is, in varints unless a size is given:
 //
 //	the number of watches, and for each its key (4 bytes), time (8 bytes) and whether it is above (1 byte)
-//	the id of the deadline's prediction, and unless that is empty the deadline (8 bytes) and model
+//	the id of the silence's prediction, and unless that is empty when it is overdue (8 bytes) and model
+//	if there are any, the number of --deadlines, and for each its key (4 bytes) and whether it has alerted (1 byte),
+//	and if not when it is at risk and due (8 bytes each) and its chance (4 bytes); then their prediction's id and model
 //
 // Parts that are added go at the end, and are optional.
 type state struct {
@@ -22,6 +25,23 @@ type state struct {
 	prediction []byte
 	due        event.Time
 	model      int
+	// deadlines are those that have alerted or may yet, by the prediction of this id and version.
+	deadlines          []deadlineState
+	deadlinePrediction []byte
+	deadlineModel      int
+}
+
+// next returns the first time at which an alert is due, or nil.
+func (s *state) next() (due *event.Time) {
+	if len(s.prediction) > 0 {
+		due = &s.due
+	}
+	for i := range s.deadlines {
+		if d := &s.deadlines[i]; !d.alerted && (due == nil || d.atRisk < *due) {
+			due = &d.atRisk
+		}
+	}
+	return due
 }
 
 // watchState is the last alert of one watch.
@@ -34,7 +54,7 @@ type watchState struct {
 }
 
 func (s *state) pack(dst []byte) []byte {
-	if len(s.watches) == 0 && len(s.prediction) == 0 {
+	if len(s.watches) == 0 && len(s.prediction) == 0 && len(s.deadlines) == 0 {
 		return dst
 	}
 	dst = binary.AppendUvarint(dst, uint64(len(s.watches)))
@@ -43,15 +63,28 @@ func (s *state) pack(dst []byte) []byte {
 			dst[len(dst)-1] = 1
 		}
 	}
-	if dst = append(binary.AppendUvarint(dst, uint64(len(s.prediction))), s.prediction...); len(s.prediction) == 0 {
+	if dst = append(binary.AppendUvarint(dst, uint64(len(s.prediction))), s.prediction...); len(s.prediction) > 0 {
+		dst = binary.AppendUvarint(binary.LittleEndian.AppendUint64(dst, uint64(s.due)), uint64(s.model))
+	}
+	if len(s.deadlines) == 0 {
 		return dst
 	}
-	return binary.AppendUvarint(binary.LittleEndian.AppendUint64(dst, uint64(s.due)), uint64(s.model))
+	dst = binary.AppendUvarint(dst, uint64(len(s.deadlines)))
+	for _, d := range s.deadlines {
+		if dst = append(binary.LittleEndian.AppendUint32(dst, d.key), 0); d.alerted {
+			dst[len(dst)-1] = 1
+			continue
+		}
+		dst = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(dst, uint64(d.atRisk)), uint64(d.at))
+		dst = binary.LittleEndian.AppendUint32(dst, math.Float32bits(d.miss))
+	}
+	dst = append(binary.AppendUvarint(dst, uint64(len(s.deadlinePrediction))), s.deadlinePrediction...)
+	return binary.AppendUvarint(dst, uint64(s.deadlineModel))
 }
 
 // unpack takes a damaged state as none, which can repeat or miss one alert.
 func (s *state) unpack(data []byte) {
-	*s = state{watches: s.watches[:0], prediction: s.prediction[:0]}
+	*s = state{watches: s.watches[:0], prediction: s.prediction[:0], deadlines: s.deadlines[:0], deadlinePrediction: s.deadlinePrediction[:0]}
 	if len(data) == 0 {
 		return
 	}
@@ -61,6 +94,16 @@ func (s *state) unpack(data []byte) {
 	}
 	if s.prediction = append(s.prediction, r.Bytes()...); len(s.prediction) > 0 {
 		s.due, s.model = event.Time(r.Uint64()), int(r.Uvarint())
+	}
+	if r.More() {
+		for range r.Count() {
+			d := deadlineState{key: r.Uint32(), alerted: r.Byte() != 0}
+			if !d.alerted {
+				d.atRisk, d.at, d.miss = event.Time(r.Uint64()), event.Time(r.Uint64()), math.Float32frombits(r.Uint32())
+			}
+			s.deadlines = append(s.deadlines, d)
+		}
+		s.deadlinePrediction, s.deadlineModel = append(s.deadlinePrediction, r.Bytes()...), int(r.Uvarint())
 	}
 	if r.Failed() {
 		s.unpack(nil)

@@ -15,9 +15,9 @@ type watchName struct {
 	key  uint32
 }
 
-func nameWatches(watches []model.Watch) (names []watchName) {
+func nameWatches(kind Kind, watches []model.Watch) (names []watchName) {
 	for _, w := range watches {
-		text := output.AppendNumber([]byte("/watch/"+w.Type+":"), w.Seconds)
+		text := output.AppendNumber([]byte("/"+string(kind)+"/"+w.Type+":"), w.Seconds)
 		text = output.AppendNumber(append(text, ':'), w.Threshold)
 		names = append(names, watchName{string(text), crc32.ChecksumIEEE(text)})
 	}

@@ -38,7 +38,7 @@ the result says so.`,
 		},
 	}
 	cmd.Flags().StringVar(&page, "report", "", "Also write a self-contained HTML `file` with scores, calibration and the graph.")
-	config.AddFlags(cmd.Flags(), "output.within", "output.watch", "learn.leave_out")
+	config.AddFlags(cmd.Flags(), "output.within", "output.watch", "output.end", "learn.leave_out")
 	offerInput(cmd)
 	a.offerJSON(cmd)
 	return cmd

@@ -98,7 +98,7 @@ func (a *app) openWatching(path string) (*families.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return snapshot, snapshot.CheckWatches(a.config.Query.Watch)
+	return snapshot, snapshot.CheckQuery(a.config.Query)
 }
 
 // writeModel writes a model file. "-" is standard output.

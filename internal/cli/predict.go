@@ -14,6 +14,7 @@ import (
 	"github.com/nextwhen/nextwhen/internal/display"
 	"github.com/nextwhen/nextwhen/internal/offline"
 	"github.com/nextwhen/nextwhen/internal/query"
+	"github.com/nextwhen/nextwhen/internal/worklist"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/families"
 )
@@ -24,6 +25,7 @@ const atEnd = "end"
 type predictFlags struct {
 	last       bool
 	at, format string
+	worklist.Choice
 }
 
 func (a *app) predictCommand() *cobra.Command {
@@ -35,9 +37,11 @@ func (a *app) predictCommand() *cobra.Command {
 
 --last gives one per user instead, in order of id, as of that user's last event.
 --at gives one per user as of a moment: later events are left out, and waits and
-chances count from then, given the silence so far. "end" is the files' last event.`,
+chances count from then, given the silence so far. "end" is the files' last event.
+Both leave out the cases that --end has ended, and can be ranked with --by.`,
 		Example: `  nextwhen predict shop.model events.csv > predictions.jsonl
-  nextwhen predict desk.model tickets.csv --last --at now --watch Closed:7d --format csv > worklist.csv`,
+  nextwhen predict desk.model tickets.csv --at now --end Closed --deadline Closed:30d --by miss --format csv > worklist.csv
+  nextwhen predict shop.model orders.csv --at end --watch purchase:90d --by amount --limit 100 --format csv`,
 		Args: needs("MODEL", "FILE..."),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
@@ -45,6 +49,8 @@ chances count from then, given the silence so far. "end" is the files' last even
 				return usagef("--format is %q: choose from json, csv", flags.format)
 			case flags.format == "csv" && a.json:
 				return usagef("--json and --format csv exclude each other")
+			case (flags.By != "" || flags.Limit != 0) && !flags.last && flags.at == "":
+				return usagef("--by and --limit are for one record per user: add --at or --last")
 			}
 			if err := checkPaths("", args); err != nil {
 				return err
@@ -55,6 +61,9 @@ chances count from then, given the silence so far. "end" is the files' last even
 	cmd.Flags().BoolVar(&flags.last, "last", false, "Write one record per user, for the last event.")
 	cmd.Flags().StringVar(&flags.at, "at", "", "Write one record per user, as of this `time`, now or end.")
 	cmd.Flags().StringVar(&flags.format, "format", "json", "The `form` of records: json, or csv for a worklist.")
+	cmd.Flags().StringVar(&flags.By, "by", "", "Put first the users with the highest `figure`: the first watch's chance, count or amount, or the first deadline's miss.")
+	cmd.Flags().IntVar(&flags.Limit, "limit", 0, "Write at most this `number` of users.")
+	cmd.Flags().BoolVar(&flags.All, "all", false, "Keep the cases that have ended.")
 	config.AddFlags(cmd.Flags(), "output")
 	offerInput(cmd)
 	a.offerJSON(cmd)
@@ -68,6 +77,9 @@ func (a *app) predict(ctx context.Context, modelPath string, files []string, fla
 	}
 	if err := snapshot.CheckTriggers(); err != nil && a.config.Query.Causes {
 		return err
+	}
+	if err := flags.Check(snapshot, a.config.Query); err != nil {
+		return usageError{err}
 	}
 	at, err := a.parseMoment(flags.at, snapshot.Model)
 	if err != nil {
@@ -88,7 +100,7 @@ func (a *app) predict(ctx context.Context, modelPath string, files []string, fla
 		at = &users.Newest
 	}
 	if err == nil && perUser {
-		err = predictEach(ctx, predictor, users, at)
+		err = predictEach(ctx, predictor, users, at, flags.Limit, flags.NewScorer(snapshot, a.config.Query, users.Types))
 	}
 	if err != nil {
 		return err
@@ -134,17 +146,25 @@ func (a *app) readHistories(ctx context.Context, paths []string, label string, u
 	return nil
 }
 
-// predictEach predicts for every user: as of a moment or, if that is nil, of their last event.
-func predictEach(ctx context.Context, predictor *offline.Predictor, users *offline.Users, at *event.Time) error {
+// predictEach predicts for the users that a scorer lists, in its order: as of a moment or, if that is nil, of their last event.
+func predictEach(ctx context.Context, predictor *offline.Predictor, users *offline.Users, at *event.Time, limit int, scorer *worklist.Scorer) error {
 	if users.Types.Len() == 0 {
 		return errors.New("every event is later than --at")
 	}
-	for user := range users.All() {
-		silence := 0.0
-		if at != nil {
-			silence = at.Since(user.History.Last().Time)
+	silence := func(user *offline.User) float64 {
+		if at == nil {
+			return 0
 		}
-		if err := cmp.Or(ctx.Err(), predictor.Predict(user, silence)); err != nil {
+		return at.Since(user.Last().Time)
+	}
+	ranking := worklist.Ranking[*offline.User]{Limit: limit}
+	for user := range users.All() {
+		if score, listed := scorer.Score(&user.History, silence(user)); listed {
+			ranking.Add(worklist.Ranked[*offline.User]{ID: user.ID, Score: score, Item: user})
+		}
+	}
+	for _, ranked := range ranking.Sorted() {
+		if err := cmp.Or(ctx.Err(), predictor.Predict(ranked.Item, silence(ranked.Item))); err != nil {
 			return err
 		}
 	}

@@ -84,8 +84,8 @@ func processingRows(s stream.Status) [][]string {
 	for _, reason := range slices.Sorted(maps.Keys(c.Skipped)) {
 		rows = append(rows, []string{"Skipped", display.Count(c.Skipped[reason]) + " as " + reason})
 	}
-	if c.WatchAlerts+c.OverdueAlerts+c.StaleAlerts > 0 {
-		rows = append(rows, []string{"Alerts", fmt.Sprintf("%s watch, %s overdue, %s withheld on a backlog", display.Count(c.WatchAlerts), display.Count(c.OverdueAlerts), display.Count(c.StaleAlerts))})
+	if c.WatchAlerts+c.OverdueAlerts+c.DeadlineAlerts+c.StaleAlerts > 0 {
+		rows = append(rows, []string{"Alerts", fmt.Sprintf("%s watch, %s overdue, %s deadline, %s withheld on a backlog", display.Count(c.WatchAlerts), display.Count(c.OverdueAlerts), display.Count(c.DeadlineAlerts), display.Count(c.StaleAlerts))})
 	}
 	if c.Backfilled > 0 {
 		rows = append(rows, []string{"Backfilled", display.Count(c.Backfilled) + " events"})

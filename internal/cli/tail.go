@@ -49,7 +49,7 @@ order. It joins no consumer group.`,
 	cmd.Flags().IntVar(&o.count, "count", 0, "Stop after this many records. 0 never stops.")
 	cmd.Flags().StringVar(&o.user, "user", "", "Print only this user's records.")
 	cmd.Flags().BoolVar(&o.rejects, "rejects", false, "Print the records that were rejected, with their reasons.")
-	cmd.Flags().BoolVar(&o.alerts, "alerts", false, "Print watch and overdue alerts.")
+	cmd.Flags().BoolVar(&o.alerts, "alerts", false, "Print alerts.")
 	offerServers(cmd)
 	a.offerJSON(cmd)
 	return cmd
@@ -69,7 +69,7 @@ func (a *app) tail(ctx context.Context, o tailOptions) error {
 	}
 	defer client.Close()
 	if _, err := client.Logs(ctx, topic); err != nil && o.alerts {
-		return fmt.Errorf("%w: 'nextwhen serve' makes it when given --overdue, or --watch with a threshold", err)
+		return fmt.Errorf("%w: 'nextwhen serve' makes it when given --overdue, or --watch or --deadline with a threshold", err)
 	}
 	enough := errors.New("enough")
 	out, terminal, printed := bufio.NewWriterSize(a.stdout, 64<<10), isTerminal(a.stdout), 0

@@ -38,7 +38,7 @@ fits the weights, and the dev file makes the choices and gives the scores.`,
 	cmd.Flags().StringVarP(&output, "output", "o", "", "The model `file` to write.")
 	cmd.Flags().StringArrayVar(&dev, "dev", nil, "A `file` of held-out events, in place of a slice of FILE.")
 	cobra.CheckErr(cmd.MarkFlagRequired("output"))
-	config.AddFlags(cmd.Flags(), "model", "output.watch", "learn.leave_out", "learn.keep_incidents")
+	config.AddFlags(cmd.Flags(), "model", "output.watch", "output.deadline", "output.end", "learn.leave_out", "learn.keep_incidents")
 	offerInput(cmd)
 	a.offerJSON(cmd)
 	return cmd
@@ -82,7 +82,7 @@ func (a *app) train(ctx context.Context, files, dev []string, output string) err
 	if err := a.writeModel(output, snapshot); err != nil {
 		return err
 	}
-	if err := snapshot.CheckWatches(a.config.Query.Watch); err != nil {
+	if err := snapshot.CheckQuery(a.config.Query); err != nil {
 		a.notef("Note: %s.", display.Text(err.Error()))
 	}
 	if output == "-" {

@@ -97,7 +97,7 @@ func (a *app) userShowCommand() *cobra.Command {
   nextwhen user show u17 events.csv --model shop.model --at last`,
 	}, func(_ context.Context, s *query.Subject) error {
 		if s.Snapshot != nil {
-			if err := s.Snapshot.CheckWatches(a.config.Query.Watch); err != nil {
+			if err := s.Snapshot.CheckQuery(a.config.Query); err != nil {
 				return err
 			}
 		}
@@ -105,7 +105,7 @@ func (a *app) userShowCommand() *cobra.Command {
 		shown := viewer.Show(s, false)
 		return a.report(shown, func() error { return shown.WriteText(a.stdout) })
 	})
-	config.AddFlags(cmd.Flags(), "output.top", "output.within", "output.watch")
+	config.AddFlags(cmd.Flags(), "output.top", "output.within", "output.watch", "output.deadline", "output.end")
 	return cmd
 }
 
@@ -133,11 +133,13 @@ func (a *app) userForecastCommand() *cobra.Command {
 	cmd := a.userQuery(&cobra.Command{
 		Use:   "forecast ID [FILE...]",
 		Short: "Give the chance and the expected count of each type in the time ahead",
-		Long:  "Draw possible futures from the model, and count what happens in them. The same seed gives the same answer.",
+		Long:  "Draw possible futures from the model, and count what happens in them. The same seed gives the same answer.\nA type that the model was trained to --watch gets the answer of that watch instead, unless --rollouts is given.",
 		Example: `  nextwhen user forecast u17 --type purchase --within 24h
   nextwhen user forecast u17 events.csv --model shop.model --rollouts 10000`,
 	}, func(ctx context.Context, s *query.Subject) error {
-		question.Within = a.config.Query.Within
+		if !a.config.Query.Longer {
+			question.Within = a.config.Query.Within
+		}
 		forecast, err := s.Forecast(ctx, question)
 		if err != nil {
 			return err
@@ -145,7 +147,7 @@ func (a *app) userForecastCommand() *cobra.Command {
 		return a.report(forecast, func() error { return forecast.WriteText(a.stdout) })
 	})
 	cmd.Flags().StringArrayVar(&question.Types, "type", nil, "A `type` to answer for. Unset: every type.")
-	cmd.Flags().IntVar(&question.Rollouts, "rollouts", 0, "The `number` of futures for each horizon. Unset: as many as take about 50 ms in all.")
+	cmd.Flags().IntVar(&question.Rollouts, "rollouts", 0, "Count every type in this `number` of futures for each horizon. Unset: as many as take about 50 ms in all.")
 	cmd.Flags().Uint64Var(&question.Seed, "seed", 1, "The `number` that picks the futures.")
 	config.AddFlags(cmd.Flags(), "output.within")
 	return cmd

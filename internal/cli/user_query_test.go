@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -115,7 +116,7 @@ func TestWatchesAndSurpriseInRecords(t *testing.T) {
 		t.Errorf("surprises are %+v, %+v, %+v and %+v", first, usual, oddType, early)
 	}
 	rows := csvRows(t, succeed(t, "predict", model, events, "--last", "--format", "csv", "--watch", awkward+":1h"))
-	if last := len(rows[0]) - 1; rows[0][last] != "watch_"+awkward+"_3600" || !strings.HasPrefix(rows[1][last], "0.9") && rows[1][last] != "1" {
+	if last := slices.Index(rows[0], "within_86400") + 1; rows[0][last] != "watch_"+awkward+"_3600" || !strings.HasPrefix(rows[1][last], "0.9") && rows[1][last] != "1" {
 		t.Errorf("the worklist is %q", rows)
 	}
 

@@ -42,9 +42,7 @@ func (c *Config) complete() error {
 	for _, s := range c.sections() {
 		errs = append(errs, s.check())
 	}
-	for _, w := range c.Query.Watch {
-		c.Model.Options.Watched = append(c.Model.Options.Watched, w.Type)
-	}
+	c.Model.Options.Watches = c.Query.Watched()
 	return errors.Join(append(errs, c.Learn.readSpans(c.Input.Options))...)
 }
 

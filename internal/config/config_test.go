@@ -163,12 +163,12 @@ func TestSettingsAreDistinctAndDocumented(t *testing.T) {
 }
 
 func TestDurations(t *testing.T) {
-	for text, want := range map[string]time.Duration{"0": 0, "277778ns": 277778, "10m": 10 * time.Minute, "1h30m": 90 * time.Minute, "90d": 2160 * time.Hour} {
+	for text, want := range map[string]time.Duration{"0": 0, "277778ns": 277778, "10m": 10 * time.Minute, "1h30m": 90 * time.Minute, "90d": 2160 * time.Hour, "2w1d1h": 361 * time.Hour} {
 		if got, err := config.ParseDuration(text); err != nil || got != want {
 			t.Errorf("%s gives %v, %v; want %v", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"", "30", "d", "1d2", "1.2.3d", "1d-1h", "200000d", "1w"} {
+	for _, text := range []string{"", "30", "d", "1d2", "1.2.3d", "1d-1h", "200000d", "1y"} {
 		if got, err := config.ParseDuration(text); err == nil {
 			t.Errorf("%q gives %v, want an error", text, got)
 		}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"math"
 	"reflect"
 	"regexp"
 	"strings"
@@ -12,25 +13,29 @@ const day = 24 * time.Hour
 
 var (
 	durationType = reflect.TypeFor[time.Duration]()
-	leadingDays  = regexp.MustCompile(`^([0-9.]+)d(.*)$`)
+	leadingDays  = regexp.MustCompile(`^(?:([0-9.]+)w)?(?:([0-9.]+)d)?(.*)$`)
 )
 
-// ParseDuration reads a duration such as 250ms, 1h30m or 7d. Only 0 needs no
+// ParseDuration reads a duration such as 250ms, 1h30m, 7d or 2w. Only 0 needs no
 // unit, and none is negative.
 func ParseDuration(text string) (time.Duration, error) {
-	days, rest := "0", text
-	if parts := leadingDays.FindStringSubmatch(text); parts != nil {
-		days, rest = parts[1], parts[2]
-		if rest == "" {
-			rest = "0"
+	var total time.Duration
+	parts := leadingDays.FindStringSubmatch(text)
+	valid := text != "" && parts != nil
+	for i := 1; valid && i < len(parts); i++ {
+		if part, unit := parts[i], [...]time.Duration{1: 7 * 24, 24, 1}[i]; part != "" {
+			if unit > 1 {
+				part += "h"
+			}
+			d, err := time.ParseDuration(part)
+			valid = err == nil && d >= 0 && d <= (math.MaxInt64-total)/unit
+			total += d * unit
 		}
 	}
-	hours, daysErr := time.ParseDuration(days + "h")
-	d, restErr := time.ParseDuration(rest)
-	if daysErr != nil || restErr != nil || d < 0 || hours > (1<<63-1-d)/24 {
-		return 0, fmt.Errorf("%q is not a duration: write a number and its unit, such as 250ms, 30s, 10m, 2h or 7d", text)
+	if !valid {
+		return 0, fmt.Errorf("%q is not a duration: write a number and its unit, such as 250ms, 30s, 10m, 2h, 7d or 2w", text)
 	}
-	return 24*hours + d, nil
+	return total, nil
 }
 
 // FormatDuration writes a duration in the shortest form that ParseDuration reads exactly.

@@ -41,8 +41,8 @@ type Service struct {
 	Alerts    alert.Options
 	CacheMB   int
 
-	within  []time.Duration
-	watches []watch
+	within             []time.Duration
+	watches, deadlines []watch
 }
 
 // Kafka says how to reach the cluster, and what nextwhen's topics are called.
@@ -83,8 +83,10 @@ func (s *Service) declare() []Setting {
 		key("history.keep_visitors", &s.Retention.Visitors, 400*day, "The same for a user who came on one day only, and neither spent nor logged in."),
 		key("history.cache_mb", &s.CacheMB, 64, "The memory, in MiB, for histories that a processor need not read from Redis again."),
 		key("output.top", &s.Query.Top, model.DefaultQuery().Top, "The number of likeliest next types in a prediction.").flag("top"),
-		key("output.within", &s.within, []time.Duration{5 * time.Minute, time.Hour, day}, "The horizons to give the chance of any event by.").flag("within"),
-		key("output.watch", &s.watches, nil, "Types to give the chance of within a time, as type:time. With type:time:threshold, a rise to that chance also alerts.").flag("watch"),
+		key("output.within", &s.within, nil, "The horizons to give the chance of any event by. If unset: 5m, 1h and 1d, and for a model of slow events also 7d, 30d or 90d.").flag("within"),
+		key("output.watch", &s.watches, nil, "Types to give the chance, count and amount of within a time, as type:time. In a type, * stands for any text. With type:time:threshold, a rise to that chance also alerts.").flag("watch"),
+		key("output.deadline", &s.deadlines, nil, "Types that are due within a time of a user's first event, as type:time, to give the chance of a miss. With type:time:threshold, that chance also alerts.").flag("deadline"),
+		key("output.end", &s.Query.End, nil, "Types that end a case. Worklists, scores and overdue alerts leave out the cases that have had one.").flag("end"),
 		key("output.surprise", &s.Query.Surprise, false, "Say in each prediction how unlikely its own event was.").flag("surprise"),
 		key("output.causes", &s.Query.Causes, false, "Say in each prediction which earlier event most likely set off its own.").flag("causes"),
 	}, s.declareAlerts(), []Setting{
@@ -121,7 +123,13 @@ func (s *Service) declare() []Setting {
 
 // check also completes Query with the horizons and watches.
 func (s *Service) check() error {
-	s.Query.Within, s.Query.Watch = nil, nil
+	s.Query.Within, s.Query.Watch, s.Query.Deadlines = nil, nil, nil
+	if s.Query.Longer = s.within == nil; s.Query.Longer {
+		s.Query.Within = model.DefaultQuery().Within
+	}
+	for _, d := range s.deadlines {
+		s.Query.Deadlines = append(s.Query.Deadlines, model.Deadline(d))
+	}
 	for _, w := range s.watches {
 		s.Query.Watch = append(s.Query.Watch, model.Watch(w))
 	}
@@ -143,7 +151,7 @@ func (s *Service) check() error {
 	demand(s.CacheMB >= 0 && s.CacheMB < 1<<20, "history.cache_mb must be from 0 to a million")
 	demand(s.Query.Top >= 0 && s.Query.Top <= maxTop, "output.top must be from 0 to %d", maxTop)
 	demand(len(s.within) <= 100 && !slices.ContainsFunc(s.within, func(d time.Duration) bool { return d <= 0 }), "output.within takes at most 100 horizons, each above 0")
-	demand(len(s.watches) <= maxWatches, "output.watch takes at most %d watches", maxWatches)
+	demand(len(s.watches)+len(s.deadlines) <= maxWatches, "output.watch and output.deadline take at most %d watches and deadlines in all", maxWatches)
 	demand(len(k.Layout.Events) > 0 && topics[0] != "" && k.Layout.Group != "", "kafka.group and each of kafka.topics must have a name")
 	demand(len(slices.Compact(slices.Clone(topics))) == len(topics), "kafka.topics must all differ: nextwhen would read its own output")
 	demand(k.Partitions >= 1, "kafka.partitions must be 1 or more")

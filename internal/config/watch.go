@@ -28,7 +28,7 @@ func (w *watch) UnmarshalText(text []byte) error {
 	within, err := ParseDuration(parts[len(parts)-1])
 	w.Type, w.Seconds = strings.Join(parts[:len(parts)-1], ":"), within.Seconds()
 	if err != nil || within == 0 || w.Type == "" {
-		return fmt.Errorf("%q is not a watch: write type:time or type:time:threshold, such as purchase:24h:0.3", text)
+		return fmt.Errorf("%q is not a watch or a deadline: write type:time or type:time:threshold, such as purchase:24h:0.3", text)
 	}
 	return nil
 }

@@ -105,6 +105,7 @@ func (m *Metrics) Batch(b *stream.BatchReport) {
 		m.skipped.WithLabelValues(reason).Add(float64(n))
 	}
 	m.alerts.WithLabelValues("watch").Add(float64(b.Counts.WatchAlerts))
+	m.alerts.WithLabelValues("deadline").Add(float64(b.Counts.DeadlineAlerts))
 	m.alerts.WithLabelValues("overdue").Add(float64(b.Counts.OverdueAlerts))
 	if b.Took > 0 {
 		m.batches.Observe(b.Took.Seconds())

@@ -6,6 +6,7 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/internal/output"
+	"github.com/nextwhen/nextwhen/internal/worklist"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/families"
 )
@@ -61,10 +62,10 @@ func NewPredictor(out io.Writer, types *event.Types, o Options) *Predictor {
 		l.predictor = output.NewPredictor(l.types, o.Query)
 		l.predictor.Use(FileVersion, s)
 		if o.CSV {
-			list := newWorklist(o.Query)
-			l.encode = list.appendRow
+			list := worklist.NewCSV(worklist.Columns(s, o.Query))
+			l.encode = list.AppendRow
 			if turn == 0 {
-				l.records = list.appendHeader(nil)
+				l.records = list.AppendHeader(nil)
 			}
 		}
 		p.lanes = append(p.lanes, l)

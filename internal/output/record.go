@@ -57,7 +57,7 @@ func (r *Record) AppendJSON(dst []byte) []byte {
 	return append(dst, '}')
 }
 
-// AppendPrediction appends the members intensity, next, wait, within and perhaps watch of a JSON object.
+// AppendPrediction appends the members intensity, next, wait and within of a JSON object, and perhaps watch, deadline and ended.
 func AppendPrediction(dst []byte, p *model.Prediction) []byte {
 	dst = AppendNumber(append(dst, `"intensity":`...), p.Intensity)
 	dst = append(dst, `,"next":[`...)
@@ -69,10 +69,7 @@ func AppendPrediction(dst []byte, p *model.Prediction) []byte {
 		dst = AppendNumber(append(dst, `,"p":`...), p.Next[i].P)
 		dst = append(AppendNumber(append(dst, `,"intensity":`...), p.Next[i].Intensity), '}')
 	}
-	dst = AppendNumber(append(dst, `],"wait":{"p10":`...), p.Wait.P10)
-	dst = AppendNumber(append(dst, `,"p50":`...), p.Wait.P50)
-	dst = AppendNumber(append(dst, `,"p90":`...), p.Wait.P90)
-	dst = append(dst, `},"within":[`...)
+	dst = append(appendWait(append(dst, `],"wait":`...), p.Wait), `,"within":[`...)
 	for i, chance := range p.Within {
 		if i > 0 {
 			dst = append(dst, ',')
@@ -81,16 +78,38 @@ func AppendPrediction(dst []byte, p *model.Prediction) []byte {
 		dst = append(AppendNumber(append(dst, `,"p":`...), chance.P), '}')
 	}
 	for i := range p.Watched {
-		if i == 0 {
-			dst = append(dst, `],"watch":[`...)
-		} else {
-			dst = append(dst, ',')
-		}
-		dst = AppendString(append(dst, `{"type":`...), p.Watched[i].Type)
-		dst = AppendNumber(append(dst, `,"seconds":`...), p.Watched[i].Seconds)
-		dst = append(AppendNumber(append(dst, `,"p":`...), p.Watched[i].P), '}')
+		w := &p.Watched[i]
+		dst = appendQuestion(dst, `],"watch":[`, i, &w.Watch)
+		dst = AppendNumber(append(dst, `,"p":`...), w.P)
+		dst = AppendNumber(append(dst, `,"count":`...), w.Count)
+		dst = AppendNumber(append(dst, `,"amount":`...), w.Amount)
+		dst = append(appendWait(append(dst, `,"until":`...), w.Until), '}')
 	}
-	return append(dst, ']')
+	for i := range p.Deadlines {
+		d := &p.Deadlines[i]
+		dst = appendQuestion(dst, `],"deadline":[`, i, (*model.Watch)(&d.Deadline))
+		dst = AppendNumber(append(dst, `,"miss":`...), d.Miss)
+		dst = append(AppendNumber(append(dst, `,"left":`...), d.Left), '}')
+	}
+	if dst = append(dst, ']'); p.Ended {
+		dst = append(dst, `,"ended":true`...)
+	}
+	return dst
+}
+
+// appendQuestion starts the object at a position of a list, which the given text opens.
+func appendQuestion(dst []byte, opening string, position int, w *model.Watch) []byte {
+	if position > 0 {
+		opening = ","
+	}
+	dst = AppendString(append(append(dst, opening...), `{"type":`...), w.Type)
+	return AppendNumber(append(dst, `,"seconds":`...), w.Seconds)
+}
+
+func appendWait(dst []byte, w model.Wait) []byte {
+	dst = AppendNumber(append(dst, `{"p10":`...), w.P10)
+	dst = AppendNumber(append(dst, `,"p50":`...), w.P50)
+	return append(AppendNumber(append(dst, `,"p90":`...), w.P90), '}')
 }
 
 // AppendTime appends a JSON value: an RFC 3339 string in UTC, or seconds if undated.

@@ -22,6 +22,10 @@ type Shown struct {
 	Curves   *Curves `json:"curves,omitempty"`
 	// Prediction's members stand beside the others, as in an output record.
 	Prediction *model.Prediction `json:"-"`
+
+	// tick is the model's, and usualHorizons marks a query that chose none.
+	tick          float64
+	usualHorizons bool
 }
 
 // MarshalJSON implements json.Marshaler.
@@ -74,6 +78,7 @@ func (v *Viewer) Show(s *Subject, curves bool) *Shown {
 	if err != nil {
 		return shown
 	}
+	shown.tick, shown.usualHorizons = snapshot.Model.Domain().Tick, v.Query.Longer
 	oracle, _ := v.idle.Get().(*keptOracle)
 	if oracle == nil || oracle.snapshot != snapshot {
 		types := event.NewTypes()
@@ -81,10 +86,8 @@ func (v *Viewer) Show(s *Subject, curves bool) *Shown {
 	}
 	defer v.idle.Put(oracle)
 	s = s.retyped(oracle.types)
-	p := *oracle.Predict(&s.History, s.silence())
-	p.Next, p.Within, p.Watched = slices.Clone(p.Next), slices.Clone(p.Within), slices.Clone(p.Watched)
-	if shown.Prediction = &p; curves {
-		shown.Curves = s.trace(oracle.Oracle, &p)
+	if shown.Prediction = oracle.Predict(&s.History, s.silence()).Clone(); curves {
+		shown.Curves = s.trace(oracle.Oracle, shown.Prediction)
 	}
 	return shown
 }
@@ -92,7 +95,12 @@ func (v *Viewer) Show(s *Subject, curves bool) *Shown {
 // retyped returns a copy whose types are positions in another table.
 func (s *Subject) retyped(types *event.Types) *Subject {
 	moved := *s
+	moved.History.Summarise() // which copies the summary
 	moved.Types, moved.History.Entries = types, slices.Clone(s.History.Entries)
+	for i := 0; moved.History.Summary != nil && i < len(moved.History.Summary.Types); i++ {
+		t := &moved.History.Summary.Types[i]
+		t.Type = types.Intern(s.Types.Name(t.Type))
+	}
 	for i, e := range s.History.Entries {
 		moved.History.Entries[i].Type = types.Intern(s.Types.Name(e.Type))
 	}

@@ -1,7 +1,7 @@
 package query_test
 
 import (
-	"reflect"
+	"fmt"
 	"testing"
 
 	"github.com/nextwhen/nextwhen/event"
@@ -26,7 +26,7 @@ func TestAViewersAnswersDoNotDependOnEachOther(t *testing.T) {
 		answers = append(answers, viewer.Show(s, i%2 == 0))
 	}
 	for i, s := range all {
-		if got, want := answers[i].Prediction, s.Snapshot.NewOracle(s.Types, q).Predict(&s.History, s.At.Since(s.History.Last().Time)); !reflect.DeepEqual(got, want) {
+		if got, want := answers[i].Prediction, s.Snapshot.NewOracle(s.Types, q).Predict(&s.History, s.At.Since(s.History.Last().Time)); fmt.Sprint(got) != fmt.Sprint(want) {
 			t.Errorf("subject %d: got %+v, want %+v", i, got, want)
 		}
 	}

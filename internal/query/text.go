@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/nextwhen/nextwhen/internal/display"
+	"github.com/nextwhen/nextwhen/model"
 )
 
 // listed is the most rows of a list that text shows. JSON has them all.
@@ -67,15 +68,51 @@ func (s *Shown) WriteText(w io.Writer) error {
 	}
 	when := [][]string{
 		{"intensity", rate(p.Intensity)},
-		{"wait", fmt.Sprintf("%s (p10 %s, p90 %s)", wait(p.Wait.P50), wait(p.Wait.P10), wait(p.Wait.P90))},
+		{"wait", quantiles(p.Wait)},
 	}
 	for _, c := range p.Within {
-		when = append(when, []string{"any event within " + display.Seconds(c.Seconds), chance(c.P)})
+		if c.Seconds >= s.tick || !s.usualHorizons { // shorter ones say nothing
+			when = append(when, []string{"any event within " + display.Seconds(c.Seconds), chance(c.P)})
+		}
 	}
-	for _, c := range p.Watched {
-		when = append(when, []string{c.Type + " within " + display.Seconds(c.Seconds), chance(c.P)})
+	for _, w := range p.Watched {
+		when = append(when, []string{w.Type + " within " + display.Seconds(w.Seconds), watched(w)})
+	}
+	for _, d := range p.Deadlines {
+		when = append(when, []string{d.Type + " by " + display.Seconds(d.Seconds) + " from the start", due(d)})
+	}
+	if p.Ended {
+		next = [][]string{{"This case has ended."}}
+		when = when[len(when)-len(p.Watched)-len(p.Deadlines):]
 	}
 	return cmp.Or(section(w, events), section(w, next), section(w, when))
+}
+
+func quantiles(w model.Wait) string {
+	return fmt.Sprintf("%s (p10 %s, p90 %s)", wait(w.P50), wait(w.P10), wait(w.P90))
+}
+
+func watched(w model.Watched) string {
+	text := chance(w.P)
+	if math.IsNaN(w.Count) {
+		return text
+	}
+	if text += fmt.Sprintf("; %.3g expected", w.Count); !math.IsNaN(w.Amount) {
+		text += fmt.Sprintf(", worth %.2f", w.Amount)
+	}
+	return text + "; the first in " + quantiles(w.Until)
+}
+
+func due(d model.Due) string {
+	switch {
+	case d.Open:
+		return fmt.Sprintf("%s to miss, with %s left", chance(d.Miss), display.Seconds(d.Left))
+	case d.Miss == 0:
+		return "met"
+	case d.Miss == 1:
+		return "missed"
+	}
+	return "unknown"
 }
 
 // WriteText writes the answer for a terminal.
@@ -111,17 +148,26 @@ func (f *Forecast) WriteText(w io.Writer) error {
 	f.writeText(w)
 	for _, h := range f.Within {
 		rows, bound := [][]string{{"within " + display.Seconds(h.Seconds), "chance", "expected count"}}, ""
+		drawn := false
 		if h.AtLeast {
 			bound = "at least "
 		}
 		for _, t := range h.Types {
-			rows = append(rows, []string{t.Type, fmt.Sprintf("%s%s ± %s", bound, chance(float64(t.P)), chance(float64(t.PError))), fmt.Sprintf("%s%.3f ± %.3f", bound, t.Count, t.CountError)})
+			prefix := bound
+			if t.Source == fromWatch {
+				prefix = ""
+			} else {
+				drawn = true
+			}
+			rows = append(rows, []string{t.Type, prefix + chance(float64(t.P)), fmt.Sprintf("%s%.3g", prefix, t.Count)})
 		}
 		if err := section(w, rows); err != nil {
 			return err
 		}
-		fmt.Fprintf(w, "From %s rollouts; ± is a standard error.\n", display.Count(h.Rollouts))
-		if h.AtLeast {
+		if drawn {
+			fmt.Fprintf(w, "Types that the model does not watch are counted in %s rollouts, each step of which adds the model's error.\n", display.Count(h.Rollouts))
+		}
+		if drawn && h.AtLeast {
 			fmt.Fprintln(w, "Some held so many events that they were cut short. --rollouts lets them run further.")
 		}
 	}

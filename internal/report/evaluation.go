@@ -31,6 +31,8 @@ type Evaluation struct {
 	Unknown float64 `json:"unknown_types"`
 	*eval.Diagnosis
 	Watches []eval.WatchScores `json:"watch,omitempty"`
+	// Ends lists the types whose cases the watches' scores leave out.
+	Ends []string `json:"ends,omitempty"`
 
 	snapshot *families.Snapshot
 }
@@ -42,10 +44,12 @@ func Evaluate(ctx context.Context, s *families.Snapshot, data *model.Data, query
 	}
 	passes := compared
 	if len(query.Watch) > 0 {
-		passes += 2 // at events, and in silences
+		if passes += 2; query.End == nil { // at events, and in silences
+			query.End = eval.Endings(data)
+		}
 	}
 	pace := newPace(ctx, workers, passes*len(data.Samples), progress)
-	diagnosis := eval.Diagnose(s.Model, data, withTypicalGap(query.Within, data), pace)
+	diagnosis := eval.Diagnose(s.Model, data, withTypicalGap(s.Complete(query).Within, data), pace)
 	comparison := compare(s, diagnosis.Overall, data, pace)
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -54,7 +58,8 @@ func Evaluate(ctx context.Context, s *families.Snapshot, data *model.Data, query
 		Comparison: comparison, Silences: len(data.Samples) - comparison.Events, Tick: data.Tick,
 		Overlap: s.Origin.Overlap(data), snapshot: s,
 		Diagnosis: diagnosis,
-		Watches:   eval.ScoreWatches(func() *model.Oracle { return s.NewOracle(data.Types, query) }, query.Watch, data, pace),
+		Watches:   eval.ScoreWatches(func() *model.Oracle { return s.NewOracle(data.Types, query) }, query, data, pace),
+		Ends:      query.End,
 	}
 	e.TrainingData = e.Overlap > overlapByChance
 	vocabulary := s.Model.Domain().Vocabulary
@@ -115,5 +120,5 @@ func (e *Evaluation) WriteText(w io.Writer) error {
 	if _, err := fmt.Fprintln(w, strings.Join(append(lines, e.Warnings()...), "\n")); err != nil {
 		return err
 	}
-	return writeWatches(w, e.Watches)
+	return writeWatches(w, e.Watches, e.Ends)
 }

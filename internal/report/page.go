@@ -41,7 +41,7 @@ func (e *Evaluation) WriteHTML(w io.Writer, modelPath string, files []string) er
 	p := page{
 		Evaluation: e, Model: baseNames(modelPath), Files: baseNames(files...), Basis: e.basis(), Verdict: e.verdict(),
 		Measures: e.measures(), Listed: e.Types[:min(len(e.Types), listedTypes)],
-		Graph: graph.OfSnapshot(e.snapshot), Grouping: groupingOf(e.snapshot.Model), Watched: viewWatches(e.Watches),
+		Graph: graph.OfSnapshot(e.snapshot), Grouping: groupingOf(e.snapshot.Model), Watched: viewWatches(e.Watches, e.Ends),
 		NextChart: reliabilityChart(reliabilitySeries("", e.Calibration.Next)), WithinChart: reliabilityChart(), QQ: qqChart(e.Calibration.Rescaling),
 	}
 	for _, within := range e.Calibration.Within {

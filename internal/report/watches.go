@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/nextwhen/nextwhen/internal/chart"
 	"github.com/nextwhen/nextwhen/internal/display"
@@ -17,22 +18,27 @@ type watchView struct {
 	Chart chart.Chart
 }
 
-func viewWatches(scores []eval.WatchScores) (views []watchView) {
+func viewWatches(scores []eval.WatchScores, ends []string) (views []watchView) {
 	for _, s := range scores {
 		title := fmt.Sprintf("%s within %s, asked ", display.Text(s.Type), display.Seconds(s.Seconds))
-		views = append(views, viewChances(title+"at each event", &s.ChanceScores), viewChances(title+"as in a worklist", &s.InSilences))
+		if len(ends) > 0 {
+			title += "until " + display.Text(strings.Join(ends, " or ")) + ", "
+		}
+		views = append(views, viewChances(title+"at each event", &s.MomentScores), viewChances(title+"as in a worklist", &s.InSilences))
 	}
 	return views
 }
 
-func viewChances(title string, s *eval.ChanceScores) watchView {
+func viewChances(title string, s *eval.MomentScores) watchView {
 	if s.Known == 0 {
 		return watchView{Title: title, Summary: "No outcome is known: the data ends too soon."}
 	}
 	v := watchView{Title: title, Chart: reliabilityChart(reliabilitySeries("", s.Calibration))}
-	v.Summary = fmt.Sprintf("It came true in %s of %s cases. The chance is off by %.1f points on average.\n"+
+	v.Summary = fmt.Sprintf("It came true in %s of %s cases, and %s were expected. The chance is off by %.1f points on average.\n"+
+		"Of the tenth with the highest chances, %s came true and %s were expected.\n"+
 		"Its Brier score is %.3g, against %.3g for the rate given the last type; lower is better.",
-		display.Percent(s.Rate), display.Count(s.Known), 100*s.Calibration.Error, s.Brier, s.LastTypeBrier)
+		display.Percent(s.Rate), display.Count(s.Known), display.Percent(s.Expected), 100*s.Calibration.Error,
+		display.Percent(s.TopTenth.Rate), display.Percent(s.TopTenth.Expected), s.Brier, s.LastTypeBrier)
 	v.Rows = [][]string{{"threshold", "flagged", "precision", "recall"}}
 	for _, t := range s.Thresholds {
 		v.Rows = append(v.Rows, []string{fmt.Sprint(t.P), display.Percent(t.Flagged), display.Percent(t.Precision), display.Percent(t.Recall)})
@@ -40,8 +46,8 @@ func viewChances(title string, s *eval.ChanceScores) watchView {
 	return v
 }
 
-func writeWatches(w io.Writer, scores []eval.WatchScores) error {
-	for _, v := range viewWatches(scores) {
+func writeWatches(w io.Writer, scores []eval.WatchScores, ends []string) error {
+	for _, v := range viewWatches(scores, ends) {
 		fmt.Fprintf(w, "\nWatch: %s\n%s\n\n", v.Title, v.Summary)
 		if err := display.Table(w, v.Rows); err != nil {
 			return err

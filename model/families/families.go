@@ -4,6 +4,7 @@ package families
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/nextwhen/nextwhen/model"
@@ -11,10 +12,10 @@ import (
 	"github.com/nextwhen/nextwhen/model/bilevel"
 	"github.com/nextwhen/nextwhen/model/lowrank"
 	"github.com/nextwhen/nextwhen/model/markov"
+	"github.com/nextwhen/nextwhen/model/outcome"
 	"github.com/nextwhen/nextwhen/model/poisson"
 	"github.com/nextwhen/nextwhen/model/sahp"
 	"github.com/nextwhen/nextwhen/model/trigger"
-	"github.com/nextwhen/nextwhen/model/watch"
 )
 
 // Auto is the name that leaves the choice of family to the data.
@@ -30,7 +31,8 @@ type Options struct {
 	SAHP sahp.Shape
 	// LowRank shapes the lowrank family.
 	LowRank lowrank.Options
-	// Watched lists types that the watch head must answer for, however rare they are.
+	// Watches are those that the outcome head is to answer best. Watched lists more types that it must answer for, however rare they are.
+	Watches []model.Watch
 	Watched []string
 }
 
@@ -92,12 +94,12 @@ func find(name string) (family, error) {
 	return family{}, fmt.Errorf("unknown model family %q: choose from %s", name, strings.Join(Names(), ", "))
 }
 
-// familyShare is the part of a job's progress that comes before the watch head.
-const familyShare = 0.9
+// familyShare is the part of a job's progress that comes before the outcome head.
+const familyShare = 0.8
 
-// Fit trains the chosen family, its triggers, the watch head and the two baselines on a job.
+// Fit trains the chosen family, its triggers, the outcome head and the two baselines on a job.
 func Fit(ctx context.Context, job model.Job, options Options) (*Snapshot, error) {
-	s := &Snapshot{Limits: job.Lower.Limits, Schema: model.FitSchema(job.Lower), Origin: newOrigin(job)}
+	s := &Snapshot{Limits: job.Lower.Limits, Schema: model.FitSchema(job.Lower), Horizons: longerHorizons(job.Lower), Origin: newOrigin(job)}
 	var err error
 	if s.Markov, err = markov.Fit(ctx, job); err != nil {
 		return nil, err
@@ -120,8 +122,12 @@ func Fit(ctx context.Context, job model.Job, options Options) (*Snapshot, error)
 		}
 	}
 	// Beside a network the head adds little to the time, so it is there for watches that are thought of later.
-	if name := s.Model.Family(); name == attention.Family || name == sahp.Family || len(options.Watched) > 0 {
-		if s.Watch, err = watch.Fit(ctx, head, watch.Options{Wanted: options.Watched, Passes: options.Graph.Passes}); err != nil {
+	watches := slices.Clone(options.Watches)
+	for _, name := range options.Watched {
+		watches = append(watches, model.Watch{Type: name})
+	}
+	if name := s.Model.Family(); !job.Headless && (name == attention.Family || name == sahp.Family || len(watches) > 0) {
+		if s.Outcomes, err = outcome.Fit(ctx, head, outcome.Options{Watches: watches, Schema: s.Schema, Passes: options.Graph.Passes}); err != nil {
 			return nil, err
 		}
 	}

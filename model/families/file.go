@@ -7,10 +7,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/markov"
+	"github.com/nextwhen/nextwhen/model/outcome"
 	"github.com/nextwhen/nextwhen/model/poisson"
 	"github.com/nextwhen/nextwhen/model/trigger"
 	"github.com/nextwhen/nextwhen/model/watch"
@@ -28,8 +30,9 @@ const (
 // Snapshot is the content of a model file: a model, and what is needed to serve and judge it.
 type Snapshot struct {
 	Model model.Model
-	// Watch answers watches. It may be nil.
-	Watch *watch.Head
+	// Outcomes answers watches, and in files of formats 1 and 2 Watch does. Either may be nil.
+	Outcomes *outcome.Head
+	Watch    *watch.Head
 	// Triggers is nil for a family with no graph, and in files of formats 1 and 2.
 	Triggers *trigger.Set
 	// Markov and Poisson are the baselines, fitted on the same data.
@@ -39,32 +42,9 @@ type Snapshot struct {
 	Limits event.Limits
 	// Schema lists the attributes and the amount that its data held.
 	Schema model.Schema
-	Origin Origin
-}
-
-// NewOracle returns an oracle for histories whose types are positions in the given
-// table. It shows the model no more events than it learned from.
-func (s *Snapshot) NewOracle(types *event.Types, query model.Query) *model.Oracle {
-	oracle := model.NewOracle(s.Model, types, query)
-	if oracle.Limits = s.Limits; s.Watch != nil && len(query.Watch) > 0 {
-		oracle.Watcher = s.Watch.NewWatcher(types)
-	}
-	return oracle
-}
-
-// CheckWatches returns an error unless the snapshot answers every watch.
-func (s *Snapshot) CheckWatches(watches []model.Watch) error {
-	vocabulary := s.Model.Domain().Vocabulary
-	for _, w := range watches {
-		switch {
-		case s.Watch != nil && s.Watch.Answers(w.Type):
-		case vocabulary.Row(w.Type) == vocabulary.Other() && vocabulary.Pooled() == 0:
-			return fmt.Errorf("cannot watch: %w", vocabulary.Lacks(w.Type))
-		default:
-			return fmt.Errorf("the model was not trained to watch %q: train it again with that --watch", w.Type)
-		}
-	}
-	return nil
+	// Horizons are the seconds that it adds to the default horizons, if its events are slow.
+	Horizons []float64
+	Origin   Origin
 }
 
 type body struct {
@@ -77,11 +57,13 @@ type body struct {
 	Poisson  json.RawMessage `json:"poisson"`
 	Triggers json.RawMessage `json:"triggers,omitempty"`
 	Watch    *watch.Head     `json:"watch,omitempty"`
+	Outcomes *outcome.Head   `json:"outcomes,omitempty"`
+	Horizons []float64       `json:"horizons,omitempty"`
 }
 
 // Encode returns the snapshot's file. The same snapshot always gives the same bytes.
 func (s *Snapshot) Encode() ([]byte, error) {
-	b := body{Family: s.Model.Family(), Limits: s.Limits, Schema: s.Schema, Origin: s.Origin, Watch: s.Watch}
+	b := body{Family: s.Model.Family(), Limits: s.Limits, Schema: s.Schema, Origin: s.Origin, Watch: s.Watch, Outcomes: s.Outcomes, Horizons: s.Horizons}
 	var errs [5]error
 	if s.Triggers != nil {
 		b.Triggers, errs[4] = json.Marshal(s.Triggers)
@@ -133,7 +115,10 @@ func decodeBody(content []byte) (*Snapshot, error) {
 	if b.Limits.Events < 1 || b.Limits.Idle < 0 {
 		return nil, errors.New("its histories hold no events")
 	}
-	s := &Snapshot{Limits: b.Limits, Schema: b.Schema, Origin: b.Origin, Watch: b.Watch}
+	if len(b.Horizons) > len(slowHorizons) || !slices.Equal(b.Horizons, slowHorizons[:len(b.Horizons)]) {
+		return nil, errors.New("its horizons are not valid")
+	}
+	s := &Snapshot{Limits: b.Limits, Schema: b.Schema, Origin: b.Origin, Watch: b.Watch, Outcomes: b.Outcomes, Horizons: b.Horizons}
 	errs := [4]error{3: s.Schema.Validate()}
 	if s.Model, errs[0] = f.decode(b.Model); errs[0] == nil && b.Triggers != nil {
 		s.Triggers, errs[0] = trigger.Decode(b.Triggers, s.Model.Domain())

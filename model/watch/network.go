@@ -16,7 +16,6 @@ const (
 	ageKnots, countKnots = 12, 10
 	// rateLimit clamps the logarithm of a rate.
 	rateLimit = 30
-	dropout   = 0.1
 	// eventWeight keeps the sum over a full history about as large as the rest.
 	eventWeight = 0.25
 )
@@ -37,70 +36,35 @@ const (
 	newestRows  = ageKnots + newestTypes
 )
 
-// network places the weights of the two stages.
+// network places the weights.
 type network struct {
-	layout                 fused.Layout
-	table, out, outBias    fused.Block
-	summarySize, ratesSize int
-	firstAny               int32
+	layout              fused.Layout
+	table, out, outBias fused.Block
+	firstAny            int32
 }
 
 func newNetwork(rows int) (n network) {
-	n.table = n.layout.Add(fused.Block{Rows: contextRows, Cols: width, Spread: 0.1, Decay: 4})
-	n.layout.Add(fused.Block{Rows: rows * newestRows, Cols: width, Spread: 0.1, Decay: 1.5})
-	n.layout.Add(fused.Block{Rows: rows * ageKnots, Cols: width, Spread: 0.1, Decay: 0.5, SmoothRows: 0.15})
 	n.firstAny = int32(contextRows + rows*newestRows)
-	n.summarySize = n.layout.EndStage()
-	n.out = n.layout.Add(fused.Block{Rows: (rows - 1) * width, Cols: bins, Spread: 0.01, Decay: 1.5, SmoothCols: 2})
-	n.outBias = n.layout.Add(fused.Block{Rows: rows - 1, Cols: bins, SmoothCols: 1})
-	n.ratesSize = n.layout.EndStage()
+	n.table = n.layout.Add(fused.Block{Rows: int(n.firstAny) + rows*ageKnots, Cols: width})
+	n.out = n.layout.Add(fused.Block{Rows: (rows - 1) * width, Cols: bins})
+	n.outBias = n.layout.Add(fused.Block{Rows: rows - 1, Cols: bins})
 	return n
 }
 
-// ratesOf writes one type's rate in each bin, for each of some hidden vectors.
-func (n *network) ratesOf(dst, hidden []float32, count, row int, weights []float32) {
-	bias := kernel.Repeat(n.outBias.In(weights).Row(row, bins))
-	kernel.Product(kernel.Matrix{Data: dst, Stride: bins}, bias, hiddenRows(hidden), n.out.In(weights).At(row*width, 0), count, bins, width)
-	kernel.Exp(dst, dst[:count*bins], rateLimit)
-}
-
-func hiddenRows(values []float32) kernel.Matrix { return kernel.Matrix{Data: values, Stride: width} }
-
-// summary is the stage that turns each history and silence into a hidden vector.
-type summary struct {
-	*Head
-	// terms holds the table rows that each history names.
-	terms [][]kernel.Term
-	// zeros are the gain and the bias of the activation.
-	slope, zeros []float32
-	dropout      *fused.Dropout
-	noise        uint64
-}
-
-func newSummary(h *Head, capacity int) *summary {
-	return &summary{
-		Head: h, terms: make([][]kernel.Term, 0, capacity), dropout: fused.NewDropout(dropout, capacity*width),
-		slope: kernel.Alloc(capacity * width), zeros: kernel.Alloc(capacity * width),
-	}
-}
-
-func (s *summary) reset(noise uint64) { s.terms, s.noise = s.terms[:0], noise }
-
-// add appends a history, whose types rows translates.
-func (s *summary) add(h *event.History, silence float64, rows []int32) {
-	s.terms = s.terms[:len(s.terms)+1]
-	terms, last := s.terms[len(s.terms)-1][:0], h.Last().Time
+// appendTerms adds the table rows that a history names. rows translates its types.
+func (h *Head) appendTerms(terms []kernel.Term, history *event.History, silence float64, rows []int32) []kernel.Term {
+	last := history.Last().Time
 	hats := func(first int32, age uint64, weight float32) {
-		below, above := ruler.Hats(s.Ages.Place(min(age, math.MaxInt64)).Between(first))
+		below, above := ruler.Hats(h.Ages.Place(min(age, math.MaxInt64)).Between(first))
 		terms = append(terms, kernel.Term{Row: below.Row, Weight: weight * below.Weight}, kernel.Term{Row: above.Row, Weight: weight * above.Weight})
 	}
 	quiet := uint64(min(silence*1e9, 1<<62))
 	hats(firstSilence, quiet, 1)
-	entries := h.Newest(reach).Entries
+	entries := history.Newest(reach).Entries
 	for lag := range entries {
 		e := &entries[len(entries)-1-lag]
 		first := contextRows + rows[e.Type]*newestRows
-		hats(s.firstAny+rows[e.Type]*ageKnots, uint64(last-e.Time)+quiet, eventWeight)
+		hats(h.firstAny+rows[e.Type]*ageKnots, uint64(last-e.Time)+quiet, eventWeight)
 		switch lag {
 		case 0:
 			hats(first, quiet, 1)
@@ -111,32 +75,10 @@ func (s *summary) add(h *event.History, silence float64, rows []int32) {
 			terms = append(terms, kernel.Whole(first+ageKnots+int32(lag)))
 		}
 	}
-	fewer, more := ruler.CountHats(firstCount, countKnots, h.Count())
+	fewer, more := ruler.CountHats(firstCount, countKnots, history.Count())
 	var calendar [ruler.CalendarTerms]kernel.Term
-	if !s.Undated {
+	if !h.Undated {
 		ruler.Calendar(calendar[:], firstCalendar, last+event.Time(quiet))
 	}
-	s.terms[len(s.terms)-1] = append(append(terms, fewer, more), calendar[:]...)
-}
-
-func (s *summary) Shape() fused.Shape {
-	return fused.Shape{Name: "summary", Weights: s.summarySize, Out: len(s.slope)}
-}
-
-func (s *summary) Forward(x *fused.Values) {
-	for i, terms := range s.terms {
-		kernel.Gather(hiddenRows(x.Out).At(i, 0), s.table.In(x.Weights), terms, len(terms), width)
-	}
-	out := x.Out[:len(s.terms)*width]
-	kernel.SiLU(out, s.slope, out, s.zeros, s.zeros)
-	s.dropout.Apply(out, out, s.noise)
-}
-
-func (s *summary) Backward(_, dx *fused.Values) {
-	dOut := hiddenRows(dx.Out)
-	s.dropout.Apply(dx.Out, dx.Out[:len(s.terms)*width], s.noise)
-	kernel.Mul(dOut, dOut, hiddenRows(s.slope), len(s.terms), width)
-	for i, terms := range s.terms {
-		kernel.Scatter(s.table.In(dx.Weights), dOut.At(i, 0), terms, len(terms), width)
-	}
+	return append(append(terms, fewer, more), calendar[:]...)
 }

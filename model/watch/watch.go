@@ -1,8 +1,6 @@
-// Package watch is a hazard head on the time to each type's next occurrence,
-// whatever comes between. It gives the chance of a type within any time in one
-// small forward pass, where the model itself would need rollouts.
+// Package watch runs the watch head of model files 1 and 2. Package outcome has taken its place, and nothing trains it any more.
 //
-// The head reads a history and the silence since, so it serves beside any family:
+// It is a hazard on the time to each type's next occurrence, whatever comes between:
 //
 //	hidden = silu(Σ_j E[type_j, age_j] + context)
 //	rate_u = exp(hidden·W_u + b_u)       in each bin of the time ahead
@@ -23,9 +21,6 @@ import (
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
 	"github.com/nextwhen/nextwhen/model/internal/ruler"
 )
-
-// CommonTypes is the number of commonest types that a head answers for, beside those that it is asked to.
-const CommonTypes = 128
 
 // Head is a trained head. It is safe for concurrent use, and encoding/json reads and writes it.
 type Head struct {
@@ -70,31 +65,32 @@ func (h *Head) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// watcher runs the training stages on one history.
+// watcher runs a head on one history at a time.
 type watcher struct {
 	*Head
-	rows            *model.RowMap
-	summary         *summary
-	chain           *fused.Chain
-	hidden          []float32
-	rates, exposure []float32
-	hazard          [1]float32
-	start           event.Time
-	edges           clock.Edges
+	rows  *model.RowMap
+	terms []kernel.Term
+	// zeros are the gain and the bias of the activation.
+	hidden, slope, zeros []float32
+	rates, exposure      []float32
+	hazard               [1]float32
+	start                event.Time
+	edges                clock.Edges
 }
 
 // NewWatcher returns a watcher for histories whose types are positions in the given table.
-func (h *Head) NewWatcher(types *event.Types) model.Watcher {
-	w := &watcher{Head: h, rows: h.Vocabulary.Map(types), summary: newSummary(h, 1), rates: kernel.Alloc(bins), exposure: kernel.Alloc(bins)}
-	w.chain = fused.NewChain([]fused.Stage{w.summary})
-	w.chain.Bind(h.Weights, nil)
-	return w
+func (h *Head) NewWatcher(types *event.Types) model.ChanceWatcher {
+	return &watcher{
+		Head: h, rows: h.Vocabulary.Map(types), hidden: kernel.Alloc(width), slope: kernel.Alloc(width), zeros: kernel.Alloc(width),
+		rates: kernel.Alloc(bins), exposure: kernel.Alloc(bins),
+	}
 }
 
 func (w *watcher) Condition(h *event.History, silence float64) {
-	w.summary.reset(0)
-	w.summary.add(h, silence, w.rows.Rows())
-	w.hidden, w.start = w.chain.Forward(), h.Last().Time
+	w.terms = w.appendTerms(w.terms[:0], h, silence, w.rows.Rows())
+	kernel.Gather(kernel.Repeat(w.hidden), w.table.Of(w.Weights), w.terms, len(w.terms), width)
+	kernel.SiLU(w.hidden, w.slope, w.hidden, w.zeros, w.zeros)
+	w.start = h.Last().Time
 	w.edges = w.Clock.After(w.edges, w.start, silence)
 }
 
@@ -103,7 +99,9 @@ func (w *watcher) Chance(name string, until float64) float64 {
 	if row == w.Vocabulary.Other() {
 		return math.NaN()
 	}
-	w.ratesOf(w.rates, w.hidden, 1, row, w.Weights[w.summarySize:])
+	bias := kernel.Repeat(w.outBias.Of(w.Weights).Row(row, bins))
+	kernel.Product(kernel.Repeat(w.rates), bias, kernel.Repeat(w.hidden), w.out.Of(w.Weights).At(row*width, 0), 1, bins, width)
+	kernel.Exp(w.rates, w.rates, rateLimit)
 	z, _ := w.Clock.At(w.start, until)
 	w.edges.Expose(w.exposure, z)
 	kernel.Dots(w.hazard[:], kernel.Repeat(w.rates), kernel.Repeat(w.exposure), bins)

@@ -17,7 +17,7 @@ export const watchLabel = (watch) => `${watch.type} within ${duration(watch.seco
 export function feed({ predictions, alerts, rejects }) {
   const cards = [predictionCard(predictions)];
   if (alerts.length) {
-    cards.push(card("Newest alerts", "A watched chance passed its threshold, or a user has been silent for unusually long.",
+    cards.push(card("Newest alerts", "A watched chance passed its threshold, a deadline is at risk, or a user has been silent for unusually long.",
       table(["User", "Last event", "Kind", "Why"], alerts.map((a) => [
         userLink(a.user), span(name(a.type), ` at ${moment(a.time)}`), badge(a.kind, "doubtful"), prose(alertReason(a)),
       ]))));
@@ -46,7 +46,8 @@ function predictionCard(predictions) {
 }
 
 /** @param {import("./types.js").Alert} alert */
-function alertReason({ watch, overdue }) {
+function alertReason({ watch, overdue, deadline }) {
+  if (deadline) return `${deadline.type} within ${duration(deadline.seconds)} of the start has a chance of ${percent(deadline.miss)} to be missed`;
   if (watch) return `${watchLabel(watch)} has a chance of ${percent(watch.p)}, past ${percent(watch.threshold)}`;
   return overdue ? `silent for ${duration(overdue.silence)}; ${percent(overdue.quantile)} of such waits end within ${duration(overdue.wait)}` : "";
 }

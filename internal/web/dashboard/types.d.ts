@@ -29,6 +29,7 @@ export interface Output extends Prediction { user: string; type: string; time: T
 export interface Alert {
   kind: string; user: string; type: string; time: Time;
   watch?: Watched & { p: number; threshold: number };
+  deadline?: { type: string; seconds: number; miss: number };
   overdue?: { quantile: number; wait: number; silence: number };
 }
 export interface Feed { predictions: Output[]; alerts: Alert[]; rejects: { id: string; reason: string; value?: string }[] }
@@ -40,7 +41,7 @@ export interface Shown extends Prediction {
 }
 export interface Explanation { type: string; p: number; events: (Event & { change: number | null; lift: number | null; hidden: boolean })[] }
 export interface Forecast {
-  within: { seconds: number; rollouts: number; at_least: boolean; types: { type: string; p: number; p_error: number; count: number }[] }[];
+  within: { seconds: number; rollouts: number; at_least: boolean; types: { type: string; p: number; source: string; count: number }[] }[];
 }
 
 export interface Scores { log_likelihood: number; accuracy: number; confidence: number; wait_coverage: number }

@@ -104,14 +104,14 @@ function explanationCard({ type, p, events }) {
 function forecastCard({ within }, asked) {
   const { types } = within[0];
   const rollouts = Math.min(...within.map((horizon) => horizon.rollouts));
-  const error = Math.max(...within.flatMap((horizon) => horizon.types.slice(0, listed).map((t) => t.p_error)));
+  const drawn = types.slice(0, listed).some((t) => t.source === "rollouts");
   return card("Forecast", "The chance that a type occurs at all, and in brackets how many times to expect it.",
     table(["Type", ...within.map((horizon) => `Within ${duration(horizon.seconds)}`)], types.slice(0, listed).map(({ type }, i) => [
       explainLink(type, asked),
       ...within.map(({ types: { [i]: t }, at_least: atLeast }) =>
-        span(chance(t.p), html("span", { class: "note" }, `(${atLeast ? "≥" : ""}${t.count < 10 ? t.count.toFixed(1) : digits(t.count)})`))),
+        span(chance(t.p), html("span", { class: "note" }, `(${atLeast && t.source === "rollouts" ? "≥" : ""}${t.count < 10 ? t.count.toFixed(1) : digits(t.count)})`))),
     ])),
     note(types.length > listed && `These are the ${listed} likeliest types. `,
-      `From ${count(rollouts)} or more simulated futures; standard error up to ${(100 * error).toFixed(1)} points.`,
-      rollouts < 100 && " So few make this a rough guide: shorter horizons allow more."));
+      drawn && `Types that the model does not watch are counted in ${count(rollouts)} or more simulated futures.`,
+      drawn && rollouts < 100 && " So few make this a rough guide: shorter horizons allow more."));
 }

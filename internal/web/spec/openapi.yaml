@@ -243,16 +243,17 @@ components:
               at_least: {type: boolean, description: "Some rollouts were cut short, so the figures are lower bounds."}
               types:
                 type: array
-                description: Likeliest first, in the same order for each horizon. Errors are standard errors.
+                description: Likeliest first, in the same order for each horizon. Errors are those of drawing so few rollouts, not of the model.
                 items:
                   type: object
-                  required: [type, p, p_error, count, count_error]
+                  required: [type, p, p_error, count, count_error, source]
                   properties:
                     type: {type: string}
                     p: {$ref: "records.schema.json#/$defs/chance"}
                     p_error: {type: [number, "null"]}
                     count: {type: number, minimum: 0}
                     count_error: {type: [number, "null"]}
+                    source: {enum: [watch, rollouts]}
     Graph:
       type: object
       required: [version, kind, note, types, edges]
@@ -394,6 +395,19 @@ components:
             log_likelihood: {type: number}
             baseline: {$ref: "#/components/schemas/Comparison"}
             live: {$ref: "#/components/schemas/Comparison"}
+            watch:
+              description: Each watch's Brier score on held-out users, beside a table of rates. `live` is what it saves on the live version's.
+              type: array
+              items:
+                type: object
+                required: [type, seconds, brier, baseline_brier, margin]
+                properties:
+                  type: {type: string}
+                  seconds: {type: number}
+                  brier: {type: number}
+                  baseline_brier: {type: number}
+                  margin: {type: number}
+                  live: {$ref: "#/components/schemas/Comparison"}
         log:
           type: object
           properties: {entries: {type: integer}, added: {type: integer}, share: {type: number}}
