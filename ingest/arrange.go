@@ -60,10 +60,10 @@ func (r *reading) needsSorting() bool {
 }
 
 // arranged visits a spool's events in time order, with their ties settled, without strays,
-// and with one event for each order. sorted says that the spool is in time order already.
-func (r *reading) arranged(all *spool.Spool, sorted bool, done float64, visit func(*spool.Event) error) error {
+// and with one event for each order.
+func (r *reading) arranged(all *spool.Spool, done float64, visit func(*spool.Event) error) error {
 	ties, note := r.chooseTies()
-	if ties != AsWritten || !sorted {
+	if ties != AsWritten || !all.Sort() {
 		ranked := r.files.newSpool(true)
 		defer ranked.Close()
 		if err := r.drain(all, done, func(e *spool.Event) error {

@@ -132,7 +132,7 @@ func (f *Files) InTimeOrder(ctx context.Context, visit func(Event, Position) err
 	if err == nil {
 		var repeats repeatCounter
 		until := r.days.Observed().Until
-		err = r.arranged(all, true, readingShare, func(e *spool.Event) error {
+		err = r.arranged(all, readingShare, func(e *spool.Event) error {
 			if repeats.add(&e.Event); e.Time < until && !e.LinkOnly() {
 				r.summary.End = e.Time
 			}

@@ -51,7 +51,7 @@ func (f *Files) Log(ctx context.Context, types *event.Types) (*event.Log, Summar
 	}
 	var err error
 	if profiles != nil || r.needsSorting() {
-		err = r.arranged(all, false, readingShare, visit)
+		err = r.arranged(all, readingShare, visit)
 	} else {
 		next, endStrays := r.withoutStrays(visit)
 		err = r.drain(all, readingShare, next)

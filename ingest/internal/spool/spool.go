@@ -52,6 +52,17 @@ func New(memory int, inTimeOrder bool) *Spool {
 	return &Spool{memory: min(memory, 1<<30), inTimeOrder: inTimeOrder, writer: codec.Writer{Standalone: true}}
 }
 
+// Sort makes the spool give its events in time order, ties as they came, and reports false if it is too late for that.
+func (s *Spool) Sort() bool {
+	if !s.inTimeOrder && s.file == nil {
+		s.index, s.inTimeOrder = make([]spooled, 0, s.count), true
+		for start := 0; start < len(s.packed); start += packedSize(s.packed[start:]) {
+			s.index = append(s.index, spooled{time: event.Time(binary.LittleEndian.Uint64(s.packed[start+12:])), start: uint32(start)})
+		}
+	}
+	return s.inTimeOrder
+}
+
 // Len returns the number of events that were added.
 func (s *Spool) Len() int { return s.count }
 
@@ -62,9 +73,10 @@ type spooled struct {
 	start uint32
 }
 
-// An event is packed as its size (4 bytes), the other fields of Event in varints, and then as package codec writes a message.
+// An event is packed as a header of fixed width, which is quicker to read than varints: its size, file and line
+// (4 bytes each), its time (8), and 1 if the rarer fields of Event follow as varints. Then comes its message, as package codec writes it.
 const (
-	sizeBytes = 4
+	sizeBytes, headerBytes = 4, 21
 	// maxPacked is more than an event takes with every name and attribute at its limit.
 	maxPacked = 32 << 10
 )
@@ -76,14 +88,23 @@ func (s *Spool) Add(e *Event) error {
 		// Eightfold, since append's small steps would leave several times as much garbage.
 		s.packed = append(make([]byte, 0, min(8*start, s.memory)+maxPacked), s.packed...)
 	}
-	b := binary.AppendUvarint(s.packed[:start+sizeBytes], uint64(e.File))
-	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(e.Line)), uint64(e.Index))
-	b = binary.AppendUvarint(binary.AppendVarint(b, int64(e.MonthFirst-e.Time)), e.Order)
-	rank := uint64(e.Rank) << 1
-	if e.Refund {
-		rank |= 1
+	b := s.packed[:start+headerBytes]
+	header := b[start:]
+	binary.LittleEndian.PutUint32(header[4:], uint32(e.File))
+	binary.LittleEndian.PutUint32(header[8:], uint32(e.Line))
+	binary.LittleEndian.PutUint64(header[12:], uint64(e.Time))
+	if header[20] = 0; e.Index != 0 || e.MonthFirst != e.Time || e.Order != 0 || e.Rank != 0 || e.Refund {
+		rank := uint64(e.Rank) << 1
+		if header[20] = 1; e.Refund {
+			rank |= 1
+		}
+		for _, n := range [...]uint64{uint64(e.Index), uint64(e.MonthFirst - e.Time), e.Order, rank} {
+			b = binary.AppendUvarint(b, n)
+		}
 	}
-	s.packed = s.writer.AppendMessage(binary.AppendUvarint(b, rank), &e.Message)
+	timeless := e.Message
+	timeless.Time = 0
+	s.packed = s.writer.AppendMessage(b, &timeless)
 	binary.LittleEndian.PutUint32(s.packed[start:], uint32(len(s.packed)-start))
 	if s.inTimeOrder {
 		s.index = append(s.index, spooled{e.Time, e.Rank, uint32(start)})
@@ -99,13 +120,16 @@ func (s *Spool) Add(e *Event) error {
 func packedSize(packed []byte) int { return int(binary.LittleEndian.Uint32(packed)) }
 
 func unpack(r *codec.Reader, e *Event, packed []byte) {
-	r.Open(packed[sizeBytes:])
-	e.File, e.Line, e.Index, e.MonthFirst = int(r.Uvarint()), int(r.Uvarint()), int(r.Uvarint()), event.Time(r.Varint())
-	e.Order = r.Uvarint()
-	rank := r.Uvarint()
-	e.Rank, e.Refund = uint32(rank>>1), rank&1 == 1
+	r.Open(packed[headerBytes:])
+	e.File, e.Line = int(binary.LittleEndian.Uint32(packed[4:])), int(binary.LittleEndian.Uint32(packed[8:]))
+	at := event.Time(binary.LittleEndian.Uint64(packed[12:]))
+	if e.Index, e.MonthFirst, e.Order, e.Rank, e.Refund = 0, at, 0, 0, false; packed[20] == 1 {
+		e.Index, e.MonthFirst, e.Order = int(r.Uvarint()), at+event.Time(r.Uvarint()), r.Uvarint()
+		rank := r.Uvarint()
+		e.Rank, e.Refund = uint32(rank>>1), rank&1 == 1
+	}
 	r.Message(&e.Message)
-	e.MonthFirst += e.Time
+	e.Time = at
 }
 
 // held yields each packed event that is in memory, in the spool's order.
