@@ -146,7 +146,10 @@ func (d *Decoder) readType(b *binding, cells []row.Cell) (string, error) {
 			kind += ":" + strings.ToLower(stage)
 		}
 	}
-	return norm.NFC.String(cmp.Or(kind, purchase)), nil
+	if !isASCII(kind) {
+		kind = norm.NFC.String(kind)
+	}
+	return cmp.Or(kind, purchase), nil
 }
 
 func isNegative(c row.Cell) bool {
@@ -247,9 +250,18 @@ func checkNames(e *Event) error {
 		if len(name) > MaxNameBytes {
 			return fmt.Errorf("%s is over the limit of %d bytes for a user or a type", row.Quote(name), MaxNameBytes)
 		}
-		if !utf8.ValidString(name) {
+		if !isASCII(name) && !utf8.ValidString(name) {
 			return fmt.Errorf("%s is %w", row.Quote(name), row.ErrNotUTF8)
 		}
 	}
 	return nil
+}
+
+// isASCII spares short names the general routines, which take a tenth of the time to read a table.
+func isASCII(name string) bool {
+	var bits byte
+	for i := range len(name) {
+		bits |= name[i]
+	}
+	return bits < utf8.RuneSelf
 }

@@ -16,40 +16,42 @@ import (
 // sequences are the histories that the same events give a stream, in time order.
 func (f *Files) Log(ctx context.Context, types *event.Types) (*event.Log, Summary, error) {
 	const readingShare = 0.8
-	r, all, users := f.newReading(ctx), f.newSpool(false), &userSample{links: map[string]string{}}
+	r, all, links := f.newReading(ctx), f.newSpool(false), false
 	defer all.Close()
-	if err := r.each(readingShare, func(e *spool.Event) error {
-		users.add(e.Message)
+	err := r.each(readingShare, func(e *spool.Event) error {
+		links = links || e.Links()
 		return all.Add(e)
-	}); err != nil {
+	})
+	var sample *userSample
+	if err == nil && f.MaxEvents > 0 && r.summary.Events > f.MaxEvents {
+		sample = &userSample{links: map[string]string{}}
+		err = r.drain(all, readingShare, sample.add)
+		r.summary.Sampled = sample.limit(f.MaxEvents)
+	}
+	if err != nil {
 		return nil, r.summary, err
 	}
-	sampled := f.MaxEvents > 0 && r.summary.Events > f.MaxEvents
-	if sampled {
-		r.summary.Sampled = users.limit(f.MaxEvents)
-	}
+
 	builder, added := event.NewLogBuilder(types), 0
-	add := func(e *spool.Event) { builder.Add(e.Event) }
 	// Links and debouncing depend on what came before.
 	var profiles *profile.Users[struct{}]
-	if len(users.links) > 0 || len(f.Options.Debounce) > 0 {
+	if links || len(f.Options.Debounce) > 0 {
 		profiles = profile.NewUsers[struct{}](profile.Step{Limits: cmp.Or(f.Limits, event.DefaultLimits()), Debounce: f.Options.Debounce, Whole: true, Types: event.NewTypes()})
-		add = func(e *spool.Event) {
-			if _, outcome := profiles.Add(e.Message, struct{}{}); outcome == profile.Debounced {
-				r.summary.Skipped[Debounced]++
-			}
-		}
 	}
 	visit := func(e *spool.Event) error {
-		if sampled && !users.has(e.User) {
+		if sample != nil && !sample.has(e.User) {
 			return nil
 		}
-		if add(e); !e.LinkOnly() {
+		if profiles == nil {
+			builder.Add(e.Event)
+		} else if _, outcome := profiles.Add(e.Message, struct{}{}); outcome == profile.Debounced {
+			r.summary.Skipped[Debounced]++
+		}
+		if !e.LinkOnly() {
 			added++
 		}
 		return nil
 	}
-	var err error
 	if profiles != nil || r.needsSorting() {
 		err = r.arranged(all, readingShare, visit)
 	} else {
@@ -60,15 +62,14 @@ func (f *Files) Log(ctx context.Context, types *event.Types) (*event.Log, Summar
 	if err != nil {
 		return nil, r.summary, err
 	}
+	log := builder.Log()
 	if profiles != nil {
 		for user := range profiles.All() {
-			for _, entry := range user.Entries {
-				builder.Add(profiles.Types().Event(user.ID, entry, r.summary.Undated))
-			}
-			user.Entries = nil // so that the events are not held twice
+			history := event.History{Entries: user.Entries}
+			history.Retype(func(t event.Type) event.Type { return types.Intern(profiles.Types().Name(t)) })
+			log.Sequences, log.Undated = append(log.Sequences, event.Sequence{User: user.ID, History: history}), r.summary.Undated
 		}
 	}
-	log := builder.Log()
 	r.summary.skip(Repeated, added-log.Events()-r.summary.Skipped[Debounced])
 	return log, r.summary, nil
 }
@@ -86,10 +87,11 @@ const buckets = 1 << 14
 
 func bucket(user string) int { return int(xxhash.Sum64String(user) % buckets) }
 
-func (s *userSample) add(e Event) {
+func (s *userSample) add(e *spool.Event) error {
 	if s.sizes[bucket(e.User)]++; e.Links() && s.links[e.Anonymous] == "" {
 		s.links[strings.Clone(e.Anonymous)] = strings.Clone(e.User)
 	}
+	return nil
 }
 
 func (s *userSample) has(user string) bool {

@@ -42,8 +42,12 @@ func (r *fileReader) addToPreview(record *format.Record) error {
 	if p.names == "" && p.sample.Names != nil {
 		p.names = strings.Join(p.sample.Names, "\x00")
 	}
+	enough := survey.Rows
+	if len(p.sample.Names) <= format.FullScore && record.Table != nil && len(r.values.named) == 0 {
+		enough /= 20 // there are no other fields to choose from
+	}
 	// Files with the same names are read alike, as the parts of one export must be.
-	if _, known := r.findings[p.names]; known || p.plain && !r.describing || max(len(p.records), p.sample.Len()) >= survey.Rows || p.bytes > maxPreviewBytes {
+	if _, known := r.findings[p.names]; known || p.plain && !r.describing || max(len(p.records)-1, p.sample.Len()) >= enough || p.bytes > maxPreviewBytes {
 		return r.endPreview()
 	}
 	return nil

@@ -106,9 +106,9 @@ func (c *Clock) Parse(text string) (Reading, error) {
 }
 
 func (c *Clock) parse(text string) (Reading, error) {
-	if t, ok := parseUTC(text); ok {
+	if d, ok := parseISO(text); ok {
 		c.LastUnit = 0
-		return OnCalendar(t, text)
+		return c.instant(d, text)
 	}
 	n, ok := numeral.ParseDecimal(text)
 	if !ok && c.File != nil && c.File.DecimalComma {
@@ -124,15 +124,6 @@ func (c *Clock) parse(text string) (Reading, error) {
 		return c.fromSerial(n, text)
 	}
 	return c.fromNumber(n, text)
-}
-
-// parseUTC takes the commonest spelling, which the standard library reads in a third of the time.
-func parseUTC(text string) (time.Time, bool) {
-	if len(text) < len("2027-01-31T10:15:00Z") || text[10] != 'T' || text[len(text)-1] != 'Z' {
-		return time.Time{}, false
-	}
-	t, err := time.Parse(time.RFC3339, text)
-	return t, err == nil
 }
 
 // Check returns an error if the times so far could mean two things.

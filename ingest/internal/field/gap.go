@@ -32,12 +32,23 @@ var placeholders = []string{
 
 // IsPlaceholder reports whether an id is one that strangers share, such as a UUID of zeros.
 func IsPlaceholder(id string) bool {
-	const zeros = "00000000"
-	if strings.HasPrefix(id, zeros) && strings.Trim(id, "0-") == "" && len(id) >= 2*len(zeros) {
+	switch {
+	case id == "":
+		return false
+	case id[0] == '0' && len(id) >= 16 && strings.Trim(id, "0-") == "":
 		return true
 	}
-	return len(id) <= len("02:00:00:00:00:00") && slices.ContainsFunc(placeholders, func(p string) bool { return len(p) == len(id) && strings.EqualFold(p, id) })
+	return len(id) < len(placeholdersBySize) && slices.ContainsFunc(placeholdersBySize[len(id)], func(p string) bool {
+		return p[0]|0x20 == id[0]|0x20 && strings.EqualFold(p, id)
+	})
 }
+
+var placeholdersBySize = func() (bySize [20][]string) {
+	for _, p := range placeholders {
+		bySize[len(p)] = append(bySize[len(p)], p)
+	}
+	return bySize
+}()
 
 // WholeNumber makes 17.0 the same name as 17: data frames write whole numbers that way once a column has a gap.
 func WholeNumber(name string) string {

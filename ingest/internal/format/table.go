@@ -187,7 +187,7 @@ func isBlank(cells []row.Cell) bool {
 
 // repeatsHeader finds where one file was appended to another.
 func repeatsHeader(cells []row.Cell, names []string) bool {
-	return slices.EqualFunc(cells, names, func(c row.Cell, name string) bool {
+	return len(names) > 0 && strings.Contains(cells[0].Text, names[0]) && slices.EqualFunc(cells, names, func(c row.Cell, name string) bool {
 		return strings.TrimSpace(strings.TrimPrefix(c.Text, row.ByteOrderMark)) == name
 	})
 }

@@ -66,10 +66,13 @@ func (n Decimal) Times(unit time.Duration) (event.Time, bool) {
 	for e := n.exponent; e > 0 && high == 0 && low != 0; e-- {
 		high, low = bits.Mul64(low, 10)
 	}
+	// Divided by all but the last ten at once, whose remainder rounds.
 	var dropped uint64
-	for e := max(n.exponent, -40); e < 0; e++ {
-		low, dropped = bits.Div64(high%10, low, 10)
-		high /= 10
+	for rest := min(-n.exponent, 40); rest > 0; {
+		step := max(1, min(rest-1, 19))
+		divisor := uint64(math.Pow10(step))
+		low, dropped = bits.Div64(high%divisor, low, divisor)
+		high, rest = high/divisor, rest-step
 	}
 	if high != 0 || low > math.MaxInt64-dropped/5 {
 		return 0, false
