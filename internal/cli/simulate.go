@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"path/filepath"
@@ -24,7 +25,7 @@ const (
 
 const defaultSimulatedEvents = 60
 
-var processNames = []string{"shop", "planted", "paper", "independent"}
+var processNames = []string{"shop", "customers", "tickets", "planted", "paper", "independent"}
 
 func (a *app) simulationCommands() []*cobra.Command {
 	return []*cobra.Command{a.simulateCommand(), a.embeddingsCommand()}
@@ -47,6 +48,8 @@ func (a *app) simulateCommand() *cobra.Command {
 		Long: `Draws events, in time order, that the other commands read without flags.
 
   shop          eight types of a small shop; the default
+  customers     two years of purchases, with an amount and a channel
+  tickets       two years of a help desk, with a priority and a team
   planted       a random graph on --types types, with some inhibiting edges
   paper         the two-type process of the latent-graph paper
   independent   --types equally likely types with no edges, at a total rate of 1 a second
@@ -76,7 +79,7 @@ func (s *simulation) addFlags(cmd *cobra.Command) {
 	flags, o := cmd.Flags(), &s.options
 	flags.StringVar(&s.model, "model", "", "Draw from this model `file`.")
 	flags.IntVar(&s.types, "types", 12, "The number of types, for planted and independent.")
-	flags.IntVar(&o.Users, "users", 1000, "The number of users.")
+	flags.IntVar(&o.Users, "users", 1000, "The number of users; 5000 by default for customers and tickets.")
 	flags.IntVar(&o.Events, "events", 0, "The most events of one user (default 60, unless there is a duration).")
 	durationFlag(cmd, &o.Duration, "duration", "Stop after this `duration` (default 154s for paper).")
 	durationFlag(cmd, &o.Arrivals, "arrivals", "Let users arrive over this `duration`, and not all at the start.")
@@ -147,6 +150,10 @@ func (a *app) chooseProcess(s *simulation, flags *pflag.FlagSet, args []string) 
 		}
 	case name == "shop":
 		process, changed = sim.Shop(), sim.ChangedShop()
+	case name == "customers":
+		process = s.overYears(sim.Customers(), flags)
+	case name == "tickets":
+		process = s.overYears(sim.Tickets(), flags)
 	case name == "planted":
 		if process = sim.Planted(s.types, s.graphSeed); o.ChangeAt > 0 {
 			changed = sim.Planted(s.types, s.graphSeed+1)
@@ -174,6 +181,23 @@ func (a *app) chooseProcess(s *simulation, flags *pflag.FlagSet, args []string) 
 	return process, nil
 }
 
+// overYears gives the options the defaults of a process whose users keep arriving over two years.
+func (s *simulation) overYears(process *sim.Life, flags *pflag.FlagSet) sim.Process {
+	o := &s.options
+	o.Duration = cmp.Or(o.Duration, 730*24*time.Hour)
+	o.Start = cmp.Or(o.Start, event.FromTime(time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC)))
+	if !flags.Changed("arrivals") {
+		o.Arrivals = o.Duration
+	}
+	if !flags.Changed("users") {
+		o.Users = 5000
+	}
+	if !flags.Changed("tick") {
+		o.Tick = time.Second
+	}
+	return process
+}
+
 func (a *app) modelProcess(s *simulation, flags *pflag.FlagSet) (sim.Process, error) {
 	snapshot, err := a.openModel(s.model)
 	if err != nil {
@@ -197,10 +221,10 @@ func (a *app) simulate(ctx context.Context, s *simulation, process sim.Process) 
 	}
 	return a.writeFile(s.output, func(events io.Writer) error {
 		if s.intensities == "" {
-			return a.writeSimulation(ctx, s, process, eventWriter(events, s.format))
+			return a.writeSimulation(ctx, s, process, eventWriter(events, s.format, process))
 		}
 		return a.writeFile(s.intensities, func(rates io.Writer) error {
-			return a.writeSimulation(ctx, s, process, eventWriter(events, s.format), intensityWriter(rates, process))
+			return a.writeSimulation(ctx, s, process, eventWriter(events, s.format, process), intensityWriter(rates, process))
 		})
 	})
 }

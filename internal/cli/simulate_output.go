@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/csv"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/nextwhen/nextwhen/ingest"
@@ -47,9 +48,19 @@ func (a *app) writeSimulation(ctx context.Context, s *simulation, process sim.Pr
 	return nil
 }
 
-func eventWriter(w io.Writer, format string) simulationWriter {
+func eventWriter(w io.Writer, format string, process sim.Process) simulationWriter {
 	if format == "csv" {
-		return csvEventWriter(w, nil, func(row []string, _ sim.Event) []string { return row })
+		var fields []string
+		if life, ok := process.(*sim.Life); ok {
+			fields = life.Fields
+		}
+		return csvEventWriter(w, fields, func(row []string, e sim.Event) []string {
+			cells := make([]string, len(fields))
+			for _, a := range e.Attributes.All() {
+				cells[slices.Index(fields, a.Name())] = a.Text()
+			}
+			return append(row, cells...)
+		})
 	}
 	var line []byte
 	write := func(e sim.Event) error {

@@ -86,7 +86,7 @@ func Events(p Process, o Options) iter.Seq[Event] {
 		for len(waiting) > 0 {
 			u := waiting[0]
 			at := u.pending.Time - (u.pending.Time-o.Start)%event.Time(max(1, o.Tick))
-			e := event.Event{User: u.name, Type: p.Types().Name(u.pending.Type), Time: at, Undated: o.Start == 0}
+			e := event.Event{User: u.name, Type: p.Types().Name(u.pending.Type), Time: at, Undated: o.Start == 0, Attributes: u.pending.Attributes}
 			if !yield(Event{e, u}) {
 				return
 			}
