@@ -1,7 +1,7 @@
 package report
 
 import (
-	_ "embed"
+	"embed"
 	"fmt"
 	"html/template"
 	"io"
@@ -15,8 +15,8 @@ import (
 	"github.com/nextwhen/nextwhen/model/eval"
 )
 
-//go:embed page.html
-var pageSource string
+//go:embed *.html
+var templates embed.FS
 
 // Longer lists than these are for --json and 'nextwhen theta'.
 const (
@@ -39,7 +39,7 @@ type page struct {
 // WriteHTML writes one page that needs no other file, script or network.
 func (e *Evaluation) WriteHTML(w io.Writer, modelPath string, files []string) error {
 	p := page{
-		Evaluation: e, Model: baseNames(modelPath), Files: baseNames(files...), Basis: e.basis(), Verdict: e.verdict(),
+		Evaluation: e, Model: BaseNames(modelPath), Files: BaseNames(files...), Basis: e.basis(), Verdict: e.verdict(),
 		Measures: e.measures(), Listed: e.Types[:min(len(e.Types), listedTypes)],
 		Graph: graph.OfSnapshot(e.snapshot), Grouping: groupingOf(e.snapshot.Model), Watched: viewWatches(e.Watches, e.Ends),
 		NextChart: reliabilityChart(reliabilitySeries("", e.Calibration.Next)), WithinChart: reliabilityChart(), QQ: qqChart(e.Calibration.Rescaling),
@@ -50,20 +50,24 @@ func (e *Evaluation) WriteHTML(w io.Writer, modelPath string, files []string) er
 	if p.Graph != nil {
 		p.Edges = p.Graph.Rows(p.Graph.Abridge(p.Graph.Between(), listedEdges))
 	}
-	layout, err := template.New("page").Funcs(template.FuncMap{
+	return render(w, "page.html", p)
+}
+
+func render[Page any](w io.Writer, name string, p Page) error {
+	layout, err := template.New(name).Funcs(template.FuncMap{
 		"count": display.Count[int], "percent": display.Percent, "seconds": display.Seconds, "text": display.Text,
 		"points": func(share float64) string { return fmt.Sprintf("%.1f points", 100*share) },
 		// Charts and graphs escape their own labels.
 		"drawing": func(svg string) template.HTML { return template.HTML(svg) },
-	}).Parse(pageSource)
+	}).ParseFS(templates, name, "head.html")
 	if err != nil {
 		return err
 	}
 	return layout.Execute(w, p)
 }
 
-// baseNames leaves directories out, because pages get passed around.
-func baseNames(paths ...string) string {
+// BaseNames leaves directories out, because pages get passed around.
+func BaseNames(paths ...string) string {
 	names := make([]string, len(paths))
 	for i, path := range paths {
 		names[i] = filepath.Base(path)

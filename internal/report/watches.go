@@ -39,11 +39,16 @@ func viewChances(title string, s *eval.MomentScores) watchView {
 		"Its Brier score is %.3g, against %.3g for the rate given the last type; lower is better.",
 		display.Percent(s.Rate), display.Count(s.Known), display.Percent(s.Expected), 100*s.Calibration.Error,
 		display.Percent(s.TopTenth.Rate), display.Percent(s.TopTenth.Expected), s.Brier, s.LastTypeBrier)
-	v.Rows = [][]string{{"threshold", "flagged", "precision", "recall"}}
-	for _, t := range s.Thresholds {
-		v.Rows = append(v.Rows, []string{fmt.Sprint(t.P), display.Percent(t.Flagged), display.Percent(t.Precision), display.Percent(t.Recall)})
-	}
+	v.Rows = thresholdRows(&s.ChanceScores)
 	return v
+}
+
+func thresholdRows(s *eval.ChanceScores) [][]string {
+	rows := [][]string{{"threshold", "flagged", "precision", "recall"}}
+	for _, t := range s.Thresholds {
+		rows = append(rows, []string{fmt.Sprint(t.P), display.Percent(t.Flagged), display.Percent(t.Precision), display.Percent(t.Recall)})
+	}
+	return rows
 }
 
 func writeWatches(w io.Writer, scores []eval.WatchScores, ends []string) error {

@@ -204,15 +204,16 @@ func (e *examples) worthOf(occurrence int32, a *amounts, own tally) float32 {
 // holdOut marks a fifth of the users. Where they are few, it marks periods of each.
 func (e *examples) holdOut(line timeline, seed uint64) {
 	const enoughCells = 200
-	users := 0
+	ranks, users := make([]uint64, len(e.moments)), uint64(0)
 	for i, m := range e.moments {
 		if i == 0 || e.future.Samples[m.sample].User != e.future.Samples[e.moments[i-1].sample].User {
 			users++
 		}
+		ranks[i] = users
 	}
 	period := line.end.Since(line.start)/float64(max(1, enoughCells/users)) + 1e-9
-	for i, m := range e.moments {
-		cell := event.HashUser("outcome", "", seed<<48^uint64(e.future.Samples[m.sample].User)<<16^uint64(e.times[i].Since(line.start)/period))
+	for i, rank := range ranks {
+		cell := event.HashUser("outcome", "", seed<<48^rank<<16^uint64(e.times[i].Since(line.start)/period))
 		e.cells, e.held = append(e.cells, cell), append(e.held, cell%5 == 0)
 	}
 }
