@@ -17,7 +17,10 @@ import (
 )
 
 // The limits of a backtest.
-const MaxCuts, MaxMoments = 100, 10_000
+const (
+	MaxCuts    = 100
+	MaxMoments = 10_000
+)
 
 // Users holds everyone's whole history.
 type Users = profile.Users[struct{}]

@@ -27,8 +27,8 @@ func (q *question) section(s *Scores) report.Section {
 		section.Title = "Deadline: " + q.title()
 	}
 	rows := [][]string{{"", "model", "baseline", "real"}}
-	add := func(name, real string, value func(*Figures) string) {
-		row := []string{name, value(&s.Figures), "", real}
+	add := func(name, came string, value func(*Figures) string) {
+		row := []string{name, value(&s.Figures), "", came}
 		if s.Baseline != nil {
 			row[2] = value(s.Baseline)
 		}
