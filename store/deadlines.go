@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -19,6 +20,21 @@ type Clock struct {
 // A partition's deadlines are a sorted set that only says whom to look at: the
 // deadline itself is in the user. Scores are milliseconds, which a float holds exactly.
 func deadlineScore(t event.Time) string { return strconv.FormatInt(int64(t/1e6), 10) }
+
+// Scheduled returns the number of users who have a deadline, in so many homes.
+func (s *Store) Scheduled(ctx context.Context, homes int) (users int64, err error) {
+	pipe, replies := s.client.Pipeline(), make([]*redis.IntCmd, homes)
+	for home := range replies {
+		replies[home] = pipe.ZCard(ctx, s.partitionKey(home, deadlinesKey))
+	}
+	if _, err := pipe.Exec(ctx); err != nil {
+		return 0, fmt.Errorf("count the deadlines: %w", err)
+	}
+	for _, reply := range replies {
+		users += reply.Val()
+	}
+	return users, nil
+}
 
 var dueScript = redis.NewScript(`
 return {{redis.call('GET', KEYS[1]) or ''}, redis.call('ZRANGEBYSCORE', KEYS[2], '-inf', '(' .. ARGV[1], 'LIMIT', 0, ARGV[2])}`)

@@ -51,6 +51,8 @@ type PartitionState struct {
 	// written, and Swept that up to which every deadline has been dealt with.
 	Written *Clock `json:"written,omitempty"`
 	Swept   *Clock `json:"swept,omitempty"`
+	// Feed is what the home knows of stalls of the feed, as package stream writes it.
+	Feed json.RawMessage `json:"feed,omitempty"`
 	// Rate is the recent number of predictions per second, by Processor with version Model.
 	Rate      float64 `json:"rate"`
 	Processor string  `json:"processor"`
@@ -152,10 +154,13 @@ type Counts struct {
 	Damaged int64 `json:"damaged"`
 	// Evicted counts the times that Redis had lost a partition's state or its names of types, and kept its histories.
 	Evicted int64 `json:"evicted"`
-	// WatchAlerts, OverdueAlerts and DeadlineAlerts went out. StaleAlerts were withheld, on a backlog.
+	// These count the alerts that went out, by kind. StaleAlerts were withheld, on a backlog.
 	WatchAlerts    int64 `json:"watch_alerts"`
 	OverdueAlerts  int64 `json:"overdue_alerts"`
 	DeadlineAlerts int64 `json:"deadline_alerts"`
+	OddAlerts      int64 `json:"odd_alerts"`
+	FeedAlerts     int64 `json:"feed_alerts"`
+	ResolvedAlerts int64 `json:"resolved_alerts"`
 	StaleAlerts    int64 `json:"stale_alerts"`
 }
 
@@ -183,6 +188,9 @@ func (c *Counts) Add(other Counts) {
 	c.WatchAlerts += other.WatchAlerts
 	c.DeadlineAlerts += other.DeadlineAlerts
 	c.OverdueAlerts += other.OverdueAlerts
+	c.OddAlerts += other.OddAlerts
+	c.FeedAlerts += other.FeedAlerts
+	c.ResolvedAlerts += other.ResolvedAlerts
 	c.StaleAlerts += other.StaleAlerts
 	for reason, n := range other.Skipped {
 		c.Skip(reason, n)

@@ -54,7 +54,10 @@ func overdueRig(t *testing.T) *rig {
 	return r
 }
 
-func (r *rig) alerts() []raised { return decodeAll[raised](r.read("alerts")) }
+// alerts leaves out resolved notices.
+func (r *rig) alerts() []raised {
+	return slices.DeleteFunc(decodeAll[raised](r.read("alerts")), func(a raised) bool { return a.Kind == "resolved" })
+}
 
 func (r *rig) wantAlerts(want ...string) {
 	r.Helper()

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
-	"github.com/nextwhen/nextwhen/internal/alert"
 	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/internal/output"
 	"github.com/nextwhen/nextwhen/store"
@@ -60,24 +59,8 @@ func (b *batch) addPrediction(record *output.Record) {
 	b.predictions = append(b.predictions, kafka.Message{Key: b.text[start:value], Value: b.text[value:]})
 }
 
-// Raise implements alert.Sink.
-func (b *batch) Raise(user string, kind alert.Kind, record []byte) {
-	switch kind {
-	case alert.Overdue:
-		b.counts.OverdueAlerts++
-	case alert.Deadline:
-		b.counts.DeadlineAlerts++
-	case alert.Watch:
-		b.counts.WatchAlerts++
-	}
-	b.alerts = append(b.alerts, kafka.Message{Key: []byte(user), Value: record})
-}
-
-// Withhold implements alert.Sink.
-func (b *batch) Withhold(alert.Kind) { b.counts.StaleAlerts++ }
-
-// Schedule implements alert.Sink.
-func (b *batch) Schedule(user string, due *event.Time) {
+// schedule sets when a user is next to be looked at, or with nil that there is no such time.
+func (b *batch) schedule(user string, due *event.Time) {
 	if b.change.Deadlines == nil {
 		b.change.Deadlines = map[string]*event.Time{}
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/alert"
 	"github.com/nextwhen/nextwhen/store"
 )
 
@@ -21,6 +22,9 @@ type watermark struct {
 	store.Clock
 	// checked is when the round that took it began.
 	checked time.Time
+	// verdict and reading are of the feed, when it was given out. reading is nil unless every home has been swept.
+	verdict alert.Verdict
+	reading *alert.Reading
 }
 
 // keepTime gives out watermarks until ctx ends. It gives none during a failure, or while any home lags.
@@ -33,11 +37,17 @@ func (p *Processor) keepTime(ctx context.Context) {
 		began := time.Now()
 		round, cancel := context.WithTimeout(ctx, p.options.Alerts.MaxLag)
 		states, err := operator.catchUp(round)
+		var verdict alert.Verdict
+		var reading *alert.Reading
+		if err == nil && p.options.watchesFeed() {
+			verdict, reading, err = p.readFeed(round, states)
+		}
 		cancel()
 		if err != nil {
 			continue // the homes report their own failures
 		}
 		for ; len(held) > 0 && began.Sub(held[0].Wall) >= p.options.Alerts.Grace; held = held[1:] {
+			held[0].verdict, held[0].reading = verdict, reading
 			p.clock.Store(held[0])
 		}
 		var newest *store.Clock
@@ -47,7 +57,7 @@ func (p *Processor) keepTime(ctx context.Context) {
 			}
 		}
 		if now := time.Now(); newest != nil {
-			held = append(held, &watermark{store.Clock{Stream: newest.Stream + event.Time(now.Sub(newest.Wall)), Wall: now}, began})
+			held = append(held, &watermark{Clock: store.Clock{Stream: newest.Stream + event.Time(now.Sub(newest.Wall)), Wall: now}, checked: began})
 		}
 	}
 }

@@ -63,7 +63,8 @@ func (h *home) forget(it *item, stored *cached) {
 	h.tombstones.set(digest(it.User), *it.forget, &b.change)
 	b.change.Log.Forget(it.User)
 	b.forgot, h.state.StrayType, h.state.Unread = true, "", "" // which may quote the user's records
-	b.Schedule(it.User, nil)
+	h.alerter.Clear(it.User, &h.user, nil)
+	b.schedule(it.User, nil)
 	h.save(stored, nil)
 }
 

@@ -36,6 +36,7 @@ type home struct {
 	predictor *output.Predictor
 	alerter   *alert.Alerter
 	alerting  bool
+	feed      feedState
 	// monitor, if not nil, is shown each live event.
 	monitor *eval.Monitor
 	rule    store.LogRule
@@ -64,6 +65,7 @@ func newHome(s *session, claim *store.Claim, cacheBytes int) *home {
 		state: claim.State, highWater: claim.HighWater, logs: map[string]progress{},
 		cache: cache{users: map[string]*cached{}, budget: cacheBytes}, tombstones: tombstones{stored: claim.Forgotten},
 	}
+	h.feed = decodeFeed(claim.State.Feed)
 	h.useTypes(codec.NewTable(claim.Types...))
 	return h
 }
@@ -74,11 +76,12 @@ func (h *home) useTypes(table *codec.Table) {
 	h.types, h.packer, h.monitor = newTypeTable(table), profile.NewPacker(table), nil
 	h.step = profile.Step{Limits: o.Limits, Debounce: o.Input.Debounce, Types: table.Types, Intern: h.intern, Send: h.send}
 	h.predictor, h.alerter = output.NewPredictor(table.Types, o.Query), alert.New(o.Alerts, o.Query, o.Limits, table.Types)
+	h.alerter.Sink = alertSink{h}
 }
 
 // take runs a chunk. users holds the cached addressee of each item that stays here.
 func (h *home) take(c *chunk, users []*cached, b *batch, now time.Time) {
-	if h.batch, h.alerter.Sink, b.forwards.group = b, b, h.group; c.due != nil {
+	if h.batch, b.forwards.group = b, h.group; c.due != nil {
 		h.takeDue(c, users)
 		return
 	}
@@ -92,7 +95,7 @@ func (h *home) take(c *chunk, users []*cached, b *batch, now time.Time) {
 	if b.fetched.IsZero() {
 		b.fetched = c.fetched
 	}
-	waited := h.alerting && now.Sub(c.since) > h.options.Alerts.MaxLag
+	waited, heard := h.alerting && now.Sub(c.since) > h.options.Alerts.MaxLag, int64(0)
 	for i := range c.items {
 		if i%warmAhead == 0 {
 			h.cache.warm(users[i:min(i+warmAhead, len(c.items))])
@@ -101,8 +104,12 @@ func (h *home) take(c *chunk, users []*cached, b *batch, now time.Time) {
 		h.item, h.nextHop, it.stale = it, logPosition{c.log, it.at}, it.stale || waited
 		if it.hop.log == "" && !it.LinkOnly() {
 			h.state.Covered.Add(it.Time)
+			heard++
 		}
 		h.takeItem(it, users[i])
+	}
+	if heard > 0 {
+		h.feed.Logs.Add(c.log, alert.Tally{Heard: heard})
 	}
 	if c.forgetsOnly {
 		h.resent(logPosition{forgetSender, store.Position{Epoch: c.cursor.Epoch, Offset: c.cursor.Next - 1}})
@@ -207,7 +214,7 @@ func (h *home) apply(it *item, stored *cached) {
 		log.Add(h.rule, it.User, &p.History, previous, entry, it.Undated, h.types.Types)
 		h.predict(it, outcome == profile.Late)
 	case profile.HandedOver:
-		if h.alerter.Clear(stored.id, p); hadEvents {
+		if h.alerter.Clear(stored.id, p, &it.Event); hadEvents {
 			log.Forget(stored.id)
 		}
 	case profile.Merged:
@@ -247,7 +254,7 @@ func (h *home) predict(it *item, late bool) {
 	}
 	if !sent && (!h.alerting || it.backfilled) {
 		if !late {
-			h.alerter.EndSilence(it.User, p)
+			h.alerter.EndSilence(it.User, p, &it.Event)
 		}
 		return
 	}
@@ -259,33 +266,6 @@ func (h *home) predict(it *item, late bool) {
 	}
 	if sent {
 		h.batch.addPrediction(&record)
-	}
-}
-
-func (it *item) timeliness() alert.Timeliness {
-	switch {
-	case it.Moved:
-		return alert.Moved
-	case it.rebuilding:
-		return alert.Rebuilt
-	case it.stale:
-		return alert.Stale
-	}
-	return alert.Fresh
-}
-
-// takeDue runs a chunk of users whose deadlines had passed when Redis was asked.
-func (h *home) takeDue(c *chunk, users []*cached) {
-	for i := range c.items {
-		h.unpack(users[i])
-		if h.alerter.Due(c.items[i].User, &h.user, alert.Clock(c.due.Clock), (*alert.Clock)(h.state.Swept)) {
-			h.scratch = h.packer.Pack(h.scratch[:0], &h.user)
-			h.save(users[i], h.scratch)
-			users[i].visitor = h.user.Visitor()
-		}
-	}
-	if c.due.last {
-		h.state.Swept = new(c.due.Clock)
 	}
 }
 

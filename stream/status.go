@@ -20,6 +20,8 @@ type Status struct {
 	Counts     store.Counts      `json:"counts"`
 	Recent     RecentRecords     `json:"recent"`
 	Partitions []PartitionStatus `json:"partitions"`
+	// Stall is nil unless the feed has stalled.
+	Stall *StallStatus `json:"stall"`
 	// Warnings say what needs an operator.
 	Warnings []string `json:"warnings"`
 }
@@ -70,6 +72,7 @@ func ReadStatus(ctx context.Context, client *kafka.Client, st *store.Store, layo
 		}
 	}
 	s.warn(states)
+	s.noteStall(states)
 	return s, nil
 }
 

@@ -235,7 +235,7 @@ func (t *stepper) snapshot(now time.Time) store.PartitionState {
 	t.settle(now)
 	state := t.home.state
 	state.Cursors, state.Counts.Skipped = maps.Clone(state.Cursors), maps.Clone(state.Counts.Skipped)
-	state.Covered = slices.Clone(state.Covered)
+	state.Covered, state.Feed = slices.Clone(state.Covered), t.home.encodeFeed()
 	state.Types, state.Model, state.Updated = t.home.types.Len(), t.home.predictor.Version(), now.UTC()
 	state.Refusal, state.Retention = *t.session.processor.refusal.Load(), t.session.processor.retention.Load().Warning
 	return state

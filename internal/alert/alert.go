@@ -14,12 +14,14 @@ import (
 
 // Options shape the alerts that a query asks for.
 type Options struct {
-	// Cooldown is the least event time between two alerts of one watch for one user.
+	// Cooldown is the least event time between two alerts of one watch, or for one odd behaviour, for one user.
 	Cooldown time.Duration
 	// Grace is how long an event may take to reach Kafka, beyond what is usual, without its user being overdue.
 	Grace time.Duration
 	// MaxLag is the wait in Kafka past which events are a backlog, and alert no one.
 	MaxLag time.Duration
+	// MaxHold is how long a stall of part of the feed holds overdue alerts back. With 0, stalls are not looked for.
+	MaxHold time.Duration
 }
 
 // Asked reports whether a query asks for alerts of any kind.
@@ -40,16 +42,22 @@ const (
 	Watch    Kind = "watch"
 	Overdue  Kind = "overdue"
 	Deadline Kind = "deadline"
+	Odd      Kind = "odd"
+	Feed     Kind = "feed"
+	// Resolved is the notice that an overdue or feed alert has ended.
+	Resolved Kind = "resolved"
 )
 
 // Sink takes what an Alerter decides.
 type Sink interface {
-	// Raise takes an alert's JSON, and may keep it.
-	Raise(user string, kind Kind, record []byte)
-	// Withhold notes an alert that was not raised, since its moment had passed.
+	// Raise takes an alert's JSON, and may keep it. Records with the same key must stay in order.
+	Raise(key string, kind Kind, record []byte)
+	// Withhold notes an alert that was not raised, since its moment had passed or it is one of too many.
 	Withhold(kind Kind)
 	// Schedule sets when a user is next to be given to Due, or with nil that there is no such time.
 	Schedule(user string, due *event.Time)
+	// Count adds to the tally of the input log that carried a silent user's last event.
+	Count(log string, more Tally)
 }
 
 // Timeliness says how an event has reached the alerter.
@@ -70,6 +78,8 @@ const (
 type Alerter struct {
 	// Sink must be set before any use.
 	Sink Sink
+	// Verdict is what is known of the feed. With MaxHold, no overdue alert is raised until it allows.
+	Verdict Verdict
 
 	options Options
 	types   *event.Types
@@ -79,9 +89,11 @@ type Alerter struct {
 	watches, deadlineNames []watchName
 
 	// These are of the user in hand.
-	user          string
-	profile       *profile.Profile
-	state         state
+	user    string
+	profile *profile.Profile
+	state   state
+	// root, unless it is nil, is the time of the first in the chain of causes of their event.
+	root          *event.Time
 	kept          []watchState
 	keptDeadlines []deadlineState
 }
@@ -95,7 +107,7 @@ func New(options Options, query model.Query, limits event.Limits, types *event.T
 }
 
 func (a *Alerter) open(user string, p *profile.Profile) {
-	a.user, a.profile = user, p
+	a.user, a.profile, a.root = user, p, nil
 	a.state.unpack(p.Alerts)
 }
 
@@ -106,9 +118,14 @@ func (a *Alerter) Observe(p *profile.Profile, record *output.Record, timeliness 
 	a.open(record.Event.User, p)
 	defer a.close()
 	defer a.reschedule(a.state.next() != nil)
-	if !record.Late {
-		a.startSilence(record)
+	if record.Cause != nil {
+		a.root = &record.Cause.Root.Time
 	}
+	if !record.Late {
+		a.endSilence(&record.Event, timeliness)
+		a.startSilence(record, timeliness)
+	}
+	a.leaveOldIncident()
 	a.deadlines(record, timeliness)
 	if timeliness != Moved {
 		a.crossings(record, timeliness)
@@ -116,12 +133,12 @@ func (a *Alerter) Observe(p *profile.Profile, record *output.Record, timeliness 
 }
 
 // EndSilence takes a newest event that gets no prediction.
-func (a *Alerter) EndSilence(user string, p *profile.Profile) {
+func (a *Alerter) EndSilence(user string, p *profile.Profile, e *event.Event) {
 	if len(p.Alerts) > 0 {
 		a.open(user, p)
 		defer a.close()
 		defer a.reschedule(a.state.next() != nil)
-		a.state.prediction = a.state.prediction[:0]
+		a.endSilence(e, Stale)
 		a.state.deadlines = slices.DeleteFunc(a.state.deadlines, func(d deadlineState) bool { return !d.alerted })
 	}
 }
@@ -143,31 +160,46 @@ func (a *Alerter) Due(user string, p *profile.Profile, now Clock, previous *Cloc
 		return false
 	}
 	defer a.reschedule(true)
-	// An overdue alert alone needs no trace in the profile, since nothing schedules the user again before their next event.
 	overdue := a.overdue(now, previous)
-	if changed = a.deadlinesDue(now, previous) || overdue && len(a.state.deadlines) > 0; changed {
+	if changed = a.deadlinesDue(now, previous) || overdue; changed {
 		a.close()
 	}
 	return changed
 }
 
-// Clear drops all that is remembered of a user whose history is gone.
-func (a *Alerter) Clear(user string, p *profile.Profile) {
-	a.EndSilence(user, p)
+// Clear drops all that is remembered of a user whose history is gone. e is the event that moved it, or nil if the user is forgotten.
+func (a *Alerter) Clear(user string, p *profile.Profile, e *event.Event) {
+	a.EndSilence(user, p, e)
 	p.Alerts = p.Alerts[:0]
+}
+
+// beginRecord returns the members that every record starts with.
+func beginRecord(id string, kind Kind, incident string) []byte {
+	record := output.AppendString([]byte(`{"id":`), id)
+	record = output.AppendString(append(record, `,"kind":`...), string(kind))
+	return output.AppendString(append(record, `,"incident":`...), incident)
 }
 
 // begin returns the record of an alert on the user in hand, up to the inside of the member named for its kind.
 func (a *Alerter) begin(kind Kind, suffix string, prediction []byte, version int) []byte {
-	last := a.profile.Last()
-	record := output.AppendString([]byte(`{"id":`), string(prediction)+suffix)
-	record = output.AppendString(append(record, `,"kind":`...), string(kind))
+	id, last := string(prediction)+suffix, a.types.Event(a.user, a.profile.Last(), a.profile.Undated)
+	record := a.appendSource(beginRecord(id, kind, a.joinIncident(id)), prediction, &last, version)
+	return append(output.AppendString(append(record, ','), string(kind)), ':', '{')
+}
+
+func (a *Alerter) appendSource(record, prediction []byte, e *event.Event, version int) []byte {
 	record = output.AppendString(append(record, `,"prediction":`...), string(prediction))
 	record = output.AppendString(append(record, `,"user":`...), a.user)
-	record = output.AppendString(append(record, `,"type":`...), a.types.Name(last.Type))
-	record = output.AppendTime(append(record, `,"time":`...), last.Time, a.profile.Undated)
-	record = strconv.AppendInt(append(record, `,"model":`...), int64(version), 10)
-	return append(output.AppendString(append(record, ','), string(kind)), ':', '{')
+	record = output.AppendString(append(record, `,"type":`...), e.Type)
+	record = output.AppendTime(append(record, `,"time":`...), e.Time, e.Undated)
+	return strconv.AppendInt(append(record, `,"model":`...), int64(version), 10)
+}
+
+// appendResolved ends the notice that an alert is over, after some seconds.
+func appendResolved(record []byte, id string, kind Kind, seconds float64) []byte {
+	record = output.AppendString(append(record, `,"resolved":{"id":`...), id)
+	record = output.AppendString(append(record, `,"kind":`...), string(kind))
+	return append(output.AppendNumber(append(record, `,"seconds":`...), max(0, seconds)), '}', '}')
 }
 
 // raise ends a record that begin started.

@@ -13,8 +13,11 @@ import (
 //
 //	the number of watches, and for each its key (4 bytes), time (8 bytes) and whether it is above (1 byte)
 //	the id of the silence's prediction, and unless that is empty when it is overdue (8 bytes) and model
-//	if there are any, the number of --deadlines, and for each its key (4 bytes) and whether it has alerted (1 byte),
+//	if there are any, or more follows, the number of --deadlines, and for each its key (4 bytes) and whether it has alerted (1 byte),
 //	and if not when it is at risk and due (8 bytes each) and its chance (4 bytes); then their prediction's id and model
+//	if there is more, flags (1 byte) that say which of these parts follow:
+//	  the silence's phase (1 byte), and when it began and may first alert (8 bytes each)
+//	  the incident's id, and its time (8 bytes)
 //
 // Parts that are added go at the end, and are optional.
 type state struct {
@@ -25,16 +28,41 @@ type state struct {
 	prediction []byte
 	due        event.Time
 	model      int
+	// Once the silence has passed due, since is its start, and notBefore the earliest time for its alert.
+	phase            phase
+	since, notBefore event.Time
+	// recheck is when to look at a held silence again. It is not stored, since the schedule holds it.
+	recheck event.Time
 	// deadlines are those that have alerted or may yet, by the prediction of this id and version.
 	deadlines          []deadlineState
 	deadlinePrediction []byte
 	deadlineModel      int
+	// incident, unless empty, is that of the user's last alert, which was on an event at incidentAt.
+	incident   []byte
+	incidentAt event.Time
+}
+
+const (
+	hasPhase = 1 << iota
+	hasIncident
+)
+
+// parts returns the flags of the optional parts that hold something.
+func (s *state) parts() (flags byte) {
+	for i, has := range [...]bool{s.phase != expected, len(s.incident) > 0} {
+		if has {
+			flags |= 1 << i
+		}
+	}
+	return flags
 }
 
 // next returns the first time at which an alert is due, or nil.
 func (s *state) next() (due *event.Time) {
-	if len(s.prediction) > 0 {
-		due = &s.due
+	if len(s.prediction) > 0 && s.phase != alerted {
+		if due = &s.due; s.recheck != 0 {
+			due = &s.recheck
+		}
 	}
 	for i := range s.deadlines {
 		if d := &s.deadlines[i]; !d.alerted && (due == nil || d.atRisk < *due) {
@@ -54,7 +82,8 @@ type watchState struct {
 }
 
 func (s *state) pack(dst []byte) []byte {
-	if len(s.watches) == 0 && len(s.prediction) == 0 && len(s.deadlines) == 0 {
+	parts := s.parts()
+	if len(s.watches) == 0 && len(s.prediction) == 0 && len(s.deadlines) == 0 && parts == 0 {
 		return dst
 	}
 	dst = binary.AppendUvarint(dst, uint64(len(s.watches)))
@@ -67,7 +96,9 @@ func (s *state) pack(dst []byte) []byte {
 		dst = binary.AppendUvarint(binary.LittleEndian.AppendUint64(dst, uint64(s.due)), uint64(s.model))
 	}
 	if len(s.deadlines) == 0 {
-		return dst
+		if s.deadlinePrediction, s.deadlineModel = s.deadlinePrediction[:0], 0; parts == 0 {
+			return dst
+		}
 	}
 	dst = binary.AppendUvarint(dst, uint64(len(s.deadlines)))
 	for _, d := range s.deadlines {
@@ -79,12 +110,42 @@ func (s *state) pack(dst []byte) []byte {
 		dst = binary.LittleEndian.AppendUint32(dst, math.Float32bits(d.miss))
 	}
 	dst = append(binary.AppendUvarint(dst, uint64(len(s.deadlinePrediction))), s.deadlinePrediction...)
-	return binary.AppendUvarint(dst, uint64(s.deadlineModel))
+	if dst = binary.AppendUvarint(dst, uint64(s.deadlineModel)); parts == 0 {
+		return dst
+	}
+	return s.packParts(append(dst, parts), parts)
+}
+
+func appendTimes(dst []byte, times ...event.Time) []byte {
+	for _, t := range times {
+		dst = binary.LittleEndian.AppendUint64(dst, uint64(t))
+	}
+	return dst
+}
+
+func (s *state) packParts(dst []byte, parts byte) []byte {
+	if parts&hasPhase != 0 {
+		dst = appendTimes(append(dst, byte(s.phase)), s.since, s.notBefore)
+	}
+	if parts&hasIncident != 0 {
+		dst = appendTimes(append(binary.AppendUvarint(dst, uint64(len(s.incident))), s.incident...), s.incidentAt)
+	}
+	return dst
+}
+
+func (s *state) unpackParts(r *wire.Reader) {
+	parts := r.Byte()
+	if parts&hasPhase != 0 {
+		s.phase, s.since, s.notBefore = phase(r.Byte()), event.Time(r.Uint64()), event.Time(r.Uint64())
+	}
+	if parts&hasIncident != 0 {
+		s.incident, s.incidentAt = append(s.incident, r.Bytes()...), event.Time(r.Uint64())
+	}
 }
 
 // unpack takes a damaged state as none, which can repeat or miss one alert.
 func (s *state) unpack(data []byte) {
-	*s = state{watches: s.watches[:0], prediction: s.prediction[:0], deadlines: s.deadlines[:0], deadlinePrediction: s.deadlinePrediction[:0]}
+	*s = state{watches: s.watches[:0], prediction: s.prediction[:0], deadlines: s.deadlines[:0], deadlinePrediction: s.deadlinePrediction[:0], incident: s.incident[:0]}
 	if len(data) == 0 {
 		return
 	}
@@ -104,6 +165,9 @@ func (s *state) unpack(data []byte) {
 			s.deadlines = append(s.deadlines, d)
 		}
 		s.deadlinePrediction, s.deadlineModel = append(s.deadlinePrediction, r.Bytes()...), int(r.Uvarint())
+	}
+	if r.More() {
+		s.unpackParts(&r)
 	}
 	if r.Failed() {
 		s.unpack(nil)

@@ -84,8 +84,10 @@ func processingRows(s stream.Status) [][]string {
 	for _, reason := range slices.Sorted(maps.Keys(c.Skipped)) {
 		rows = append(rows, []string{"Skipped", display.Count(c.Skipped[reason]) + " as " + reason})
 	}
-	if c.WatchAlerts+c.OverdueAlerts+c.DeadlineAlerts+c.StaleAlerts > 0 {
-		rows = append(rows, []string{"Alerts", fmt.Sprintf("%s watch, %s overdue, %s deadline, %s withheld on a backlog", display.Count(c.WatchAlerts), display.Count(c.OverdueAlerts), display.Count(c.DeadlineAlerts), display.Count(c.StaleAlerts))})
+	if c.WatchAlerts+c.OverdueAlerts+c.DeadlineAlerts+c.OddAlerts+c.FeedAlerts+c.StaleAlerts > 0 {
+		rows = append(rows, []string{"Alerts", fmt.Sprintf("%s watch, %s overdue, %s deadline, %s odd, %s feed; %s resolved, %s withheld",
+			display.Count(c.WatchAlerts), display.Count(c.OverdueAlerts), display.Count(c.DeadlineAlerts), display.Count(c.OddAlerts),
+			display.Count(c.FeedAlerts), display.Count(c.ResolvedAlerts), display.Count(c.StaleAlerts))})
 	}
 	if c.Backfilled > 0 {
 		rows = append(rows, []string{"Backfilled", display.Count(c.Backfilled) + " events"})

@@ -13,6 +13,7 @@ func (s *Service) declareAlerts() []Setting {
 		key("alerts.cooldown", &s.Alerts.Cooldown, time.Hour, "The least event time between two alerts of one watch for one user.").flag("cooldown"),
 		key("alerts.grace", &s.Alerts.Grace, 5*time.Second, "How long an overdue alert waits for an event that is still on its way to Kafka."),
 		key("alerts.max_lag", &s.Alerts.MaxLag, time.Minute, "The wait in Kafka past which events are a backlog, and raise no alert."),
+		key("alerts.max_hold", &s.Alerts.MaxHold, 15*time.Minute, "How long a stall of part of the feed holds back its users' overdue alerts. 0 turns feed alerts off, and holds nothing back."),
 	}
 }
 
@@ -26,6 +27,8 @@ func (s *Service) checkAlerts() error {
 		return errors.New("alerts.overdue must be a quantile above 0 and below 1, such as 0.99; or 0 for no overdue alerts")
 	case s.Alerts.Cooldown < 0 || s.Alerts.Grace < 0 || s.Alerts.Grace > 7*day:
 		return errors.New("alerts.cooldown must not be negative, and alerts.grace must be from 0 to 7 days")
+	case s.Alerts.MaxHold < 0:
+		return errors.New("alerts.max_hold must not be negative")
 	case s.Alerts.MaxLag < 2*time.Second:
 		return errors.New("alerts.max_lag must be 2s or more")
 	case s.Kafka.Alerts == "":

@@ -107,6 +107,9 @@ func (m *Metrics) Batch(b *stream.BatchReport) {
 	m.alerts.WithLabelValues("watch").Add(float64(b.Counts.WatchAlerts))
 	m.alerts.WithLabelValues("deadline").Add(float64(b.Counts.DeadlineAlerts))
 	m.alerts.WithLabelValues("overdue").Add(float64(b.Counts.OverdueAlerts))
+	m.alerts.WithLabelValues("odd").Add(float64(b.Counts.OddAlerts))
+	m.alerts.WithLabelValues("feed").Add(float64(b.Counts.FeedAlerts))
+	m.alerts.WithLabelValues("resolved").Add(float64(b.Counts.ResolvedAlerts))
 	if b.Took > 0 {
 		m.batches.Observe(b.Took.Seconds())
 	}

@@ -137,7 +137,7 @@ func testAnswers(t *testing.T, s *site) {
 		counts = must(s.Status(t.Context())).Counts
 		return counts.WatchAlerts > 0 && counts.OverdueAlerts > 0
 	})
-	described.checkRecords(t, "alert", s.run("tail", "--from-start", "--alerts", "--count", fmt.Sprint(counts.WatchAlerts+counts.OverdueAlerts)))
+	described.checkRecords(t, "alert", s.run("tail", "--from-start", "--alerts", "--count", fmt.Sprint(counts.WatchAlerts+counts.OverdueAlerts+counts.FeedAlerts+counts.ResolvedAlerts)))
 }
 
 func testCommandsAgree(t *testing.T, s *site) {

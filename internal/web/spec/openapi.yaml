@@ -422,6 +422,16 @@ components:
       properties:
         lag: {type: [integer, "null"], description: Records yet to be applied. Null without Kafka.}
         rate: {type: number, description: Predictions per second.}
+        stall:
+          type: [object, "null"]
+          description: A stall of the feed that has not ended.
+          required: [incident, since, seconds, users, partitions]
+          properties:
+            incident: {type: string, description: The id of its alert.}
+            since: {type: string, format: date-time}
+            seconds: {type: number}
+            users: {$ref: "#/components/schemas/Count"}
+            partitions: {type: array, items: {type: string}, description: "The input's that bring nothing, unless that is all of them."}
         counts:
           type: object
           required: [records, rejected, predicted, late, skipped]
