@@ -176,3 +176,22 @@ func (*Field) Number(a event.Attribute) (float64, bool) {
 	}
 	return a.Value(), true
 }
+
+// AttributeGain says what one attribute adds to a model's held-out log-likelihood, given all its other inputs.
+type AttributeGain struct {
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+	// Gain is in nats per event, and Error is its standard error.
+	Gain  float64 `json:"gain"`
+	Error float64 `json:"error"`
+	// Used is false if the gain was so doubtful that the model does without the attribute.
+	Used bool `json:"used"`
+}
+
+// AttributeGains returns those of a model, which are none unless its family reads attributes.
+func AttributeGains(m Model) []AttributeGain {
+	if reader, ok := m.(interface{ AttributeGains() []AttributeGain }); ok {
+		return reader.AttributeGains()
+	}
+	return nil
+}

@@ -102,6 +102,9 @@ func (v *Vocabulary) Name(row int) string {
 	return v.named.Name(event.Type(row))
 }
 
+// Names returns the label of every row.
+func (v *Vocabulary) Names() []string { return append(slices.Clone(v.named.Names()), OtherName) }
+
 // Row returns the row of a type name, which is Other if it has none.
 func (v *Vocabulary) Row(name string) int {
 	if row, ok := v.named.Lookup(name); ok {

@@ -13,20 +13,18 @@ def prediction(rig: Rig) -> Iterator[Table]:
     """From a history to a full prediction, beside EasyTPP's networks."""
 
     def one_round() -> dict[str, float]:
-        ours = rig.go_benchmark("model/families", "^BenchmarkPrediction$/(abridged|whole)/types=22$", BRIEFLY)
+        ours = rig.go_benchmark("model/families", "^BenchmarkPrediction$/attention/types=(22|256)$", BRIEFLY)
         peers = rig.peer("predict.py").figures() if rig.peers else {}
-        return peers | {name: ours[f"Prediction/{name}/types=22 ns/op"] / 1000 for name in ("abridged", "whole")}
+        return peers | {types: ours[f"Prediction/attention/types={types} ns/op"] / 1000 for types in ("22", "256")}
 
     found = repeat(rig.rounds, one_round)
-    table = Table(
-        ["Model", "µs, one at a time", "µs, at its best batch size", "nextwhen's speed against that: abridged", "Whole"]
-    )
-    table.add("nextwhen, on abridged histories", Figure(found["abridged"]), "", "", "")
-    table.add("nextwhen, on whole histories", Figure(found["whole"]), "", "", "")
+    table = Table(["Model", "µs, one at a time", "µs, at its best batch size", "Times nextwhen's time"])
+    table.add("nextwhen", Figure(found["22"]), "", "")
+    table.add("nextwhen, at 256 types", Figure(found["256"]), "", ratio(found["256"], found["22"], ("≤", 3)))
     for name, least in PEER_TARGETS.items() if rig.peers else ():
         batched = found[f"{name} batched"]
-        speeds = (ratio(batched, found[ours], ("≥", least) if least else None) for ours in ("abridged", "whole"))
-        table.add(name, Figure(found[f"{name} single"]), Figure(batched), *speeds)
+        slower = ratio(batched, found["22"], ("≥", least) if least else None)
+        table.add(name, Figure(found[f"{name} single"]), Figure(batched), slower)
     yield table
 
 
@@ -47,5 +45,5 @@ def ratios(rig: Rig) -> Iterator[Table]:
         worst = min((share for key, share in products.items() if f"/{vectors}/" in key), key=lambda share: share.median)
         table.add(f"The worst matrix product of a prediction, against the core's peak, with {vectors}", worst)
     table.add("CPU of `predict` on 300,000 events, against `markov`", ratio(found["attention"], found["markov"], ("≤", 5)))
-    table.add("Training with the search for θ, against a fixed mask", Figure(found["Bilevel ×fixed"], "×", ("≤", 1.3)))
+    table.add("Training with the search for θ, against a fixed mask", Figure(found["Bilevel ×fixed"], "×", ("≤", 1.15)))
     yield table

@@ -31,7 +31,7 @@ func TestWrongInputFlagsAreWrongUsage(t *testing.T) {
 
 func TestABadRowStopsACommandUnlessSkipped(t *testing.T) {
 	events := succeed(t, "simulate", "--users", "30", "--events", "20")
-	file, model := writeTemp(t, "events.csv", events+"late,view,soon\n"), writeTemp(t, "model", "")
+	file, model := writeTemp(t, "events.csv", events+"late,view,soon,,\n"), writeTemp(t, "model", "")
 	refuses(t, 1, `events.csv:602: time "soon"`, "train", file, "-o", model, "--family", "markov")
 	r := run(t, "", "train", file, "-o", model, "--family", "markov", "--skip-bad", "--max-events", "500")
 	if r.status != 0 || !strings.Contains(r.stderr, "Bad rows skipped: 1.") || !strings.Contains(r.stderr, "kept a sample") {

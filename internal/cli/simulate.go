@@ -47,7 +47,7 @@ func (a *app) simulateCommand() *cobra.Command {
 		Short: "Draw events from a known process or a model",
 		Long: `Draws events, in time order, that the other commands read without flags.
 
-  shop          eight types of a small shop; the default
+  shop          eight types of a small shop, with an amount and a stock; the default
   customers     two years of purchases, with an amount and a channel
   tickets       two years of a help desk, with a priority and a team
   planted       a random graph on --types types, with some inhibiting edges
@@ -149,7 +149,7 @@ func (a *app) chooseProcess(s *simulation, flags *pflag.FlagSet, args []string) 
 			return nil, err
 		}
 	case name == "shop":
-		process, changed = sim.Shop(), sim.ChangedShop()
+		process, changed = sim.Stocked(sim.Shop()), sim.Stocked(sim.ChangedShop())
 	case name == "customers":
 		process = s.overYears(sim.Customers(), flags)
 	case name == "tickets":

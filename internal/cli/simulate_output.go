@@ -51,8 +51,8 @@ func (a *app) writeSimulation(ctx context.Context, s *simulation, process sim.Pr
 func eventWriter(w io.Writer, format string, process sim.Process) simulationWriter {
 	if format == "csv" {
 		var fields []string
-		if life, ok := process.(*sim.Life); ok {
-			fields = life.Fields
+		if marked, ok := process.(interface{ Fields() []string }); ok {
+			fields = marked.Fields()
 		}
 		return csvEventWriter(w, fields, func(row []string, e sim.Event) []string {
 			cells := make([]string, len(fields))

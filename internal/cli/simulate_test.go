@@ -28,7 +28,7 @@ func TestSimulateWritesEventsGraphsAndIntensities(t *testing.T) {
 		t.Error("the events do not follow the seed alone")
 	}
 	rows, rated := csvRows(t, events), csvRows(t, readFile(t, rates))
-	if len(rows) != 101 || !slices.EqualFunc(rows, rated, func(a, b []string) bool { return slices.Equal(a, b[:3]) }) {
+	if len(rows) != 101 || !slices.EqualFunc(rows, rated, func(a, b []string) bool { return slices.Equal(a[:3], b[:3]) }) {
 		t.Fatalf("%d rows of events do not match %d of intensities", len(rows), len(rated))
 	}
 	if column := slices.Index(rated[0], "intensity:search"); rated[1][column] != "0.035" {

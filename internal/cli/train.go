@@ -57,6 +57,8 @@ type training struct {
 	ScoredOn string `json:"scored_on"`
 	// Omitted lists the spans of time that were left out.
 	Omitted []online.Omission `json:"omitted,omitempty"`
+	// Attributes says what each gains for the next event.
+	Attributes []model.AttributeGain `json:"attributes,omitempty"`
 	report.Comparison
 }
 
@@ -92,6 +94,7 @@ func (a *app) train(ctx context.Context, files, dev []string, output string) err
 	result := training{
 		Model: output, Choice: snapshot.Origin.Choice, Types: snapshot.Model.Domain().Vocabulary.Other(), Trained: snapshot.Origin.Events,
 		Tick: options.Observation.Tick, Seconds: time.Since(started).Seconds(), ScoredOn: "unused", Omitted: trained.Omitted,
+		Attributes: model.AttributeGains(snapshot.Model),
 	}
 	scored := trained.Gate
 	if scored.Events() == 0 {
@@ -143,5 +146,8 @@ func (a *app) printTraining(t *training, vocabulary *model.Vocabulary) error {
 	} else {
 		fmt.Fprintf(a.stdout, "\nScores on the %s held-out events that guided training, so a little flattering.\nFor fair ones, run 'nextwhen evaluate' on another file.\n\n", display.Count(t.Events))
 	}
-	return t.WriteTable(a.stdout)
+	if err := t.WriteTable(a.stdout); err != nil {
+		return err
+	}
+	return report.WriteGains(a.stdout, t.Attributes)
 }

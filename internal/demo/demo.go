@@ -104,9 +104,9 @@ func settings(given *config.Config, dir string) *config.Config {
 
 func sendTraffic(ctx context.Context, s *service.Service, began time.Time, changeAt time.Duration) error {
 	sender := stream.NewSender(s.Kafka, s.Config.Kafka.Layout.Events[0])
-	for e := range sim.Events(sim.Shop(), sim.Options{
+	for e := range sim.Events(sim.Stocked(sim.Shop()), sim.Options{
 		Users: shoppers, Start: event.FromTime(began.Add(-headStart)), Tick: time.Millisecond,
-		Change: sim.ChangedShop(), ChangeAt: headStart + changeAt, Seed: s.Config.Model.Seed,
+		Change: sim.Stocked(sim.ChangedShop()), ChangeAt: headStart + changeAt, Seed: s.Config.Model.Seed,
 	}) {
 		due := e.Time.UTC().Truncate(sendEvery).Add(sendEvery)
 		if err := errors.Join(sender.WaitUntil(ctx, due), sender.Send(ctx, ingest.Event{Event: e.Event}), ctx.Err()); err != nil {

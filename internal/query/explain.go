@@ -10,29 +10,47 @@ import (
 	"github.com/nextwhen/nextwhen/model"
 )
 
-// Explanation says which past events moved the prediction of one type.
+// Explanation says which past events and attributes moved the prediction of one type.
 type Explanation struct {
 	Heading
 	Type string `json:"type"`
 	// P is the chance that Type comes next, and Intensity its rate per second.
 	P         Number `json:"p"`
 	Intensity Number `json:"intensity"`
-	// Events holds those that the model reads, by falling size of Change.
-	Events []Influence `json:"events"`
+	// Events holds the recent ones, and Attributes those that the model uses and the user has. Both go by falling size of Change.
+	Events     []Influence          `json:"events"`
+	Attributes []AttributeInfluence `json:"attributes,omitempty"`
 }
 
-// Influence compares a prediction with the one that leaves an event out. It is unknown for a user's only event.
+// Effect compares a prediction with one that leaves something out.
+type Effect struct {
+	// Change is P less what it would be without.
+	Change Number `json:"change"`
+	// Lift is the intensity over what it would be without.
+	Lift Number `json:"lift"`
+}
+
+func (e Effect) bySize(other Effect) int {
+	return cmp.Compare(max(other.Change, -other.Change), max(e.Change, -e.Change))
+}
+
+// Influence is the effect of an event. It is unknown for a user's only event.
 type Influence struct {
 	Event
-	// Change is P less what it would be without the event.
-	Change Number `json:"change"`
-	// Lift is the intensity over what it would be without the event.
-	Lift Number `json:"lift"`
-	// Hidden marks an event whose type the mask hides from Type. Its time still counts, and so does its effect on rival types.
+	Effect
+	// Hidden marks an event whose type the mask hides from Type. Its time and attributes still count, and so does its effect on rival types.
 	Hidden bool `json:"hidden"`
 }
 
-// Explain leaves out each event in turn. An empty name means the likeliest next type.
+// AttributeInfluence is the effect of knowing an attribute, on any of the user's events.
+type AttributeInfluence struct {
+	Name string `json:"name"`
+	// Value is the one in force, as text.
+	Value string `json:"value"`
+	Effect
+}
+
+// Explain leaves out each event and attribute in turn. An empty name means the likeliest next type.
 func (s *Subject) Explain(ctx context.Context, name string) (*Explanation, error) {
 	snapshot, err := s.model()
 	if err != nil {
@@ -40,6 +58,7 @@ func (s *Subject) Explain(ctx context.Context, name string) (*Explanation, error
 	}
 	oracle, vocabulary := snapshot.NewOracle(s.Types, model.Query{}), snapshot.Model.Domain().Vocabulary
 	h := s.History.Newest(snapshot.Limits.Events)
+	h.Summarise()
 	row := model.Likeliest(nil, oracle.Forecast(&h).Next(s.silence())[:vocabulary.Shown()], 1)[0].Row
 	if name != "" {
 		if row, err = rowOf(vocabulary, name); err != nil {
@@ -56,19 +75,45 @@ func (s *Subject) Explain(ctx context.Context, name string) (*Explanation, error
 	}
 	x := &Explanation{Heading: s.heading(), Type: vocabulary.Name(row)}
 	x.P, x.Intensity = measure(&h)
-	hidden, without := hiddenFrom(snapshot.Model.Graph(), row), event.History{Dropped: h.Dropped, Before: h.Before}
+	against := func(without *event.History) Effect {
+		p, intensity := measure(without)
+		return Effect{Change: x.P - p, Lift: x.Intensity / intensity}
+	}
+	hidden, without := hiddenFrom(snapshot.Model.Graph(), row), event.History{Dropped: h.Dropped, Before: h.Before, Summary: h.Summary}
 	for i, e := range slices.Backward(h.Entries) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 		without.Entries = append(append(without.Entries[:0], h.Entries[:i]...), h.Entries[i+1:]...)
-		p, intensity := measure(&without)
-		x.Events = append(x.Events, Influence{
-			Event: s.event(e), Change: x.P - p, Lift: x.Intensity / intensity, Hidden: hidden[vocabulary.Row(s.Types.Name(e.Type))],
-		})
+		x.Events = append(x.Events, Influence{Event: s.event(e), Effect: against(&without), Hidden: hidden[vocabulary.Row(s.Types.Name(e.Type))]})
 	}
-	slices.SortStableFunc(x.Events, func(a, b Influence) int { return cmp.Compare(max(b.Change, -b.Change), max(a.Change, -a.Change)) })
+	for _, a := range model.AttributeGains(snapshot.Model) {
+		var value [1]event.Attribute
+		if h.InForce(value[:], []string{a.Name}); a.Used && value[0] != (event.Attribute{}) {
+			x.Attributes = append(x.Attributes, AttributeInfluence{Name: a.Name, Value: value[0].Text(), Effect: against(withoutAttribute(h, value[0]))})
+		}
+	}
+	slices.SortStableFunc(x.Events, func(a, b Influence) int { return a.bySize(b.Effect) })
+	slices.SortStableFunc(x.Attributes, func(a, b AttributeInfluence) int { return a.bySize(b.Effect) })
 	return x, nil
+}
+
+// withoutAttribute returns a copy of a history that never had any value of an attribute.
+func withoutAttribute(h event.History, of event.Attribute) *event.History {
+	named := func(a event.Attribute) bool { return a.Name() == of.Name() }
+	h.Entries = slices.Clone(h.Entries)
+	for i, e := range h.Entries {
+		others := event.Attributes(slices.DeleteFunc(slices.Clone(e.Attributes.All()), named))
+		h.Entries[i].Attributes = &others
+	}
+	if h.Summarise(); h.Summary == nil {
+		return &h
+	}
+	h.Summary.Attributes = slices.DeleteFunc(h.Summary.Attributes, func(a event.AttributeSummary) bool { return named(a.Attribute) })
+	for i := 0; i < len(h.Summary.Types) && of.Kind() == event.Amount; i++ {
+		h.Summary.Types[i].Amount = 0
+	}
+	return &h
 }
 
 // hiddenFrom returns the causes that a mask closes to an effect.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/nextwhen/nextwhen/internal/display"
 	"github.com/nextwhen/nextwhen/model"
@@ -115,10 +116,28 @@ func due(d model.Due) string {
 	return "unknown"
 }
 
+func (x *Explanation) writeAttributes(w io.Writer) error {
+	if len(x.Attributes) == 0 {
+		return nil
+	}
+	rows := [][]string{{"attribute", "is", "moves the chance by", "and the intensity by"}}
+	for _, a := range x.Attributes {
+		rows = append(rows, append([]string{a.Name, a.Value}, a.cells()...))
+	}
+	return section(w, rows)
+}
+
+func (e Effect) cells() []string {
+	return []string{fmt.Sprintf("%+.3g points", 100*e.Change), fmt.Sprintf("×%.3g", e.Lift)}
+}
+
 // WriteText writes the answer for a terminal.
 func (x *Explanation) WriteText(w io.Writer) error {
 	x.writeText(w)
 	fmt.Fprintf(w, "%s comes next with a chance of %s; its intensity is %s.\n", display.Text(x.Type), chance(float64(x.P)), rate(float64(x.Intensity)))
+	if err := x.writeAttributes(w); err != nil {
+		return err
+	}
 	if len(x.Events) == 1 {
 		_, err := fmt.Fprintf(w, "That rests on their only event, %s, which cannot be left out.\n", display.Text(x.Events[0].Type))
 		return err
@@ -130,7 +149,7 @@ func (x *Explanation) WriteText(w io.Writer) error {
 			slight++
 			continue
 		}
-		row := []string{e.Type, display.Seconds(e.Age), fmt.Sprintf("%+.3g points", 100*e.Change), fmt.Sprintf("×%.3g", e.Lift), ""}
+		row := slices.Concat([]string{e.Type, display.Seconds(e.Age)}, e.cells(), []string{""})
 		if e.Hidden {
 			row[4] = "its type is hidden by the mask"
 		}

@@ -1,5 +1,5 @@
 // Package attention is the default family: one layer of attention over a user's
-// recent events, in which each type sees only the causes that the graph opens,
+// profile, in which each type sees only the causes that the graph opens,
 // and a head that gives each type a rate in each bin of a learned clock.
 //
 // Every path from an event's type passes through the mask, so the mask means
@@ -11,7 +11,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
 
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/bilevel"
@@ -23,7 +22,23 @@ import (
 const Family = "attention"
 
 // Model is a trained attention network with its mask.
-type Model struct{ *neural.Model }
+type Model struct {
+	*neural.Model
+	form form
+}
+
+// form says which network some weights are for.
+type form struct {
+	// Shape is nil for the network of formats 1 and 2.
+	Shape *shape `json:"shape,omitempty"`
+	// Abridged is only ever set in format 2.
+	Abridged bool `json:"abridged,omitempty"`
+}
+
+type parameters struct {
+	form
+	neural.Parameters
+}
 
 // Fit trains a network and its graph. The generator is logit unless options name another.
 func Fit(ctx context.Context, job model.Job, options bilevel.Options) (*Model, error) {
@@ -32,43 +47,54 @@ func Fit(ctx context.Context, job model.Job, options bilevel.Options) (*Model, e
 		warm = earlier.Model
 	}
 	options.Generator = cmp.Or(options.Generator, theta.Logit)
-	m, err := neural.Fit(ctx, job, build, warm, options)
+	var f form
+	m, err := neural.Fit(ctx, job, func(frame *neural.Frame) neural.Network {
+		f.Shape = fitShape(job.Lower, frame.Domain.Vocabulary)
+		return newNetwork(frame, f.Shape)
+	}, warm, options)
 	if err != nil {
 		return nil, err
 	}
-	return &Model{m}, nil
+	return &Model{m, f}, nil
 }
 
 // Family implements model.Model.
 func (*Model) Family() string { return Family }
 
 // MarshalJSON implements json.Marshaler.
-func (m *Model) MarshalJSON() ([]byte, error) { return json.Marshal(m.Parameters()) }
+func (m *Model) MarshalJSON() ([]byte, error) {
+	return json.Marshal(parameters{m.form, m.Parameters()})
+}
 
 // Decode reads and checks a model's JSON.
 func Decode(data []byte) (*Model, error) {
-	var p neural.Parameters
+	var p parameters
 	if err := json.Unmarshal(data, &p); err != nil {
 		return nil, err
 	}
-	if p.Domain.Validate() == nil {
-		p.Weights = upgrade(p.Weights, p.Domain)
+	if err := p.Domain.Validate(); err != nil {
+		return nil, err
 	}
-	m, err := neural.Restore(p, build)
+	build := func(frame *neural.Frame) neural.Network { return newNetwork(frame, p.Shape) }
+	if p.Shape == nil {
+		p.Weights = upgradeFormat1(p.Weights, p.Domain)
+		build = func(frame *neural.Frame) neural.Network { return newFormat2(frame, p.Abridged) }
+	} else if err := p.Shape.validate(p.Domain.Vocabulary.Rows()); err != nil {
+		return nil, err
+	}
+	m, err := neural.Restore(p.Parameters, build)
 	if err != nil {
 		return nil, err
 	}
-	return &Model{m}, nil
+	return &Model{m, p.form}, nil
 }
 
-// upgrade gives weights of format 1 zeros for the parts that its tokens lacked, so that they predict the same.
-func upgrade(weights model.Floats, domain model.Domain) model.Floats {
-	n := newNetwork(&neural.Frame{Domain: domain})
-	at := int(n.firstEarlier) * width
-	if lacking := n.tokensSize - at; len(weights)+lacking == n.layout.Size {
-		return slices.Insert(weights, at, make(model.Floats, lacking)...)
+// AttributeGains serves model.AttributeGains.
+func (m *Model) AttributeGains() []model.AttributeGain {
+	var gains []model.AttributeGain
+	for i, input := range m.Parameters().Inputs {
+		field := m.form.Shape.Attributes[i].Field
+		gains = append(gains, model.AttributeGain{Name: field.Name, Kind: field.Kind.String(), Gain: input.Gain, Error: input.Error, Used: input.Used})
 	}
-	return weights
+	return gains
 }
-
-func build(frame *neural.Frame) neural.Network { return newNetwork(frame) }

@@ -1,47 +1,47 @@
 package attention
 
 import (
-	"slices"
-
 	"github.com/nextwhen/nextwhen/model/internal/fused"
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
-	"github.com/nextwhen/nextwhen/model/internal/ruler"
 )
 
-// embed gives each token its vector:
+// embed gives each token its vector. The sum is over the older events that share it, and fills its second half:
 //
-//	x_j = silu(E[type] + P[lag] + C[earlier] + A·hat(age) + R·hat(gap before) + S·hat(recurrence))
+//	x_j = ramp(E[type] + P[lag] + C[earlier] + A·hat(age) + R·hat(gap before) + S·hat(recurrence) + amounts + Σ (P′[lag] + A′[age]))
 type embed struct {
 	*batch
-	slope []float32
-	terms []kernel.Term
+	slope, zeros []float32
+	// added holds what each older event adds.
+	added kernel.Matrix
 }
 
 func newEmbed(b *batch) *embed {
-	return &embed{batch: b, slope: kernel.Alloc(len(b.tokens) * width)}
+	return &embed{batch: b, slope: kernel.Alloc(b.maxTokens * width), zeros: kernel.Alloc(b.maxTokens * width), added: kernel.NewMatrix(cap(b.owners), headWidth)}
 }
 
 func (s *embed) Shape() fused.Shape {
-	return fused.Shape{Name: "embed", Weights: s.tokensSize, Out: len(s.slope)}
+	return fused.Shape{Name: "embed", Weights: s.embedSize, Out: len(s.slope)}
 }
 
-func tokenRows(values []float32) kernel.Matrix { return kernel.Matrix{Data: values, Stride: width} }
+// wide views values as rows of a token's width.
+func wide(values []float32) kernel.Matrix { return kernel.Matrix{Data: values, Stride: width} }
 
 func (s *embed) Forward(x *fused.Values) {
-	kernel.Embed(x.Out, s.kept(s.slope, x.Out), s.types.In(x.Weights).Data, s.tokens[:s.Tokens])
+	out := x.Out[:len(s.tokens)*width]
+	kernel.Gather(wide(out), wide(x.Weights), s.terms[:len(s.tokens)*s.perToken], s.perToken, width)
+	if len(s.owners) > 0 {
+		kernel.Gather(s.added, s.older.In(x.Weights), s.olderTerms[:2*len(s.owners)], 2, headWidth)
+		kernel.Scatter(wide(out).At(0, width-headWidth), s.added, s.owners, 1, headWidth)
+	}
+	kernel.Ramp(out, s.kept(s.slope, out), out, s.zeros, s.zeros)
 }
 
 func (s *embed) Backward(_, dx *fused.Values) {
-	const perToken = 9
-	count, dOut := s.Tokens, tokenRows(dx.Out)
-	s.terms = slices.Grow(s.terms[:0], count*perToken)[:count*perToken]
-	for j := range count {
-		t, terms := &s.tokens[j], (*[perToken]kernel.Term)(s.terms[j*perToken:])
-		terms[0], terms[1], terms[2] = kernel.Whole(t.Cause), kernel.Whole(t.Lag), kernel.Whole(t.Earlier)
-		terms[3], terms[4] = ruler.Hats(t.Age)
-		terms[5], terms[6] = ruler.Hats(t.Gap)
-		terms[7], terms[8] = ruler.Hats(t.Recurrence)
+	dOut := wide(dx.Out)
+	kernel.Mul(dOut, dOut, wide(s.slope), len(s.tokens), width)
+	kernel.Scatter(wide(dx.Weights), dOut, s.terms[:len(s.tokens)*s.perToken], s.perToken, width)
+	if len(s.owners) > 0 {
+		kernel.Gather(s.added, dOut.At(0, width-headWidth), s.owners, 1, headWidth)
+		kernel.Scatter(s.older.In(dx.Weights), s.added, s.olderTerms[:2*len(s.owners)], 2, headWidth)
 	}
-	kernel.Mul(dOut, dOut, tokenRows(s.slope), count, width)
-	kernel.Scatter(s.types.In(dx.Weights), dOut, s.terms, perToken, width)
 }

@@ -1,110 +1,150 @@
 package attention
 
 import (
-	"github.com/nextwhen/nextwhen/model/internal/attend"
 	"github.com/nextwhen/nextwhen/model/internal/fused"
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
 	"github.com/nextwhen/nextwhen/model/internal/neural"
 )
 
-// rateLimit clamps the logarithm of a rate.
-const rateLimit = 30
-
-// head turns each effect's summary h_u into its rate in each bin of the clock.
-// The newest types reach it directly, which frees attention to look further back:
+// head gives each effect its rate in each bin of the clock. The newest types
+// reach it directly, which frees attention to look further back:
 //
-//	mixed_u = W₁·h_u + context + Σ_{newest j} G[type_j, u]·N_j[type_j]
-//	rate_u  = exp(W₂·silu((1 + g_u)∘mixed_u + c_u) + W₃·votes_u + d_u)
+//	mixed_u = W₁·[h_u, ln(m_u)/2] + context + Σ_{newest j} G[type_j, u]·N_j[type_j]
+//	rate_u  = exp(W₂·ramp((1 + g_u)∘mixed_u + c_u) + W₃·votes_u + context′ + d_u)
+//
+// Only main effects have the term in W₂.
 type head struct {
 	*batch
-	// contexts has a row for each history, and the others for each history and effect.
-	contexts, mixed, layer, slope []float32
-	dLayer, mixT, outT, voteOutT  kernel.Matrix
-	newestEdges, newestRows       kernel.Matrix
-	dEdges                        []float32
+	// contexts has a row for each history, and the next four for each history and main effect.
+	contexts, mixed, layer, slope, logits kernel.Matrix
+	// massMixer and voteMixer are what multiplies one history's log masses and votes, with their rows from head.
+	massMixer, voteMixer kernel.Matrix
+	main                 []kernel.Term
+	mixT, outT           kernel.Matrix
 }
 
 func newHead(b *batch) *head {
-	all := b.capacity * b.rows * hidden
-	return &head{
-		batch: b, contexts: kernel.Alloc(b.capacity * hidden), mixed: kernel.Alloc(all), layer: kernel.Alloc(all), slope: kernel.Alloc(all),
-		dLayer: kernel.NewMatrix(b.rows, hidden), mixT: kernel.NewMatrix(hidden, summaryStride), outT: kernel.NewMatrix(neural.Bins, hidden),
-		voteOutT: kernel.NewMatrix(neural.Bins, kernel.Lanes), dEdges: kernel.Alloc(b.pad),
-		newestEdges: kernel.NewMatrix(newestTypes, b.pad), newestRows: kernel.NewMatrix(newestTypes, hidden),
+	all, hidden := b.capacity*b.mains, b.hidden
+	s := &head{
+		batch: b, contexts: kernel.NewMatrix(b.capacity, b.contextWidth), mixed: kernel.NewMatrix(all, hidden), logits: kernel.NewMatrix(all, neural.Bins),
+		massMixer: kernel.NewMatrix(massRows, hidden), voteMixer: kernel.NewMatrix(voteRows, neural.Bins),
 	}
+	if s.layer, s.slope = s.mixed, s.mixed; b.learning {
+		s.layer, s.slope = kernel.NewMatrix(all, hidden), kernel.NewMatrix(all, hidden)
+		s.mixT, s.outT = kernel.NewMatrix(hidden, width), kernel.NewMatrix(neural.Bins, hidden)
+	}
+	for _, row := range b.shape.Main {
+		s.main = append(s.main, kernel.Whole(row))
+	}
+	return s
 }
 
 func (s *head) Shape() fused.Shape {
 	return fused.Shape{Name: "head", Weights: s.headSize, Out: s.capacity * s.rows * neural.Bins, Masked: true}
 }
 
-func (s *head) newestOf(site attend.Site) []kernel.Token {
-	return s.tokensOf(site)[:min(site.Tokens, newestTypes)]
+func (s *head) Prepare(x *fused.Values) {
+	copy(s.massMixer.Data, s.massMix.In(x.Weights).Data[:s.massMix.Size()])
+	copy(s.voteMixer.Data, s.voteOut.In(x.Weights).Data[:s.voteOut.Size()])
+	for slot := range s.capacity {
+		_, _, votes := s.attended(x.In, slot)
+		kernel.Fill(votes.Row(voteKinds, s.rows), 1)
+	}
 }
 
-func (s *head) votesOf(site attend.Site, summaries []float32) kernel.Matrix {
-	return s.rowsOf(site, summaries, summaryStride).At(0, width+heads)
+func (s *head) ratesOf(values []float32, slot int) kernel.Matrix {
+	return kernel.Matrix{Data: values[slot*s.rows*neural.Bins:][:s.rows*neural.Bins], Stride: neural.Bins}
+}
+
+func (s *head) ofSite(m kernel.Matrix, slot int) kernel.Matrix {
+	return kernel.Matrix{Data: m.Data[slot*s.mains*m.Stride:][:s.mains*m.Stride], Stride: m.Stride}
 }
 
 func (s *head) Forward(x *fused.Values) {
-	contexts, w := kernel.Matrix{Data: s.contexts, Stride: hidden}, x.Weights
-	kernel.Gather(contexts, s.contextTable.In(w), s.context[:len(s.Sites)*contextTerms], contextTerms, hidden)
-	for _, site := range s.Sites {
-		mixed, layer := s.rowsOf(site, s.kept(s.mixed, s.layer), hidden), s.rowsOf(site, s.layer, hidden)
-		context := kernel.Repeat(contexts.Row(site.Slot, hidden))
-		kernel.Product(mixed, context, s.rowsOf(site, x.In, summaryStride), s.mix.In(w), s.rows, hidden, summaryWidth)
-		newest := s.newestOf(site)
-		for lag, token := range newest {
-			copy(s.newestEdges.Row(lag, s.pad), s.edges(x.Mask).At(int(token.Cause), 0).Data)
-			copy(s.newestRows.Row(lag, hidden), s.newest.In(w).At(int(token.Cause), lag*hidden).Data)
+	w, all, hidden := x.Weights, len(s.sites)*s.mains, s.hidden
+	kernel.Gather(s.contexts, s.contextTable.In(w), s.context[:len(s.sites)*s.perContext], s.perContext, s.contextWidth)
+	for slot, site := range s.sites {
+		_, masses, votes := s.attended(x.In, slot)
+		depth := heads
+		for lag := range site.newest {
+			row := s.newestOf(site, lag)
+			from, to := s.edges(x.Mask).Row(row, s.rows), masses.Row(depth, s.mains)
+			for k, u := range s.shape.Main {
+				to[k] = from[u]
+			}
+			copy(s.massMixer.Row(depth, hidden), s.newest[lag].In(w).At(row, 0).Data)
+			depth++
 		}
-		kernel.ProductT(mixed, mixed, s.newestEdges, s.newestRows, s.rows, hidden, len(newest))
-		kernel.SiLU(layer.Data, s.rowsOf(site, s.kept(s.slope, s.layer), hidden).Data, mixed.Data[:s.rows*hidden], s.gate.In(w).Data, s.typeBias.In(w).Data)
-		out := s.rowsOf(site, x.Out, neural.Bins)
-		kernel.Product(out, s.outBias.In(w), layer, s.out.In(w), s.rows, neural.Bins, hidden)
-		kernel.Product(out, out, s.votesOf(site, x.In), s.voteOut.In(w), s.rows, neural.Bins, heads)
+		context := s.contexts.Row(slot, s.contextWidth)
+		kernel.ProductT(s.ofSite(s.mixed, slot), kernel.Repeat(context[neural.Bins:]), masses, s.massMixer, s.mains, hidden, depth)
+		copy(s.voteMixer.Row(voteKinds, neural.Bins), context)
+		kernel.ProductT(s.ratesOf(x.Out, slot), s.outBias.In(w), votes, s.voteMixer, s.rows, neural.Bins, voteRows)
 	}
-	kernel.Exp(x.Out, x.Out[:len(s.Sites)*s.rows*neural.Bins], rateLimit)
+	kernel.Product(s.mixed, s.mixed, wide(x.In), s.mix.In(w), all, hidden, width)
+	for slot := range s.sites {
+		kernel.Ramp(s.ofSite(s.layer, slot).Data, s.ofSite(s.slope, slot).Data, s.ofSite(s.mixed, slot).Data, s.gate.In(w).Data, s.typeBias.In(w).Data)
+	}
+	kernel.Product(s.logits, kernel.Zero, s.layer, s.out.In(w), all, neural.Bins, hidden)
+	for slot := range s.sites {
+		kernel.Scatter(s.ratesOf(x.Out, slot), s.ofSite(s.logits, slot), s.main, 1, neural.Bins)
+	}
+	kernel.Exp(x.Out, x.Out[:len(s.sites)*s.rows*neural.Bins], rateLimit)
 }
 
+// Backward overwrites what Forward kept with its gradient, once it is used.
 func (s *head) Backward(x, dx *fused.Values) {
-	w, dw, d := x.Weights, dx.Weights, s.dLayer
-	dContexts := kernel.Matrix{Data: s.contexts, Stride: hidden}
-	kernel.Transpose(s.outT, s.out.In(w), hidden, neural.Bins)
-	kernel.Transpose(s.voteOutT.At(0, heads), s.voteOut.In(w), heads, neural.Bins)
-	kernel.Transpose(s.mixT, s.mix.In(w), summaryWidth, hidden)
-	for _, site := range s.Sites {
-		dOut := s.rowsOf(site, dx.Out, neural.Bins)
-		kernel.Mul(dOut, dOut, s.rowsOf(site, x.Out, neural.Bins), s.rows, neural.Bins)
+	w, dw, all, hidden := x.Weights, dx.Weights, len(s.sites)*s.mains, s.hidden
+	dLogits, d, dContexts := s.logits, s.layer, s.contexts
+	kernel.Mul(kernel.Repeat(dx.Out), kernel.Repeat(dx.Out), kernel.Repeat(x.Out), 1, len(s.sites)*s.rows*neural.Bins)
+	for slot := range s.sites {
+		dOut := s.ratesOf(dx.Out, slot)
+		_, _, votes := s.attended(x.In, slot)
+		_, _, dVotes := s.attended(dx.In, slot)
 		kernel.Add(s.outBias.In(dw), s.outBias.In(dw), dOut, s.rows, neural.Bins)
-		kernel.ProductT(s.out.In(dw), s.out.In(dw), s.rowsOf(site, s.layer, hidden), dOut, hidden, neural.Bins, s.rows)
-
-		kernel.Product(d, kernel.Zero, dOut, s.outT, s.rows, hidden, neural.Bins)
-		kernel.Mul(d, d, s.rowsOf(site, s.slope, hidden), s.rows, hidden)
-		kernel.Add(s.typeBias.In(dw), s.typeBias.In(dw), d, s.rows, hidden)
-		kernel.MulAdd(s.gate.In(dw), d, s.rowsOf(site, s.mixed, hidden), s.rows, hidden)
-
-		kernel.MulAdd(d, d, s.gate.In(w), s.rows, hidden) // now the gradient of mixed
-		s.newestBackward(site, x, dx)
-		kernel.SumRows(dContexts.Row(site.Slot, hidden), nil, d, s.rows)
-		kernel.ProductT(s.mix.In(dw), s.mix.In(dw), s.rowsOf(site, x.In, summaryStride), d, summaryWidth, hidden, s.rows)
-		kernel.Product(s.rowsOf(site, dx.In, summaryStride), kernel.Zero, d, s.mixT, s.rows, summaryStride, hidden)
-
-		kernel.ProductT(s.voteOut.In(dw), s.voteOut.In(dw), s.votesOf(site, x.In), dOut, heads, neural.Bins, s.rows)
-		dVotes := s.rowsOf(site, dx.In, summaryStride).At(0, width)
-		kernel.Product(dVotes, dVotes, dOut, s.voteOutT, s.rows, kernel.Lanes, neural.Bins)
+		kernel.Gather(s.ofSite(dLogits, slot), dOut, s.main, 1, neural.Bins)
+		kernel.Product(s.voteOut.In(dw), s.voteOut.In(dw), votes, dOut, voteKinds, neural.Bins, s.rows)
+		kernel.SumRows(dContexts.Row(slot, neural.Bins), nil, dOut, s.rows)
+		for h := range voteKinds {
+			kernel.Dots(dVotes.Row(h, s.rows), dOut, kernel.Repeat(s.voteMixer.Row(h, neural.Bins)), neural.Bins)
+		}
 	}
-	kernel.Scatter(s.contextTable.In(dw), dContexts, s.context[:len(s.Sites)*contextTerms], contextTerms, hidden)
+	kernel.ProductT(s.out.In(dw), s.out.In(dw), s.layer, dLogits, hidden, neural.Bins, all)
+	kernel.Transpose(s.outT, s.out.In(w), hidden, neural.Bins)
+	kernel.Product(d, kernel.Zero, dLogits, s.outT, all, hidden, neural.Bins)
+	kernel.Mul(d, d, s.slope, all, hidden)
+	for slot, site := range s.sites {
+		own := s.ofSite(d, slot)
+		kernel.Add(s.typeBias.In(dw), s.typeBias.In(dw), own, s.mains, hidden)
+		kernel.MulAdd(s.gate.In(dw), own, s.ofSite(s.mixed, slot), s.mains, hidden)
+		kernel.MulAdd(own, own, s.gate.In(w), s.mains, hidden) // now the gradient of mixed
+		kernel.SumRows(dContexts.Row(slot, s.contextWidth)[neural.Bins:], nil, own, s.mains)
+		s.massesBackward(slot, site, own, x, dx)
+	}
+	kernel.ProductT(s.mix.In(dw), s.mix.In(dw), wide(x.In), d, width, hidden, all)
+	kernel.Transpose(s.mixT, s.mix.In(w), width, hidden)
+	kernel.Product(wide(dx.In), kernel.Zero, d, s.mixT, all, width, hidden)
+	kernel.Scatter(s.contextTable.In(dw), dContexts, s.context[:len(s.sites)*s.perContext], s.perContext, s.contextWidth)
 }
 
-func (s *head) newestBackward(site attend.Site, x, dx *fused.Values) {
-	for lag, token := range s.newestOf(site) {
-		row := int(token.Cause)
-		dNewest := s.newest.In(dx.Weights).At(row, lag*hidden)
-		kernel.Product(dNewest, dNewest, s.edges(x.Mask).At(row, 0), s.dLayer, 1, hidden, s.rows)
+// massesBackward passes the gradient of one history's mixed to its log masses and newest types.
+func (s *head) massesBackward(slot int, site site, dMixed kernel.Matrix, x, dx *fused.Values) {
+	hidden := s.hidden
+	_, masses, _ := s.attended(x.In, slot)
+	_, dMasses, _ := s.attended(dx.In, slot)
+	kernel.Product(s.massMix.In(dx.Weights), s.massMix.In(dx.Weights), masses, dMixed, heads, hidden, s.mains)
+	for h := range heads {
+		kernel.Dots(dMasses.Row(h, s.mains), dMixed, kernel.Repeat(s.massMixer.Row(h, hidden)), hidden)
+	}
+	for lag := range site.newest {
+		row := s.newestOf(site, lag)
+		dNewest := s.newest[lag].In(dx.Weights).At(row, 0)
+		kernel.Product(dNewest, dNewest, masses.At(heads+lag, 0), dMixed, 1, hidden, s.mains)
 		if dx.Mask != nil {
-			kernel.Dots(s.dEdges[:s.rows], s.dLayer, kernel.Repeat(s.newest.In(x.Weights).At(row, lag*hidden).Data), hidden)
-			kernel.AddScaled(s.edges(dx.Mask).Row(row, s.pad), 1, s.dEdges)
+			dEdges, dMask := dMasses.Row(heads+lag, s.mains), s.edges(dx.Mask).Row(row, s.rows)
+			kernel.Dots(dEdges, dMixed, kernel.Repeat(s.newest[lag].In(x.Weights).At(row, 0).Data), hidden)
+			for k, u := range s.shape.Main {
+				dMask[u] += dEdges[k]
+			}
 		}
 	}
 }

@@ -3,82 +3,129 @@ package attention
 import (
 	"math"
 
+	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/attend"
 	"github.com/nextwhen/nextwhen/model/internal/fused"
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
 	"github.com/nextwhen/nextwhen/model/internal/neural"
 )
 
 const (
-	heads  = 2
-	width  = kernel.TokenWidth // which is attend.HeadWidth for each head
-	hidden = 64
-	// An effect's summary is a mean token, a log mass and a mean vote for each head.
-	summaryWidth  = width + 2*heads
-	summaryStride = width + kernel.Lanes
+	heads     = 2
+	width     = 32
+	headWidth = width / heads
 	// newestTypes is the number of events whose types reach the head directly.
 	newestTypes = 2
-	dropout     = 0.1
+	// scoreLimit clamps the logarithm of an attention weight, and rateLimit that of a rate.
+	scoreLimit, rateLimit = 20, 30
+)
+
+const (
+	// Each head casts a vote, and so does the age of the effect's own newest event.
+	voteKinds = heads + 1
+	// renewalSteps is the number of knots that this age has for each of a token's.
+	renewalSteps = 4
 	// voteScale multiplies votes at first, so that they are learned sooner than the rest.
-	voteScale = 4
+	voteScale = 16
 )
 
 // network places the weights of each stage, for one frame. It implements neural.Network.
 type network struct {
-	frame     *neural.Frame
-	layout    fused.Layout
-	rows, pad int // pad is rows, padded
-	// recent is the number of newest events that an abridged history keeps.
+	frame  *neural.Frame
+	shape  *shape
+	layout fused.Layout
+	// rows counts all effects, and mains those with a hidden layer. pad and mainPad are those, in whole vectors.
+	rows, pad, mains, mainPad int
+	// recent is the number of newest events that have a token each. Older ones share one for each cause.
 	recent int
+	// A context adds to each bin's rate, and then to the hidden layer.
+	hidden, contextWidth int
 
-	// One table holds all of a token's parts, types first. Lags have the same rows in the table of biases.
+	// One table holds all of a token's parts, types first.
 	types                                                       fused.Block
 	firstLag, firstAge, firstGap, firstEarlier, firstRecurrence int32
-	knots                                                       []int32 // numberKnot, tabulated
-	tokensSize                                                  int
+	// older is the table of older events' lags, and then of their ages.
+	older fused.Block
+	// amount is the position of the amount among the attributes, or −1.
+	amount int
 
-	query             fused.Block // [width][effect]
-	edgeBias, lagBias fused.Block // one table, with columns [head][effect]
-	edgeVotes         fused.Block
-	summariseSize     int
+	// renewal holds each effect's vote at each age of its own newest event.
+	renewal             fused.Block
+	query, lagBias      fused.Block
+	edgeBias, edgeVotes fused.Block // [cause][head][effect]
 
-	contextTable, mix, newest, gate, typeBias, out, outBias, voteOut fused.Block
-	headSize                                                         int
+	contextTable, mix, massMix, gate, typeBias, out, outBias, voteOut fused.Block
+	newest                                                            [newestTypes]fused.Block
+	// firstRows holds where each attribute starts in the table of contexts or, for the amount, of tokens.
+	firstRows []int32
+
+	embedSize, attendSize, headSize int
 }
 
-func newNetwork(frame *neural.Frame) *network {
-	rows := frame.Domain.Vocabulary.Rows()
-	n := &network{frame: frame, rows: rows, pad: kernel.Pad(rows), recent: max(leastRecent, usualTokens-rows)}
+// recentEvents gives more events a token of their own where types are few, since tokens then cost less.
+func recentEvents(types int) int { return min(max(64/max(types, 1), 4), 16) }
+
+func newNetwork(frame *neural.Frame, s *shape) *network {
+	v := frame.Domain.Vocabulary
+	n := &network{
+		frame: frame, shape: s, rows: v.Rows(), pad: kernel.Pad(v.Rows()), mains: len(s.Main), mainPad: kernel.Pad(len(s.Main)),
+		recent: recentEvents(v.Shown()), hidden: s.Hidden, contextWidth: neural.Bins + s.Hidden, amount: -1, firstRows: make([]int32, len(s.Attributes)),
+	}
+	names, mainNames := v.Names(), make([]string, n.mains)
+	for i, row := range s.Main {
+		mainNames[i] = names[row]
+	}
 	add := n.layout.Add
-	knots := func(count int, spread float64) (first int32) {
+	knots := func(name string, count int, spread float64) (first int32) {
 		first = int32(n.layout.Size / width)
-		add(fused.Block{Rows: count, Cols: width, Spread: spread, Decay: 1, SmoothRows: 0.5})
+		add(fused.Block{Name: name, Rows: count, Cols: width, Spread: spread, Decay: 1, SmoothRows: 0.5})
 		return first
 	}
 
-	n.types = add(fused.Block{Rows: rows, Cols: width, TypeRows: true, Spread: 0.3, Decay: 1})
-	n.firstLag, n.firstAge, n.firstGap = knots(numberKnots, 0.3), knots(neural.AgeKnots, 0.3), knots(neural.GapKnots, 0.3)
-	n.firstEarlier, n.firstRecurrence = knots(numberKnots, 0.05), knots(neural.AgeKnots, 0.05)
-	for number := range frame.History {
-		n.knots = append(n.knots, numberKnot(number))
+	n.types = add(fused.Block{Name: "types", RowNames: names, Cols: width, Spread: 0.3, Decay: 1})
+	n.firstLag, n.firstAge, n.firstGap = knots("lag", numberKnots, 0.3), knots("age", neural.AgeKnots, 0.3), knots("gap", neural.GapKnots, 0.3)
+	n.firstEarlier, n.firstRecurrence = knots("earlier", numberKnots, 0.05), knots("recurrence", neural.AgeKnots, 0.05)
+	for i, a := range s.Attributes {
+		if a.Kind == event.Amount {
+			n.amount, n.firstRows[i] = i, int32(n.layout.Size/width)
+			add(fused.Block{Name: "amount " + a.Name, Rows: 2 * valueKnots, Cols: width, Spread: 0.05, Decay: 1})
+		}
 	}
-	n.tokensSize = n.layout.EndStage()
+	n.older = add(fused.Block{Name: "older lag", Rows: numberKnots, Cols: headWidth, Spread: 0.3, Decay: 1, SmoothRows: 0.5})
+	add(fused.Block{Name: "older age", Rows: neural.AgeKnots, Cols: headWidth, Decay: 1, SmoothRows: 0.5})
+	n.embedSize = n.layout.EndStage()
 
-	n.query = add(fused.Block{Rows: width, Cols: n.pad, TypeCols: true, Spread: 0.3, Decay: 1})
-	n.edgeBias = add(fused.Block{Rows: rows, Cols: heads * n.pad, TypeRows: true, TypeCols: true, Decay: 1})
-	n.lagBias = add(fused.Block{Rows: numberKnots, Cols: heads * n.pad, TypeCols: true})
-	n.edgeVotes = add(fused.Block{Rows: rows, Cols: heads * n.pad, TypeRows: true, TypeCols: true, Decay: 1})
-	n.summariseSize = n.layout.EndStage()
+	n.query = add(fused.Block{Name: "query", Rows: 1, Cols: width, Spread: 0.3, Decay: 1})
+	n.lagBias = add(fused.Block{Name: "lag bias", Rows: heads, Cols: kernel.Pad(numberKnots)})
+	n.edgeBias = add(fused.Block{Name: "edge bias", RowNames: names, ColNames: mainNames, Cols: heads * n.mainPad, Decay: 1})
+	n.edgeVotes = add(fused.Block{Name: "votes", RowNames: names, ColNames: names, Cols: heads * n.pad, Decay: 1})
+	n.renewal = add(fused.Block{Name: "renewal", RowNames: names, Cols: renewalSteps * neural.AgeKnots, Decay: 5, SmoothCols: 5})
+	n.attendSize = n.layout.EndStage()
 
-	n.contextTable = add(fused.Block{Rows: contextRows, Cols: hidden, Spread: 0.05, Decay: 20, SmoothRows: 1})
-	n.mix = add(fused.Block{Rows: summaryWidth, Cols: hidden, Spread: 0.1, Decay: 1})
-	n.newest = add(fused.Block{Rows: rows, Cols: newestTypes * hidden, TypeRows: true, Spread: 0.1, Decay: 1})
-	n.gate = add(fused.Block{Rows: rows, Cols: hidden, TypeRows: true, Decay: 1})
-	n.typeBias = add(fused.Block{Rows: rows, Cols: hidden, TypeRows: true, Spread: 0.3, Decay: 1})
-	n.out = add(fused.Block{Rows: hidden, Cols: neural.Bins, Spread: 0.03, Decay: 1, SmoothCols: 2})
-	n.outBias = add(fused.Block{Rows: rows, Cols: neural.Bins, TypeRows: true, SmoothCols: 2})
-	n.voteOut = add(fused.Block{Rows: heads, Cols: neural.Bins, SmoothCols: 2})
+	n.contextTable = add(fused.Block{Name: "context", Rows: contextRows, Cols: n.contextWidth, Spread: 0.05, Decay: 5, SmoothRows: 1})
+	first := int32(contextRows)
+	for i, a := range s.Attributes {
+		table := fused.Block{Name: a.Kind.String() + " " + a.Name, Cols: n.contextWidth, Decay: 20}
+		switch a.Kind {
+		case event.Amount:
+			continue
+		case event.Number:
+			table.Rows, table.SmoothRows = valueKnots, 1
+		case event.Category:
+			table.RowNames = append(append([]string{}, a.Categories...), model.OtherName)
+		}
+		n.firstRows[i], first = first, first+int32(add(table).Rows)
+	}
+	n.mix = add(fused.Block{Name: "mix", Rows: width, Cols: n.hidden, Spread: 0.1, Decay: 1})
+	n.massMix = add(fused.Block{Name: "mass mix", Rows: heads, Cols: n.hidden, Spread: 0.1, Decay: 1})
+	for lag := range n.newest {
+		n.newest[lag] = add(fused.Block{Name: "newest", RowNames: names, Cols: n.hidden, Spread: 0.1, Decay: 1})
+	}
+	n.gate = add(fused.Block{Name: "gate", RowNames: mainNames, Cols: n.hidden, Decay: 1})
+	n.typeBias = add(fused.Block{Name: "type bias", RowNames: mainNames, Cols: n.hidden, Spread: 0.3, Decay: 1})
+	n.out = add(fused.Block{Name: "out", Rows: n.hidden, Cols: neural.Bins, Spread: 0.03, Decay: 1, SmoothCols: 2})
+	n.outBias = add(fused.Block{Name: "out bias", RowNames: names, Cols: neural.Bins, SmoothCols: 2})
+	n.voteOut = add(fused.Block{Name: "vote out", Rows: voteKinds, Cols: neural.Bins, SmoothCols: 2})
 	n.headSize = n.layout.EndStage()
 	return n
 }
@@ -87,17 +134,18 @@ func (n *network) Layout() *fused.Layout { return &n.layout }
 
 func (n *network) Embeddings() fused.Block { return n.types }
 
-func (n *network) Abridgeable() bool { return n.frame.History > n.recent }
+func (n *network) Inputs() int { return len(n.shape.Attributes) }
 
-// Start also points the first head at the newest events, and the second further back.
+// Start also points the first head at the newest events, and the second at all alike.
 func (n *network) Start(weights []float32, rates model.Floats) {
 	for row, rate := range rates {
 		kernel.Fill(n.outBias.Of(weights).Row(row, neural.Bins), float32(math.Log(float64(rate))))
 	}
 	kernel.Fill(n.voteOut.Of(weights).Data, voteScale)
-	for lag := range neural.MaxHistory {
-		for h, slope := range [heads]float64{2, 0.67} {
-			kernel.Fill(n.lagBias.Of(weights).At(int(numberKnot(lag)), h*n.pad).Data[:n.pad], float32(0.5-slope*math.Log1p(float64(lag))))
+	for h, slope := range [heads]float64{2, 0} {
+		biases := n.lagBias.Of(weights).Row(h, numberKnots)
+		for lag := range neural.MaxHistory {
+			biases[knotOf(lag)] = float32(0.5 - slope*math.Log1p(float64(lag)))
 		}
 	}
 }
@@ -105,9 +153,4 @@ func (n *network) Start(weights []float32, rates model.Floats) {
 // edges views a mask, or its gradient, as [cause][effect].
 func (n *network) edges(mask []float32) kernel.Matrix {
 	return kernel.Matrix{Data: mask, Stride: n.pad}
-}
-
-// rowsOf views one history's part of values that have a row for each history and effect.
-func (n *network) rowsOf(site attend.Site, values []float32, stride int) kernel.Matrix {
-	return kernel.Matrix{Data: values[site.Slot*n.rows*stride:], Stride: stride}
 }

@@ -83,9 +83,9 @@ type Problem struct {
 	Embeddings fused.Block
 	// NewPass returns one goroutine's pass over at most capacity samples.
 	NewPass func(capacity int) Pass
-	// Abridgeable reports whether a pass can read histories in a quicker way, which may lose something.
-	Abridgeable bool
-	// Warm, if not nil, is an earlier result for the same architecture, perhaps on other types.
+	// Inputs counts those that the network can do without. Each is kept only if it gains on held-out data.
+	Inputs int
+	// Warm, if not nil, is an earlier result of the same family, perhaps on other types.
 	Warm *Start
 }
 
@@ -102,7 +102,7 @@ type Pass interface {
 	// Stages returns the network, ending in the weighted loss of each sample and effect.
 	Stages() []fused.Stage
 	// Load sets the samples. noise names the dropout pattern; 0 is none.
-	Load(samples []*model.Sample, noise uint64, abridged bool)
+	Load(samples []*model.Sample, noise uint64, hidden Hidden)
 	// Hazards returns ∫λ_effect over each sample, as of the last forward pass.
 	Hazards() []float32
 }

@@ -1,7 +1,6 @@
 package bilevel
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -26,38 +25,13 @@ const (
 
 var errNotFinite = fmt.Errorf("%w: its weights are not finite", model.ErrDiverged)
 
-// Descend fits a network that has no mask, and so no upper level, by visiting so many samples in all.
-func Descend(ctx context.Context, job model.Job, problem Problem, visits int) (model.Floats, error) {
-	d, err := newDescent(job, problem, newSchedule(len(job.Lower.Samples), visits))
-	if err != nil {
-		return nil, err
-	}
-	d.heldOut = newDeck(job.Upper, d.random).deal(min(len(job.Upper.Samples), judgedSamples))
-	for step := range d.steps {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		if err := d.step(step, d.deal(nil, true)); err != nil {
-			return nil, err
-		}
-		if d.judges(step) {
-			d.judge(nil)
-		}
-		job.Report(float64(step+1) / float64(d.steps))
-	}
-	if !fused.Sane(d.best) {
-		return nil, errNotFinite
-	}
-	return d.best, nil
-}
-
 // descent is the lower level: it fits weights under whatever masks it is given.
 type descent struct {
 	schedule
-	layout  *fused.Layout
-	random  *rand.Rand
-	engine  *engine
-	reading reading
+	layout *fused.Layout
+	random *rand.Rand
+	engine *engine
+	hidden Hidden
 
 	lower     *deck
 	optimiser *adam
@@ -87,7 +61,7 @@ func newDescent(job model.Job, problem Problem, s schedule) (*descent, error) {
 }
 
 func (d *descent) deal(theta []float32, fixed bool) *draw {
-	return &draw{samples: d.lower.deal(d.batch), theta: theta, fixed: fixed, seed: d.random.Uint64(), dropout: true, reading: d.reading}
+	return &draw{samples: d.lower.deal(d.batch), theta: theta, fixed: fixed, seed: d.random.Uint64(), dropout: true, hidden: d.hidden}
 }
 
 func (d *descent) step(step int, batch *draw) error {
@@ -110,7 +84,7 @@ func (d *descent) step(step int, batch *draw) error {
 
 // judge scores the average on held-out data under a mask, and keeps it if it is best.
 func (d *descent) judge(mask []float32) {
-	loss := d.engine.loss(d.average, &draw{samples: d.heldOut[:min(len(d.heldOut), judgedSamples)], theta: mask, fixed: true, reading: d.reading})
+	loss := d.engine.loss(d.average, &draw{samples: d.heldOut[:min(len(d.heldOut), judgedSamples)], theta: mask, fixed: true, hidden: d.hidden})
 	if d.overfitted = loss > d.leastLoss+tolerance; !d.overfitted {
 		d.leastLoss = min(d.leastLoss, loss)
 		copy(d.best, d.average)

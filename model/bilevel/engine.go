@@ -23,7 +23,7 @@ type draw struct {
 	fixed   bool
 	seed    uint64
 	dropout bool
-	reading reading
+	hidden  Hidden
 }
 
 func chunks(samples []*model.Sample) int { return (len(samples) + chunkSize - 1) / chunkSize }
@@ -55,10 +55,7 @@ type worker struct {
 }
 
 func newEngine(problem Problem, workers int) (*engine, error) {
-	e := &engine{size: problem.Layout.Size}
-	if problem.Vocabulary != nil {
-		e.rows = problem.Vocabulary.Rows()
-	}
+	e := &engine{rows: problem.Vocabulary.Rows(), size: problem.Layout.Size}
 	for range max(1, min(workers, maxBatch/chunkSize)) {
 		w := &worker{pass: problem.NewPass(chunkSize), mask: kernel.Alloc(theta.Size(e.rows))}
 		stages := w.pass.Stages()
@@ -85,11 +82,10 @@ func (w *worker) load(d *draw, i int) []float32 {
 	var r rand.PCG
 	r.Seed(d.seed, uint64(i))
 	noise := r.Uint64() | 1<<63
-	short := d.reading == abridged || d.reading == either && noise>>62&1 == 0
 	if !d.dropout {
 		noise = 0
 	}
-	w.pass.Load(chunk(d.samples, i), noise, short)
+	w.pass.Load(chunk(d.samples, i), noise, d.hidden)
 	if d.fixed {
 		return d.theta
 	}

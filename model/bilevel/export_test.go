@@ -16,7 +16,7 @@ func NewProbe(problem Problem) (*Probe, error) {
 
 // A mask need not be binary here, so that it can be differentiated.
 func fixedDraw(samples []*model.Sample, mask []float32, dropout bool) *draw {
-	return &draw{samples: samples, theta: mask, fixed: true, seed: 7, reading: either, dropout: dropout}
+	return &draw{samples: samples, theta: mask, fixed: true, seed: 7, dropout: dropout}
 }
 
 // Loss runs the forward passes alone, as serving does.

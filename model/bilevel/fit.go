@@ -23,10 +23,9 @@ const (
 
 // Result is what to serve.
 type Result struct {
-	// Abridged reports whether the weights are for abridged histories.
-	Abridged bool         `json:"abridged,omitempty"`
-	Weights  model.Floats `json:"weights"`
-	Mask     *theta.Mask  `json:"mask"`
+	Weights model.Floats `json:"weights"`
+	Mask    *theta.Mask  `json:"mask"`
+	Inputs  []Input      `json:"inputs,omitempty"`
 }
 
 // Fit learns the weights and the mask.
@@ -48,12 +47,13 @@ func Fit(ctx context.Context, job model.Job, problem Problem, options Options) (
 		job.Report(0.95 * float64(step) / float64(r.steps))
 	}
 	mask := r.search.mask()
-	r.engine.measure(mask, r.best, r.heldOut, problem.Vocabulary.Map(job.Upper.Types).Rows(), r.reading == abridged)
+	r.engine.measure(mask, r.best, r.heldOut, problem.Vocabulary.Map(job.Upper.Types).Rows(), r.hidden)
+	r.weighInputs(r.best, mask.Served(), false)
 	if !fused.Sane(r.best) || !mask.Theta.Finite() || !mask.Lift.Finite() || !mask.Gain.Finite() {
 		return Result{}, errNotFinite
 	}
 	job.Report(1)
-	return Result{Abridged: r.reading == abridged, Weights: r.best, Mask: mask}, nil
+	return Result{Weights: r.best, Mask: mask, Inputs: r.inputs}, nil
 }
 
 // run is the state of one training run.
@@ -63,6 +63,7 @@ type run struct {
 	unroll  int
 	// served is the mask once it is fixed. Until then, masks are drawn from θ.
 	served []float32
+	inputs []Input
 
 	upper  *deck
 	search *search
@@ -80,19 +81,15 @@ func newRun(job model.Job, problem Problem, options Options) (*run, error) {
 		d.searchUntil = d.steps / 4
 	}
 	r := &run{
-		descent: d, problem: problem, unroll: cmp.Or(options.Unroll, DefaultUnroll),
+		descent: d, problem: problem, inputs: make([]Input, problem.Inputs), unroll: cmp.Or(options.Unroll, DefaultUnroll),
 		upper: newDeck(job.Upper, d.random), search: newSearch(job, problem, options, d.random), hyper: newHypergradient(d.engine),
 	}
 	if warm := problem.Warm; warm != nil {
-		oldRows := problem.Vocabulary.Within(warm.Vocabulary)
-		problem.Layout.Carry(r.weights, warm.Layout, warm.Weights, oldRows, warm.Vocabulary.Rows())
-		r.search.generator.Resume(warm.Mask, oldRows)
+		problem.Layout.Carry(r.weights, warm.Layout, warm.Weights)
+		r.search.generator.Resume(warm.Mask, problem.Vocabulary.Within(warm.Vocabulary))
 	}
 	r.search.refresh(problem.Embeddings.Of(r.weights), 1)
 	r.heldOut = r.upper.deal(min(len(job.Upper.Samples), measuredSamples))
-	if problem.Abridgeable {
-		r.reading = either
-	}
 	if options.FullGraph {
 		r.served = r.search.mask().Served()
 	}
@@ -147,7 +144,7 @@ func (r *run) stepUpper(step int) error {
 	if r.untilUnroll(step) == 0 {
 		trail, r.trail = r.trail, nil
 	}
-	d := draw{samples: r.upper.deal(r.batch), theta: r.search.theta, seed: r.random.Uint64(), reading: r.reading}
+	d := draw{samples: r.upper.deal(r.batch), theta: r.search.theta, seed: r.random.Uint64(), hidden: r.hidden}
 	dMask, err := r.hyper.of(r.weights, &d, trail)
 	if err != nil {
 		return err
@@ -157,7 +154,7 @@ func (r *run) stepUpper(step int) error {
 	return nil
 }
 
-// settle ends the search, and the trial of abridged histories.
+// settle ends the search, and the trial of inputs.
 // If the weights have overfitted meanwhile, it goes back to the best so far.
 func (r *run) settle() {
 	r.served = r.search.mask().Served()
@@ -165,9 +162,7 @@ func (r *run) settle() {
 		copy(r.weights, r.best)
 		copy(r.average, r.best)
 	}
-	if r.reading == either {
-		r.reading = r.chooseReading(r.served)
-	}
+	r.weighInputs(r.average, r.served, true)
 	r.leastLoss = math.Inf(1)
 	r.judge(r.served)
 }

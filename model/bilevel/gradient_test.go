@@ -4,9 +4,12 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/attention"
 	"github.com/nextwhen/nextwhen/model/bilevel"
@@ -30,10 +33,17 @@ func eachNetwork(t *testing.T, check func(*testing.T, point)) {
 	for i := range 60 {
 		job.Lower.Samples[i].Weight = 0.5 + float32(i%3)/2
 	}
-	// Some are long enough to be abridged.
+	// Some are long enough to have older events and a summary, and most have attributes.
 	long := sim.Job(sim.Planted(4, 1), sim.Options{Users: 5, Events: 100, Start: 1.8e18, Tick: time.Millisecond}).Lower.Samples
 	for i := 0; i < 60; i += 7 {
 		job.Lower.Samples[i].History = long[35+i].History
+	}
+	for i, s := range job.Lower.Samples {
+		if i%5 != 0 {
+			s.History.Entries[len(s.History.Entries)-1].Attributes = &event.Attributes{
+				event.NewAmount("price", float64(i%11)), event.NewNumber("age", float64(i%13)), event.NewCategory("plan", strconv.Itoa(i%2)),
+			}
+		}
 	}
 	fitSAHP := func(shape sahp.Shape) func() (bilevel.Problem, error) {
 		return func() (bilevel.Problem, error) {
@@ -129,7 +139,10 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 
 func TestHypergradientMatchesFiniteDifferences(t *testing.T) {
 	eachNetwork(t, func(t *testing.T, p point) {
-		const size = 0.2
+		size := float32(0.2)
+		if strings.HasSuffix(t.Name(), "attention") {
+			size = 0.01 // its votes are so steep that plain descent would diverge
+		}
 		lower, upper := [][]*model.Sample{p.samples[:20], p.samples[20:40]}, p.samples[40:]
 		descend := func() [][]float32 {
 			path := [][]float32{p.weights}

@@ -13,22 +13,17 @@ import (
 //
 // Lift is the effect's expected count with the edge over that without, in the
 // intervals that the cause starts.
-func (e *engine) measure(mask *theta.Mask, weights []float32, samples []*model.Sample, typeRows []int32, abridged bool) {
+func (e *engine) measure(mask *theta.Mask, weights []float32, samples []*model.Sample, typeRows []int32, hidden Hidden) {
 	served, rows := mask.Served(), e.rows
 	losses, hazards := make([]float32, len(samples)*rows), make([]float32, len(samples)*rows)
 	parallel.For(len(e.workers), chunks(samples), func(worker, i int) {
 		w, part := e.workers[worker], chunk(samples, i)
-		w.pass.Load(part, 0, abridged)
+		w.pass.Load(part, 0, hidden)
 		w.chain.Bind(weights, served)
 		copy(losses[i*chunkSize*rows:], w.chain.Forward()[:len(part)*rows])
 		copy(hazards[i*chunkSize*rows:], w.pass.Hazards()[:len(part)*rows])
 	})
-	events := 0.0
-	for _, s := range samples {
-		if !s.Censored {
-			events += float64(s.Weight)
-		}
-	}
+	events := weightOfEvents(samples)
 	mask.Lift, mask.Gain = make(model.Floats, len(served)), make(model.Floats, len(served))
 	parallel.For(len(e.workers), rows, func(worker, cause int) {
 		w := e.workers[worker]
@@ -43,7 +38,7 @@ func (e *engine) measure(mask *theta.Mask, weights []float32, samples []*model.S
 		w.chain.Bind(weights, w.mask)
 		lost, with, without := make([]float64, rows), make([]float64, rows), make([]float64, rows)
 		for i := range chunks(touched) {
-			w.pass.Load(chunk(touched, i), 0, abridged)
+			w.pass.Load(chunk(touched, i), 0, hidden)
 			closed := w.chain.Forward()
 			for j, s := range chunk(touched, i) {
 				at, starts := places[i*chunkSize+j]*rows, typeRows[s.History.Last().Type] == int32(cause)
@@ -58,7 +53,7 @@ func (e *engine) measure(mask *theta.Mask, weights []float32, samples []*model.S
 		}
 		for u := range rows {
 			at := theta.At(rows, cause, u)
-			mask.Lift[at], mask.Gain[at] = 1, float32(lost[u]/max(events, 1))
+			mask.Lift[at], mask.Gain[at] = 1, float32(lost[u]/events)
 			if without[u] > 0 {
 				mask.Lift[at] = float32(with[u] / without[u])
 			}

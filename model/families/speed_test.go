@@ -12,19 +12,16 @@ import (
 )
 
 // BenchmarkPrediction times a history of 64 events to a full prediction, on one core.
-// The first two are attention, in each of its readings of a history.
 func BenchmarkPrediction(b *testing.B) {
-	for _, types := range []int{6, 22, 100} {
-		job := sim.Job(sim.Planted(types, 1), sim.Options{Users: 10, Events: 200})
-		for _, family := range []string{"abridged", "whole", "sahp", "markov"} {
+	for _, types := range []int{6, 22, 100, 256} {
+		job := sim.Job(sim.Planted(types, 1), sim.Options{Users: max(10, types/4), Events: 200})
+		for _, family := range []string{"attention", "sahp", "markov"} {
 			b.Run(fmt.Sprintf("%s/types=%d", family, types), func(b *testing.B) {
-				var m model.Model
-				if family == "abridged" || family == "whole" {
-					m = reading(b, fitAttention(b, job, bilevel.Options{}), family == "abridged")
-				} else {
-					m = mustFit(b, job, families.Options{Family: family}).Model
-				}
+				m := mustFit(b, job, families.Options{Family: family, Graph: bilevel.Options{Passes: 4}}).Model
 				oracle, full := model.NewOracle(m, job.Lower.Types, model.DefaultQuery()), job.Lower.Samples[64:192]
+				for i := range full {
+					full[i].History.Summarise() // as a stored profile is
+				}
 				b.ReportAllocs()
 				for i := 0; b.Loop(); i++ {
 					oracle.Predict(&full[i%len(full)].History, 0)

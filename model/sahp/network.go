@@ -28,16 +28,16 @@ type network struct {
 
 func (s Shape) network(frame *neural.Frame) neural.Network {
 	n := &network{Shape: s, frame: frame, rows: frame.Domain.Vocabulary.Rows(), width: s.Heads * attend.HeadWidth}
-	add, unit := n.layout.Add, 1/math.Sqrt(float64(n.width))
-	n.types = add(fused.Block{Rows: n.rows, Cols: n.width, TypeRows: true, Spread: 0.5, Decay: 1})
+	add, unit, names := n.layout.Add, 1/math.Sqrt(float64(n.width)), frame.Domain.Vocabulary.Names()
+	n.types = add(fused.Block{RowNames: names, Cols: n.width, Spread: 0.5, Decay: 1})
 	n.shift = add(fused.Block{Rows: 1, Cols: n.width, Spread: 0.5})
 	n.embedSize = n.layout.EndStage()
 	for range s.Layers {
 		n.values = append(n.values, add(fused.Block{Rows: n.width, Cols: n.width, Spread: unit / 2, Decay: 1}))
 		n.layerSize = n.layout.EndStage()
 	}
-	n.readout = add(fused.Block{Rows: n.rows, Cols: outputs * n.width, TypeRows: true, Spread: unit / 4, Decay: 1})
-	n.offsets = add(fused.Block{Rows: n.rows, Cols: kernel.Lanes, TypeRows: true})
+	n.readout = add(fused.Block{RowNames: names, Cols: outputs * n.width, Spread: unit / 4, Decay: 1})
+	n.offsets = add(fused.Block{RowNames: names, Cols: kernel.Lanes})
 	n.headSize = n.layout.EndStage()
 	return n
 }
@@ -70,8 +70,6 @@ type batch struct {
 	causes []kernel.Term
 	ages   []float32
 }
-
-func (*network) Abridgeable() bool { return false }
 
 func (n *network) NewBatch(capacity int, learning bool) neural.Batch {
 	tokens := capacity * n.frame.History

@@ -21,6 +21,9 @@ type Hawkes struct {
 	running []float64
 	links   [][]link // by cause
 	reach   float64
+	// mark, if not nil, draws the attributes of an event, which fields names.
+	mark   func(rng *rand.Rand, typeName string) *event.Attributes
+	fields []string
 }
 
 // Kernel is the influence of an event as it ages.
@@ -42,6 +45,12 @@ type link struct {
 	Kernel
 	effect   event.Type
 	inhibits bool
+	// needs, unless it is zero, is an attribute that the cause must have.
+	needs event.Attribute
+}
+
+func (l *link) appliesTo(cause event.Entry) bool {
+	return l.needs == (event.Attribute{}) || slices.Contains(cause.Attributes.All(), l.needs)
 }
 
 // NewHawkes returns a process with no edges yet, and a base rate per second for each type.
@@ -65,12 +74,15 @@ func (p *Hawkes) Connect(e Edge, k Kernel) {
 	if k.Bound == nil {
 		k.Bound = k.Value
 	}
-	p.links[cause] = append(p.links[cause], link{k, effect, e.Inhibits})
+	p.links[cause] = append(p.links[cause], link{Kernel: k, effect: effect, inhibits: e.Inhibits})
 	p.reach = max(p.reach, k.Reach)
 }
 
 // Types implements Process.
 func (p *Hawkes) Types() *event.Types { return p.types }
+
+// Fields names the attributes of its events.
+func (p *Hawkes) Fields() []string { return p.fields }
 
 // Graph implements Process.
 func (p *Hawkes) Graph() []Edge {
@@ -102,7 +114,7 @@ func (p *Hawkes) acting(h *event.History, at event.Time, inhibiting bool) iter.S
 		for _, e := range slices.Backward(h.Entries) {
 			age, links := at.Since(e.Time), p.links[e.Type]
 			for i := range links {
-				if l := &links[i]; l.inhibits == inhibiting && age <= l.Reach && !yield(l, age) {
+				if l := &links[i]; l.inhibits == inhibiting && age <= l.Reach && l.appliesTo(e) && !yield(l, age) {
 					return
 				}
 			}
@@ -123,7 +135,11 @@ func (p *Hawkes) next(rng *rand.Rand, h *event.History, at event.Time) (event.En
 			return event.Entry{}, false
 		}
 		if t, ok := p.candidate(h, at, bound*rng.Float64()); ok && rng.ExpFloat64() >= p.inhibition(h, at, t) {
-			return event.Entry{Time: at, Type: t}, true
+			e := event.Entry{Time: at, Type: t}
+			if p.mark != nil {
+				e.Attributes = p.mark(rng, p.types.Name(t))
+			}
+			return e, true
 		}
 	}
 }

@@ -11,8 +11,7 @@ const day = 86400.0
 
 // Life is a process over days and months, whose events have attributes. A user's first event comes as they arrive.
 type Life struct {
-	// Fields names the attributes.
-	Fields []string
+	fields []string
 	types  *event.Types
 	edges  []Edge
 	// draw returns the next event's type, the seconds until it and its attributes. The type is empty if none comes.
@@ -21,6 +20,9 @@ type Life struct {
 
 // Types implements Process.
 func (l *Life) Types() *event.Types { return l.types }
+
+// Fields names the attributes of its events.
+func (l *Life) Fields() []string { return l.fields }
 
 // Graph implements Process.
 func (l *Life) Graph() []Edge { return l.edges }
@@ -41,7 +43,7 @@ func (l *Life) remember(h *event.History, e event.Entry) { h.Entries = append(h.
 // at rates of their own and leave without a word, as in the BG/NBD model. Referred ones stay longest and spend most.
 func Customers() *Life {
 	channels := []string{"advert", "search", "referral"}
-	p := &Life{Fields: []string{"amount", "channel"}, types: event.NewTypes("purchase"), edges: []Edge{{Cause: "purchase", Effect: "purchase"}}}
+	p := &Life{fields: []string{"amount", "channel"}, types: event.NewTypes("purchase"), edges: []Edge{{Cause: "purchase", Effect: "purchase"}}}
 	p.draw = func(rng *rand.Rand, entries []event.Entry) (string, float64, event.Attributes) {
 		rank, wait, logAmounts, bought := rng.IntN(len(channels)), 0.0, 0.0, float64(len(entries))
 		for _, e := range entries {
@@ -68,7 +70,7 @@ func Customers() *Life {
 // Tickets returns a help desk. A ticket's priority sets how fast it moves, and its team how often it has to wait for
 // the customer. A resolved ticket is closed three days later, unless it is reopened.
 func Tickets() *Life {
-	p := &Life{Fields: []string{"priority", "team"}, types: event.NewTypes("assigned", "closed", "opened", "reopened", "replied", "resolved", "waiting")}
+	p := &Life{fields: []string{"priority", "team"}, types: event.NewTypes("assigned", "closed", "opened", "reopened", "replied", "resolved", "waiting")}
 	for _, step := range [][2]string{
 		{"opened", "assigned"}, {"assigned", "waiting"}, {"assigned", "resolved"}, {"waiting", "replied"}, {"replied", "waiting"},
 		{"replied", "resolved"}, {"resolved", "closed"}, {"resolved", "reopened"}, {"reopened", "assigned"},

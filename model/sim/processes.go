@@ -3,9 +3,12 @@ package sim
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/nextwhen/nextwhen/event"
 )
 
 // PaperDuration is the length at which a sequence of Paper has about 132 events.
@@ -93,6 +96,33 @@ func Shop() *Hawkes {
 // nor views to the wish list; coupons now lead to the cart, and payments to support.
 func ChangedShop() *Hawkes {
 	return shop(step{"coupon", "add_to_cart", 0.9, 1.5}, step{"payment", "support", 0.8, 2})
+}
+
+// Stocked gives the events of a shop attributes, and returns it. A payment has an amount. A view has a stock,
+// which is "in" three times in five, and only then leads to the cart: as often as ever, over all views.
+func Stocked(shop *Hawkes) *Hawkes {
+	const inStock = 0.6
+	in, out := event.Attributes{event.NewCategory("stock", "in")}, event.Attributes{event.NewCategory("stock", "out")}
+	shop.fields = []string{"amount", "stock"}
+	shop.mark = func(rng *rand.Rand, typeName string) *event.Attributes {
+		switch {
+		case typeName == "payment":
+			return &event.Attributes{event.NewAmount("amount", math.Ceil(4000*math.Exp(0.6*rng.NormFloat64()))/100)}
+		case typeName != "view":
+			return nil
+		case rng.Float64() < inStock:
+			return &in
+		}
+		return &out
+	}
+	view, _ := shop.types.Lookup("view")
+	for i, l := range shop.links[view] {
+		if shop.types.Name(l.effect) == "add_to_cart" {
+			value := func(age float64) float64 { return l.Value(age) / inStock }
+			shop.links[view][i] = link{Kernel: Kernel{Value: value, Bound: value, Reach: l.Reach}, effect: l.effect, needs: in[0]}
+		}
+	}
+	return shop
 }
 
 func shop(own ...step) *Hawkes {

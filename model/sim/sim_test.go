@@ -36,7 +36,7 @@ func TestIntensitiesFollowTheFormulas(t *testing.T) {
 // has the time observed as its mean.
 func TestEventsFollowTheirIntensities(t *testing.T) {
 	for name, p := range map[string]sim.Process{
-		"paper": sim.Paper(), "planted": sim.Planted(6, 1), "shop": sim.Shop(), "independent": sim.Independent(3),
+		"paper": sim.Paper(), "planted": sim.Planted(6, 1), "shop": sim.Shop(), "stocked": sim.Stocked(sim.Shop()), "independent": sim.Independent(3),
 	} {
 		o := sim.Options{Users: 300, Duration: 100 * time.Second, Seed: 1}
 		sums, squares := make([]float64, p.Types().Len()), make([]float64, p.Types().Len())

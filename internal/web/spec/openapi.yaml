@@ -225,6 +225,17 @@ components:
               change: {type: [number, "null"], description: "`p`, less what it would be without the event."}
               lift: {type: [number, "null"], description: "`intensity`, over what it would be without the event."}
               hidden: {type: boolean, description: The mask hides the event's type from `type`.}
+        attributes:
+          type: array
+          description: Those that the model uses and the user has, by falling size of `change`.
+          items:
+            type: object
+            required: [name, value, change, lift]
+            properties:
+              name: {type: string}
+              value: {type: string, description: The value in force.}
+              change: {type: [number, "null"], description: "`p`, less what it would be if the attribute had never been known."}
+              lift: {type: [number, "null"], description: "`intensity`, over what it would be then."}
     Forecast:
       type: object
       allOf: [{$ref: "#/components/schemas/Heading"}]

@@ -37,9 +37,10 @@ type Operands struct {
 	// Lookups give each token's openness, bias and vote: in Open a column for each query,
 	// padded, and in the others one for each head and such query. Only Forward reads them.
 	Lookups kernel.Lookups
-	// Votes is nil if there are none. For Backward, it holds each token's row of Lookups.Votes.
+	// Voting asks Forward for the mean votes. They have no backward pass.
+	Voting bool
 	// Open is only ever a gradient, with a row for each token.
-	Votes, Open kernel.Matrix
+	Open kernel.Matrix
 	// Out has a row for each query: each head's mean value, then each head's log mass, then each head's mean vote.
 	Out kernel.Matrix
 }
@@ -52,11 +53,11 @@ type Attention struct {
 	// For each token: exp(score) and w/m. For each site: m. Columns are [head][query].
 	exps, shares, masses []float32
 
-	inverse, extras, offset, votes, scratch []float32
-	zeros                                   []float32
-	ownRows                                 []kernel.Token
-	clamped                                 []int
-	dOutT                                   kernel.Matrix
+	inverse, extras, offset, scratch []float32
+	zeros                            []float32
+	ownRows                          []kernel.Token
+	clamped                          []int
+	dOutT                            kernel.Matrix
 }
 
 // New returns attention for at most so many sites, of so many tokens and queries each.
@@ -68,7 +69,7 @@ func New(heads int, floor float32, sites, tokens, queries int, learning bool) *A
 		exps: kernel.Alloc(sites * tokens * cols), shares: kernel.Alloc(sites * tokens * cols), masses: kernel.Alloc(sites * cols),
 		inverse: kernel.Alloc(cols), extras: kernel.Alloc(2 * cols), offset: kernel.Alloc(cols),
 		zeros: kernel.Alloc(cols), ownRows: make([]kernel.Token, 0, tokens),
-		votes: kernel.Alloc(cols), scratch: kernel.Alloc(tokens * cols), dOutT: kernel.NewMatrix(heads*HeadWidth, kernel.Pad(queries)),
+		scratch: kernel.Alloc(tokens * cols), dOutT: kernel.NewMatrix(heads*HeadWidth, kernel.Pad(queries)),
 	}
 }
 
@@ -103,42 +104,30 @@ func (a *Attention) Forward(s Site, x *Operands) {
 	kernel.Log(logMass, mass)
 	kernel.Scale(logMass, 0.5)
 	extras := a.heads
-	if x.Votes.Data != nil {
+	if x.Voting {
 		extras *= 2
 	}
 	kernel.Transpose(x.Out.At(0, a.heads*HeadWidth), kernel.Matrix{Data: a.extras, Stride: pad}, extras, s.Queries)
 }
 
 // Backward follows Forward once. Given dx.Out, and the queries as rows, it adds
-// to dx.Keys, dx.Values and dx.QueriesT, and overwrites dx.Votes and dx.Open,
-// unless they are nil. It returns the gradient of the bias, which the next call overwrites.
+// to dx.Keys, dx.Values and dx.QueriesT, and overwrites dx.Open, unless it is nil.
 //
-// All follows from ∂L/∂w_ju = r_ju/m_u, where r_ju = dOut_u·(value_j − out_u) + ½·∂L/∂(the log mass),
-// and a vote is one more value.
-func (a *Attention) Backward(s Site, x, dx *Operands, queries kernel.Matrix) (dBias kernel.Matrix) {
+// All follows from ∂L/∂w_ju = r_ju/m_u, where r_ju = dOut_u·(value_j − out_u) + ½·∂L/∂(the log mass).
+func (a *Attention) Backward(s Site, x, dx *Operands, queries kernel.Matrix) {
 	exps, shares := a.view(a.exps, s), a.view(a.shares, s)
 	pad, cols, width := kernel.Pad(s.Queries), exps.Stride, a.heads*HeadWidth
 	r := kernel.Matrix{Data: a.scratch, Stride: cols}
 	clear(a.inverse) // so that the padding gets no gradient
-	clear(a.votes)
 	kernel.Transpose(a.dOutT, dx.Out, s.Queries, width)
 	for h := range a.heads {
 		at := h * HeadWidth
 		kernel.Dots(a.offset[:s.Queries], x.Out.At(0, at), dx.Out.At(0, at), HeadWidth)
 		for u := range s.Queries {
-			out, dOut := x.Out.Data[u*x.Out.Stride+width+h:], dx.Out.Data[u*dx.Out.Stride+width+h:]
 			a.inverse[h*pad+u] = 1 / a.masses[s.Slot*a.maxCols+h*pad+u]
-			a.offset[u] = dOut[0]/2 - a.offset[u]
-			if x.Votes.Data != nil {
-				a.votes[h*pad+u] = dOut[a.heads]
-				a.offset[u] -= dOut[a.heads] * out[a.heads]
-			}
+			a.offset[u] = dx.Out.Data[u*dx.Out.Stride+width+h]/2 - a.offset[u]
 		}
 		kernel.Product(r.At(0, h*pad), kernel.Repeat(a.offset), x.Values.At(0, at), a.dOutT.At(at, 0), s.Tokens, pad, HeadWidth)
-	}
-	if x.Votes.Data != nil {
-		kernel.MulAdd(r, x.Votes, kernel.Repeat(a.votes), s.Tokens, cols)
-		kernel.Mul(dx.Votes, shares, kernel.Repeat(a.votes), s.Tokens, cols)
 	}
 	a.findClamped(s)
 	if dx.Open.Data != nil {
@@ -159,7 +148,6 @@ func (a *Attention) Backward(s Site, x, dx *Operands, queries kernel.Matrix) (dB
 		kernel.Product(dKeys, dKeys, dScores, queries.At(0, at), s.Tokens, HeadWidth, s.Queries)
 		kernel.ProductT(dQueriesT, dQueriesT, x.Keys.At(0, at), dScores, HeadWidth, pad, s.Tokens)
 	}
-	return r
 }
 
 // findClamped lists the scores that stood at their limit, and so have no gradient.

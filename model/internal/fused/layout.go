@@ -2,16 +2,19 @@ package fused
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
 )
 
 // Block is one matrix among a network's weights.
 type Block struct {
+	// Name finds the block in the layout of an earlier model. Blocks of one name are told apart by their order.
+	Name       string
 	Rows, Cols int
-	// TypeRows and TypeCols mark an axis that runs over a vocabulary's rows. Such
-	// columns come in groups, each padded to kernel.Lanes.
-	TypeRows, TypeCols bool
+	// RowNames and ColNames, unless nil, name the places of an axis that differs between models. RowNames
+	// gives Rows. Named columns come in groups, each padded to kernel.Lanes.
+	RowNames, ColNames []string
 	// Spread is the standard deviation of the first values.
 	Spread float64
 	// Decay scales the pull towards zero. SmoothRows and SmoothCols scale the pull
@@ -43,6 +46,9 @@ type Layout struct {
 
 // Add places a block in the current stage.
 func (l *Layout) Add(b Block) Block {
+	if b.RowNames != nil {
+		b.Rows = len(b.RowNames)
+	}
 	b.stageStart, b.offset = l.stageStart, l.Size-l.stageStart
 	l.Blocks = append(l.Blocks, b)
 	l.Size += b.Size()
@@ -68,32 +74,48 @@ func (l *Layout) Random(r *rand.Rand) []float32 {
 	return weights
 }
 
-// Carry copies weights from a layout that differs only in its vocabulary.
-// oldRows gives each new row's place among the oldCount old ones, or −1.
-func (l *Layout) Carry(weights []float32, old *Layout, oldWeights []float32, oldRows []int, oldCount int) {
-	pad, oldPad := kernel.Pad(len(oldRows)), kernel.Pad(oldCount)
-	for i, b := range l.Blocks {
-		to, from := b.Of(weights), old.Blocks[i].Of(oldWeights)
-		for r := range b.Rows {
-			oldR := r
-			if b.TypeRows {
-				oldR = oldRows[r]
-			}
-			if oldR < 0 {
-				continue
-			}
-			row, oldRow := to.Row(r, to.Stride), from.Row(oldR, from.Stride)
-			if !b.TypeCols {
-				copy(row, oldRow)
-				continue
-			}
-			for group := range b.Cols / pad {
-				for c, oldC := range oldRows {
-					if oldC >= 0 {
-						row[group*pad+c] = oldRow[group*oldPad+oldC]
-					}
+// Carry copies the weights that an earlier layout has too, going by the names of blocks, rows and columns.
+func (l *Layout) Carry(weights []float32, old *Layout, oldWeights []float32) {
+	left := slices.Clone(old.Blocks)
+	for _, b := range l.Blocks {
+		if at := slices.IndexFunc(left, func(o Block) bool { return o.Name == b.Name }); at >= 0 {
+			b.carry(b.Of(weights), left[at], left[at].Of(oldWeights))
+			left = slices.Delete(left, at, at+1)
+		}
+	}
+}
+
+func (b Block) carry(to kernel.Matrix, old Block, from kernel.Matrix) {
+	pad, oldPad, oldCols := kernel.Pad(len(b.ColNames)), kernel.Pad(len(old.ColNames)), placesIn(old.ColNames, b.ColNames)
+	oldRows := placesIn(old.RowNames, b.RowNames)
+	for r := range b.Rows {
+		oldR := r
+		if b.RowNames != nil {
+			oldR = oldRows[r]
+		}
+		if oldR < 0 || oldR >= old.Rows {
+			continue
+		}
+		row, oldRow := to.Row(r, to.Stride), from.Row(oldR, from.Stride)
+		if b.ColNames == nil {
+			copy(row, oldRow)
+			continue
+		}
+		for group := range b.Cols / pad {
+			for c, oldC := range oldCols {
+				if oldC >= 0 {
+					row[group*pad+c] = oldRow[group*oldPad+oldC]
 				}
 			}
 		}
 	}
+}
+
+// placesIn returns the position of each name among the old ones, or −1.
+func placesIn(old, names []string) []int {
+	places := make([]int, len(names))
+	for i, name := range names {
+		places[i] = slices.Index(old, name)
+	}
+	return places
 }

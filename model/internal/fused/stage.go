@@ -33,6 +33,15 @@ type Stage interface {
 	Backward(x, dx *Values)
 }
 
+// Preparer is a Stage with work that depends only on its weights and the mask. Serving does that once.
+type Preparer interface{ Prepare(x *Values) }
+
+func prepare(stage Stage, x *Values) {
+	if p, ok := stage.(Preparer); ok {
+		p.Prepare(x)
+	}
+}
+
 // Chain runs stages forwards, without allocating.
 type Chain struct {
 	stages []Stage
@@ -50,11 +59,12 @@ func NewChain(stages []Stage) *Chain {
 	return c
 }
 
-// Bind sets the weights and the mask, which the chain only reads.
+// Bind sets the weights and the mask, which the chain only reads. They must not change until the next Bind.
 func (c *Chain) Bind(weights, mask []float32) {
 	for i, stage := range c.stages {
 		size := stage.Shape().Weights
 		c.values[i].Weights, c.values[i].Mask, weights = weights[:size], mask, weights[size:]
+		prepare(stage, &c.values[i])
 	}
 }
 

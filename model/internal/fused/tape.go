@@ -2,8 +2,6 @@ package fused
 
 import (
 	"fmt"
-	"reflect"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -16,7 +14,7 @@ import (
 // Tape is a Gorgonia graph that differentiates the sum of a chain's outputs.
 // It belongs to one goroutine.
 type Tape struct {
-	run           func() error
+	calls         []*call
 	weights, mask []float32
 	// These are those of the call in progress.
 	loss            []float32
@@ -39,20 +37,52 @@ func NewTape(stages []Stage, maskSize int) (*Tape, error) {
 	if err := t.build(graph, stages); err != nil {
 		return nil, fmt.Errorf("build the training graph: %w", err)
 	}
-	machine := gorgonia.NewTapeMachine(graph)
-	// Its finalizer is only for CUDA, and would keep the tape for ever: the ops lead back to the machine.
-	runtime.SetFinalizer(machine, nil)
-	t.run = inline(machine.Run, reflect.ValueOf(machine.Prog()))
+	sorted, err := gorgonia.Sort(graph)
+	if err != nil {
+		return nil, fmt.Errorf("order the training graph: %w", err)
+	}
+	t.sequence(graph, sorted)
 	return t, nil
 }
 
-// inline runs a tape machine's whole program on the caller's thread. The machine's
-// RunAll hands each pass to another thread and back, which costs a sixth of
-// training; its Run does not, but takes instructions that only reflection reaches.
-func inline[Instructions any](run func(Instructions) error, program reflect.Value) func() error {
-	field := program.Elem().FieldByName("instructions")
-	instructions := reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Interface().(*Instructions)
-	return func() error { return run(*instructions) }
+// call is one op of the graph, with the calls or inputs whose values it reads.
+type call struct {
+	op        gorgonia.Op
+	reads     []*call
+	arguments []gorgonia.Value
+	value     gorgonia.Value
+}
+
+// sequence lists the ops in Gorgonia's order. Its own machines would hand each pass to another thread and back.
+func (t *Tape) sequence(graph *gorgonia.ExprGraph, sorted gorgonia.Nodes) {
+	calls := map[int64]*call{}
+	for _, node := range slices.Backward(sorted) {
+		c := &call{op: node.Op(), value: node.Value()}
+		if calls[node.ID()] = c; c.op == nil {
+			continue
+		}
+		for inputs := graph.From(node.ID()); inputs.Next(); {
+			c.reads = append(c.reads, calls[inputs.Node().ID()])
+		}
+		c.arguments, t.calls = make([]gorgonia.Value, len(c.reads)), append(t.calls, c)
+	}
+}
+
+func (t *Tape) run() (err error) {
+	for _, c := range t.calls {
+		for i, input := range c.reads {
+			c.arguments[i] = input.value
+		}
+		if sum, ok := c.op.(gorgonia.UsePreallocDoer); ok && c.value != nil {
+			c.value, err = sum.UsePreallocDo(c.value, c.arguments...)
+		} else {
+			c.value, err = c.op.Do(c.arguments...)
+		}
+		if err != nil {
+			return fmt.Errorf("run %v: %w", c.op, err)
+		}
+	}
+	return nil
 }
 
 // Gradient overwrites dWeights and, unless it is nil, dMask. It returns the
@@ -129,6 +159,7 @@ func (s *boundStage) forward() (*gorgonia.Node, error) {
 		for i, input := range inputs {
 			*s.values[i] = input
 		}
+		prepare(s.Stage, &s.x)
 		s.Forward(&s.x)
 	}
 	return forward.apply(s.nodes...)

@@ -126,6 +126,15 @@ func SiLU(dst, slope, x, gain, bias []float32) {
 	use.silu(&dst[0], &slope[0], &x[0], &gain[0], &bias[0], len(x), siluLimit)
 }
 
+// Ramp is SiLU with a cheaper function: max(0, y) − ¼, with a parabola in place of its corner for y within ±1.
+func Ramp(dst, slope, x, gain, bias []float32) {
+	checkVectors(dst, x)
+	checkVectors(slope, x)
+	checkVectors(gain, x)
+	checkVectors(bias, x)
+	use.ramp(&dst[0], &slope[0], &x[0], &gain[0], &bias[0], len(x))
+}
+
 // Sin sets dst = sin(2π·turns). turns may be dst.
 func Sin(dst, turns []float32) {
 	checkVectors(dst, turns)

@@ -37,7 +37,7 @@ func (s shapes) terms(tableRows int) []kernel.Term {
 func (s shapes) tokens(tableRows int) []kernel.Token {
 	tokens, term := make([]kernel.Token, s.rows), func() kernel.Term { return s.terms(tableRows)[0] }
 	for i := range tokens {
-		tokens[i] = kernel.Token{Cause: term().Row, Lag: term().Row, Earlier: term().Row, Age: term(), Gap: term(), Recurrence: term()}
+		tokens[i] = kernel.Token{Cause: term().Row, Lag: term().Row}
 	}
 	return tokens
 }
@@ -66,13 +66,6 @@ func TestEveryKernelMatchesItsTwin(t *testing.T) {
 		"Scatter": func(s shapes, dst kernel.Matrix) {
 			kernel.Scatter(dst, s.matrix(s.rows, s.cols), s.terms(s.rows), s.depth, s.cols)
 		},
-		"Embed": func(s shapes, dst kernel.Matrix) {
-			out, slope := s.matrix(s.rows, kernel.TokenWidth).Data, s.matrix(s.rows, kernel.TokenWidth).Data
-			kernel.Embed(out, slope, s.matrix(8, kernel.TokenWidth).Data, s.tokens(7))
-			for i := range min(len(dst.Data), s.rows*kernel.TokenWidth) {
-				dst.Data[i] = out[i] + 3*slope[i]
-			}
-		},
 		"Share": func(s shapes, dst kernel.Matrix) {
 			scores, open, bias := s.matrix(s.rows+1, s.cols+4), s.matrix(7, s.cols), s.matrix(14, s.cols)
 			scores.Stride = dst.Stride
@@ -90,6 +83,11 @@ func TestEveryKernelMatchesItsTwin(t *testing.T) {
 		"SiLU": func(s shapes, dst kernel.Matrix) {
 			x, gain, bias := s.matrix(1, s.cols).Data, s.matrix(1, s.cols).Data, s.matrix(1, s.cols).Data
 			kernel.SiLU(dst.Data, x, x[:s.cols], gain, bias)
+			kernel.AddScaled(dst.Data, 3, x[:s.cols])
+		},
+		"Ramp": func(s shapes, dst kernel.Matrix) {
+			x, gain, bias := s.matrix(1, s.cols).Data, s.matrix(1, s.cols).Data, s.matrix(1, s.cols).Data
+			kernel.Ramp(dst.Data, x, x[:s.cols], gain, bias)
 			kernel.AddScaled(dst.Data, 3, x[:s.cols])
 		},
 		"Adam": func(s shapes, dst kernel.Matrix) {
@@ -181,7 +179,6 @@ func TestReachingOutsideAMatrixPanics(t *testing.T) {
 			"ragged":        func() { kernel.Add(m, m, m, 1, 8) },
 			"short dst":     func() { kernel.Exp(m.Data[:16], m.Data, 1) },
 			"term":          func() { kernel.Gather(m, m, []kernel.Term{{Row: 2}}, 1, 16) },
-			"last knot":     func() { kernel.Embed(m.Data, m.Data, make([]float32, 64), []kernel.Token{{Gap: kernel.Term{Row: 1}}}) },
 			"cause":         func() { share(kernel.Token{Cause: 2}) },
 			"lag":           func() { share(kernel.Token{Lag: -1}) },
 			"negative term": func() { kernel.Scatter(m, m, []kernel.Term{{Row: -1}}, 1, 16) },
@@ -202,7 +199,7 @@ func TestReachingOutsideAMatrixPanics(t *testing.T) {
 // events, its share of the core's multiply-add peak in the same run.
 func BenchmarkProduct(b *testing.B) {
 	for set, name := range kernel.Sets()[1:] {
-		for _, size := range [][3]int{{64, 32, 16}, {23, 16, 64}, {23, 64, 34}, {23, 32, 64}} {
+		for _, size := range [][3]int{{22, 16, 26}, {22, 32, 32}} {
 			rows, cols, depth := size[0], size[1], size[2]
 			b.Run(fmt.Sprintf("%s/%dx%dx%d", name, rows, cols, depth), func(b *testing.B) {
 				dst, left, right := kernel.NewMatrix(rows, cols), kernel.NewMatrix(rows, depth), kernel.NewMatrix(depth, cols)

@@ -11,7 +11,7 @@ var portable = set{
 	strips: []strip{{Lanes, productGo}},
 	add:    addGo, mul: mulGo, mulAdd: mulAddGo, dots: dotsGo,
 	gather: sparseGo(gatherRow), scatter: sparseGo(scatterRow),
-	exp: expGo, embed: embedGo, share: shareGo, silu: siluGo, log: logGo, sin: sinGo, axpy: axpyGo, adam: adamGo,
+	exp: expGo, share: shareGo, silu: siluGo, ramp: rampGo, log: logGo, sin: sinGo, axpy: axpyGo, adam: adamGo,
 }
 
 // span returns n values that start some bytes past p.
@@ -135,6 +135,15 @@ func siluGo(dst, slope, x, gain, bias *float32, n int, limit float32) {
 func slopeAndSiLU(x, limit float32) (slope, y float32) {
 	sigma := 1 / (1 + clampedExp(-x, limit))
 	return sigma + x*sigma*(1-sigma), x * sigma
+}
+
+func rampGo(dst, slope, x, gain, bias *float32, n int) {
+	out, slopes, gains, biases := span(dst, 0, n), span(slope, 0, n), span(gain, 0, n), span(bias, 0, n)
+	for i, v := range span(x, 0, n) {
+		y := v + v*gains[i] + biases[i]
+		sigma := max(0, min(1, 0.5+0.5*y))
+		slopes[i], out[i] = sigma, sigma*(y+1-sigma)-0.25
+	}
 }
 
 func logGo(dst, x *float32, n int) {

@@ -10,9 +10,9 @@ type set struct {
 	dots             func(dst, a, b *float32, aStride, bStride, rows, cols int)
 	gather, scatter  sparseFuncs
 	exp              func(dst, x *float32, n int, limit float32)
-	embed            func(dst, slope, table *float32, tokens *int32, tableRows, rows int, limit float32) bool
 	share            func(scores, shares, mass, vote, open, bias, votes *float32, tokens *int32, stride, openStride, biasStride, causes, lags, rows, cols int, floor, limit float32) bool
 	silu             func(dst, slope, x, gain, bias *float32, n int, limit float32)
+	ramp             func(dst, slope, x, gain, bias *float32, n int)
 	log, sin         func(dst, x *float32, n int)
 	axpy             func(dst, x *float32, n int, scale float32)
 	adam             func(parameters, mean, square, gradient *float32, n int, meanPull, squarePull, rate, floor, noise float32)

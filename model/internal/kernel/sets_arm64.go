@@ -9,7 +9,7 @@ func vectorSets() []set {
 		strips: []strip{{16, product16NEON}},
 		add:    addNEON, mul: mulNEON, mulAdd: mulAddNEON, dots: dotsNEON,
 		gather: sparseFuncs{gather16NEON, gather32NEON}, scatter: sparseFuncs{scatter16NEON, scatter32NEON},
-		exp: expNEON, embed: embedNEON, share: shareNEON, silu: siluNEON, log: logNEON, sin: sinNEON, axpy: axpyNEON, adam: adamNEON,
+		exp: expNEON, share: shareNEON, silu: siluNEON, ramp: rampNEON, log: logNEON, sin: sinNEON, axpy: axpyNEON, adam: adamNEON,
 		peak: peakNEON, peakWidth: 24 * 4,
 	}}
 }

@@ -3,50 +3,9 @@ package kernel
 import "unsafe"
 
 // Token names the rows of tables that stand for one event.
-type Token struct {
-	Cause, Lag, Earlier int32
-	// These each lie between a row and the next, which has their Weight.
-	Age, Gap, Recurrence Term
-}
-
-// TokenWidth is the number of columns that Embed reads and writes.
-const TokenWidth = 32
-
-// Embed sets each row of dst, and of slope, to SiLU of the sum of its token's six
-// places in a table. All have TokenWidth columns, and slope may be dst.
-func Embed(dst, slope, table []float32, tokens []Token) {
-	size := len(tokens) * TokenWidth
-	if !use.embed(&dst[:size][0], &slope[:size][0], &table[0], &tokens[0].Cause, max(0, len(table)/TokenWidth-1), len(tokens), siluLimit) {
-		panic(badShape)
-	}
-}
+type Token struct{ Cause, Lag int32 }
 
 func tokensAt(first *int32, n int) []Token { return unsafe.Slice((*Token)(unsafe.Pointer(first)), n) }
-
-func embedGo(dst, slope, table *float32, tokens *int32, tableRows, rows int, limit float32) bool {
-	rowOf := func(matrix *float32, row int32) *[TokenWidth]float32 {
-		return (*[TokenWidth]float32)(span(matrix, int(row)*4*TokenWidth, TokenWidth))
-	}
-	for j, t := range tokensAt(tokens, rows) {
-		if int(max(uint32(t.Cause), uint32(t.Lag), uint32(t.Earlier), uint32(t.Age.Row), uint32(t.Gap.Row), uint32(t.Recurrence.Row))) >= tableRows {
-			return false
-		}
-		out, cause, lag, earlier := rowOf(dst, int32(j)), rowOf(table, t.Cause), rowOf(table, t.Lag), rowOf(table, t.Earlier)
-		for i := range out {
-			out[i] = cause[i] + lag[i] + earlier[i]
-		}
-		for _, between := range [...]Term{t.Age, t.Gap, t.Recurrence} {
-			below, above := rowOf(table, between.Row), rowOf(table, between.Row+1)
-			for i := range out {
-				out[i] += below[i] + between.Weight*(above[i]-below[i])
-			}
-		}
-		for i, slopes := 0, rowOf(slope, int32(j)); i < len(out); i++ {
-			slopes[i], out[i] = slopeAndSiLU(out[i], limit)
-		}
-	}
-	return true
-}
 
 // Lookups are the tables that Share reads.
 type Lookups struct {

@@ -32,13 +32,13 @@ func dotsAVX2(dst *float32, a *float32, b *float32, aStride int, bStride int, ro
 func expAVX2(dst *float32, x *float32, n int, limit float32)
 
 //go:noescape
-func embedAVX2(dst *float32, slope *float32, table *float32, tokens *int32, tableRows int, rows int, limit float32) bool
-
-//go:noescape
 func shareAVX2(scores *float32, shares *float32, mass *float32, vote *float32, open *float32, bias *float32, votes *float32, tokens *int32, stride int, openStride int, biasStride int, causes int, lags int, rows int, cols int, floor float32, limit float32) bool
 
 //go:noescape
 func siluAVX2(dst *float32, slope *float32, x *float32, gain *float32, bias *float32, n int, limit float32)
+
+//go:noescape
+func rampAVX2(dst *float32, slope *float32, x *float32, gain *float32, bias *float32, n int)
 
 //go:noescape
 func logAVX2(dst *float32, x *float32, n int)
@@ -83,13 +83,13 @@ func dotsAVX512(dst *float32, a *float32, b *float32, aStride int, bStride int, 
 func expAVX512(dst *float32, x *float32, n int, limit float32)
 
 //go:noescape
-func embedAVX512(dst *float32, slope *float32, table *float32, tokens *int32, tableRows int, rows int, limit float32) bool
-
-//go:noescape
 func shareAVX512(scores *float32, shares *float32, mass *float32, vote *float32, open *float32, bias *float32, votes *float32, tokens *int32, stride int, openStride int, biasStride int, causes int, lags int, rows int, cols int, floor float32, limit float32) bool
 
 //go:noescape
 func siluAVX512(dst *float32, slope *float32, x *float32, gain *float32, bias *float32, n int, limit float32)
+
+//go:noescape
+func rampAVX512(dst *float32, slope *float32, x *float32, gain *float32, bias *float32, n int)
 
 //go:noescape
 func logAVX512(dst *float32, x *float32, n int)

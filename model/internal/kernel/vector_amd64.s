@@ -2087,227 +2087,6 @@ GLOBL f3aaec3ff<>(SB), RODATA|NOPTR, $4
 DATA f39218489<>+0(SB)/4, $0x39218489
 GLOBL f39218489<>(SB), RODATA|NOPTR, $4
 
-// func embedAVX2(dst *float32, slope *float32, table *float32, tokens *int32, tableRows int, rows int, limit float32) bool
-// Requires: AVX, AVX2, FMA3
-TEXT ·embedAVX2(SB), NOSPLIT, $0-57
-	MOVQ         dst+0(FP), AX
-	MOVQ         slope+8(FP), CX
-	MOVQ         table+16(FP), DX
-	MOVQ         tokens+24(FP), BX
-	MOVQ         tableRows+32(FP), SI
-	VBROADCASTSS limit+48(FP), Y0
-	VXORPS       Y1, Y1, Y1
-	VBROADCASTSS fbfb8aa3b<>+0(SB), Y2
-	VSUBPS       Y0, Y1, Y1
-	VBROADCASTSS f3f800000<>+0(SB), Y3
-	VBROADCASTSS f3f317218<>+0(SB), Y4
-	VBROADCASTSS f3e75fdf0<>+0(SB), Y5
-	VBROADCASTSS f3d635847<>+0(SB), Y6
-	VBROADCASTSS f3c1d955b<>+0(SB), Y7
-	VBROADCASTSS f3aaec3ff<>+0(SB), Y8
-	MOVQ         rows+40(FP), DI
-
-loop107:
-	MOVLQSX      (BX), R8
-	CMPQ         R8, SI
-	JAE          outside106
-	IMUL3Q       $0x00000080, R8, R8
-	ADDQ         DX, R8
-	MOVLQSX      4(BX), R9
-	CMPQ         R9, SI
-	JAE          outside106
-	IMUL3Q       $0x00000080, R9, R9
-	ADDQ         DX, R9
-	MOVLQSX      8(BX), R10
-	CMPQ         R10, SI
-	JAE          outside106
-	IMUL3Q       $0x00000080, R10, R10
-	ADDQ         DX, R10
-	VMOVUPS      (R8), Y9
-	VADDPS       (R9), Y9, Y9
-	VADDPS       (R10), Y9, Y9
-	VMOVUPS      32(R8), Y10
-	VADDPS       32(R9), Y10, Y10
-	VADDPS       32(R10), Y10, Y10
-	VMOVUPS      64(R8), Y11
-	VADDPS       64(R9), Y11, Y11
-	VADDPS       64(R10), Y11, Y11
-	VMOVUPS      96(R8), Y12
-	VADDPS       96(R9), Y12, Y12
-	VADDPS       96(R10), Y12, Y12
-	MOVLQSX      12(BX), R8
-	CMPQ         R8, SI
-	JAE          outside106
-	IMUL3Q       $0x00000080, R8, R8
-	ADDQ         DX, R8
-	VBROADCASTSS 16(BX), Y13
-	VMOVUPS      (R8), Y14
-	VFNMADD231PS Y14, Y13, Y14
-	VFMADD231PS  128(R8), Y13, Y14
-	VADDPS       Y14, Y9, Y9
-	VMOVUPS      32(R8), Y14
-	VFNMADD231PS Y14, Y13, Y14
-	VFMADD231PS  160(R8), Y13, Y14
-	VADDPS       Y14, Y10, Y10
-	VMOVUPS      64(R8), Y14
-	VFNMADD231PS Y14, Y13, Y14
-	VFMADD231PS  192(R8), Y13, Y14
-	VADDPS       Y14, Y11, Y11
-	VMOVUPS      96(R8), Y14
-	VFNMADD231PS Y14, Y13, Y14
-	VFMADD231PS  224(R8), Y13, Y14
-	VADDPS       Y14, Y12, Y12
-	MOVLQSX      20(BX), R8
-	CMPQ         R8, SI
-	JAE          outside106
-	IMUL3Q       $0x00000080, R8, R8
-	ADDQ         DX, R8
-	VBROADCASTSS 24(BX), Y13
-	VMOVUPS      (R8), Y14
-	VFNMADD231PS Y14, Y13, Y14
-	VFMADD231PS  128(R8), Y13, Y14
-	VADDPS       Y14, Y9, Y9
-	VMOVUPS      32(R8), Y14
-	VFNMADD231PS Y14, Y13, Y14
-	VFMADD231PS  160(R8), Y13, Y14
-	VADDPS       Y14, Y10, Y10
-	VMOVUPS      64(R8), Y14
-	VFNMADD231PS Y14, Y13, Y14
-	VFMADD231PS  192(R8), Y13, Y14
-	VADDPS       Y14, Y11, Y11
-	VMOVUPS      96(R8), Y14
-	VFNMADD231PS Y14, Y13, Y14
-	VFMADD231PS  224(R8), Y13, Y14
-	VADDPS       Y14, Y12, Y12
-	MOVLQSX      28(BX), R8
-	CMPQ         R8, SI
-	JAE          outside106
-	IMUL3Q       $0x00000080, R8, R8
-	ADDQ         DX, R8
-	VBROADCASTSS 32(BX), Y13
-	VMOVUPS      (R8), Y14
-	VFNMADD231PS Y14, Y13, Y14
-	VFMADD231PS  128(R8), Y13, Y14
-	VADDPS       Y14, Y9, Y9
-	VMOVUPS      32(R8), Y14
-	VFNMADD231PS Y14, Y13, Y14
-	VFMADD231PS  160(R8), Y13, Y14
-	VADDPS       Y14, Y10, Y10
-	VMOVUPS      64(R8), Y14
-	VFNMADD231PS Y14, Y13, Y14
-	VFMADD231PS  192(R8), Y13, Y14
-	VADDPS       Y14, Y11, Y11
-	VMOVUPS      96(R8), Y14
-	VFNMADD231PS Y14, Y13, Y14
-	VFMADD231PS  224(R8), Y13, Y14
-	VADDPS       Y14, Y12, Y12
-	VMINPS       Y9, Y0, Y13
-	VMAXPS       Y13, Y1, Y13
-	VMULPS       Y2, Y13, Y13
-	VCVTPS2DQ    Y13, Y15
-	VCVTDQ2PS    Y15, Y14
-	VSUBPS       Y14, Y13, Y14
-	VBROADCASTSS f39218489<>+0(SB), Y13
-	VFMADD213PS  Y8, Y14, Y13
-	VFMADD213PS  Y7, Y14, Y13
-	VFMADD213PS  Y6, Y14, Y13
-	VFMADD213PS  Y5, Y14, Y13
-	VFMADD213PS  Y4, Y14, Y13
-	VFMADD213PS  Y3, Y14, Y13
-	VPSLLD       $0x17, Y15, Y15
-	VPADDD       Y15, Y13, Y13
-	VADDPS       Y3, Y13, Y13
-	VDIVPS       Y13, Y3, Y13
-	VMULPS       Y9, Y13, Y9
-	VSUBPS       Y13, Y3, Y14
-	VFMADD231PS  Y9, Y14, Y13
-	VMOVUPS      Y13, (CX)
-	VMOVUPS      Y9, (AX)
-	VMINPS       Y10, Y0, Y9
-	VMAXPS       Y9, Y1, Y9
-	VMULPS       Y2, Y9, Y9
-	VCVTPS2DQ    Y9, Y14
-	VCVTDQ2PS    Y14, Y13
-	VSUBPS       Y13, Y9, Y13
-	VBROADCASTSS f39218489<>+0(SB), Y9
-	VFMADD213PS  Y8, Y13, Y9
-	VFMADD213PS  Y7, Y13, Y9
-	VFMADD213PS  Y6, Y13, Y9
-	VFMADD213PS  Y5, Y13, Y9
-	VFMADD213PS  Y4, Y13, Y9
-	VFMADD213PS  Y3, Y13, Y9
-	VPSLLD       $0x17, Y14, Y14
-	VPADDD       Y14, Y9, Y9
-	VADDPS       Y3, Y9, Y9
-	VDIVPS       Y9, Y3, Y9
-	VMULPS       Y10, Y9, Y10
-	VSUBPS       Y9, Y3, Y13
-	VFMADD231PS  Y10, Y13, Y9
-	VMOVUPS      Y9, 32(CX)
-	VMOVUPS      Y10, 32(AX)
-	VMINPS       Y11, Y0, Y9
-	VMAXPS       Y9, Y1, Y9
-	VMULPS       Y2, Y9, Y9
-	VCVTPS2DQ    Y9, Y13
-	VCVTDQ2PS    Y13, Y10
-	VSUBPS       Y10, Y9, Y10
-	VBROADCASTSS f39218489<>+0(SB), Y9
-	VFMADD213PS  Y8, Y10, Y9
-	VFMADD213PS  Y7, Y10, Y9
-	VFMADD213PS  Y6, Y10, Y9
-	VFMADD213PS  Y5, Y10, Y9
-	VFMADD213PS  Y4, Y10, Y9
-	VFMADD213PS  Y3, Y10, Y9
-	VPSLLD       $0x17, Y13, Y13
-	VPADDD       Y13, Y9, Y9
-	VADDPS       Y3, Y9, Y9
-	VDIVPS       Y9, Y3, Y9
-	VMULPS       Y11, Y9, Y11
-	VSUBPS       Y9, Y3, Y10
-	VFMADD231PS  Y11, Y10, Y9
-	VMOVUPS      Y9, 64(CX)
-	VMOVUPS      Y11, 64(AX)
-	VMINPS       Y12, Y0, Y9
-	VMAXPS       Y9, Y1, Y9
-	VMULPS       Y2, Y9, Y9
-	VCVTPS2DQ    Y9, Y11
-	VCVTDQ2PS    Y11, Y10
-	VSUBPS       Y10, Y9, Y10
-	VBROADCASTSS f39218489<>+0(SB), Y9
-	VFMADD213PS  Y8, Y10, Y9
-	VFMADD213PS  Y7, Y10, Y9
-	VFMADD213PS  Y6, Y10, Y9
-	VFMADD213PS  Y5, Y10, Y9
-	VFMADD213PS  Y4, Y10, Y9
-	VFMADD213PS  Y3, Y10, Y9
-	VPSLLD       $0x17, Y11, Y11
-	VPADDD       Y11, Y9, Y9
-	VADDPS       Y3, Y9, Y9
-	VDIVPS       Y9, Y3, Y9
-	VMULPS       Y12, Y9, Y12
-	VSUBPS       Y9, Y3, Y10
-	VFMADD231PS  Y12, Y10, Y9
-	VMOVUPS      Y9, 96(CX)
-	VMOVUPS      Y12, 96(AX)
-	ADDQ         $0x24, BX
-	ADDQ         $0x00000080, AX
-	ADDQ         $0x00000080, CX
-	SUBQ         $0x01, DI
-	JG           loop107
-	MOVB         $0x01, AL
-	MOVB         AL, ret+56(FP)
-	VZEROUPPER
-	RET
-
-outside106:
-	MOVB $0x00, AL
-	MOVB AL, ret+56(FP)
-	VZEROUPPER
-	RET
-
-DATA fbfb8aa3b<>+0(SB)/4, $0xbfb8aa3b
-GLOBL fbfb8aa3b<>(SB), RODATA|NOPTR, $4
-
 // func shareAVX2(scores *float32, shares *float32, mass *float32, vote *float32, open *float32, bias *float32, votes *float32, tokens *int32, stride int, openStride int, biasStride int, causes int, lags int, rows int, cols int, floor float32, limit float32) bool
 // Requires: AVX, AVX2, FMA3
 TEXT ·shareAVX2(SB), NOSPLIT, $0-129
@@ -2329,9 +2108,9 @@ TEXT ·shareAVX2(SB), NOSPLIT, $0-129
 	MOVQ         cols+112(FP), R8
 	XORQ         DI, DI
 
-while109:
+while107:
 	CMPQ         R8, $0x10
-	JL           done110
+	JL           done108
 	MOVQ         tokens+56(FP), R9
 	VBROADCASTSS floor+120(FP), Y9
 	VXORPS       Y10, Y10, Y10
@@ -2340,16 +2119,16 @@ while109:
 	MOVQ         DI, R10
 	MOVQ         rows+104(FP), R11
 
-loop111:
+loop109:
 	MOVLQSX      (R9), R12
 	CMPQ         R12, causes+88(FP)
-	JAE          outside108
+	JAE          outside106
 	MOVQ         R12, R13
 	IMULQ        openStride+72(FP), R13
 	ADDQ         DI, R13
 	MOVLQSX      4(R9), R14
 	CMPQ         R14, lags+96(FP)
-	JAE          outside108
+	JAE          outside106
 	IMULQ        biasStride+80(FP), R14
 	ADDQ         DI, R14
 	IMULQ        biasStride+80(FP), R12
@@ -2400,10 +2179,10 @@ loop111:
 	VMOVUPS      Y13, 32(CX)(R10*1)
 	VADDPS       Y13, Y11, Y11
 	VFMADD231PS  32(SI)(R12*1), Y13, Y12
-	ADDQ         $0x24, R9
+	ADDQ         $0x08, R9
 	ADDQ         stride+64(FP), R10
 	SUBQ         $0x01, R11
-	JG           loop111
+	JG           loop109
 	MOVQ         mass+16(FP), R9
 	VMOVUPS      Y9, (R9)(DI*1)
 	VDIVPS       Y9, Y3, Y9
@@ -2419,25 +2198,25 @@ loop111:
 	MOVQ         DI, R9
 	MOVQ         rows+104(FP), R10
 
-loop112:
+loop110:
 	VMULPS  (CX)(R9*1), Y9, Y10
 	VMOVUPS Y10, (CX)(R9*1)
 	VMULPS  32(CX)(R9*1), Y11, Y10
 	VMOVUPS Y10, 32(CX)(R9*1)
 	ADDQ    stride+64(FP), R9
 	SUBQ    $0x01, R10
-	JG      loop112
+	JG      loop110
 	ADDQ    $0x00000040, DI
 	SUBQ    $0x10, R8
-	JMP     while109
+	JMP     while107
 
-done110:
+done108:
 	MOVB $0x01, AL
 	MOVB AL, ret+128(FP)
 	VZEROUPPER
 	RET
 
-outside108:
+outside106:
 	MOVB $0x00, AL
 	MOVB AL, ret+128(FP)
 	VZEROUPPER
@@ -2446,9 +2225,6 @@ outside108:
 // func siluAVX2(dst *float32, slope *float32, x *float32, gain *float32, bias *float32, n int, limit float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·siluAVX2(SB), NOSPLIT, $0-52
-	MOVQ         dst+0(FP), AX
-	MOVQ         slope+8(FP), CX
-	MOVQ         x+16(FP), DX
 	VBROADCASTSS limit+48(FP), Y0
 	VXORPS       Y1, Y1, Y1
 	VBROADCASTSS fbfb8aa3b<>+0(SB), Y2
@@ -2459,12 +2235,15 @@ TEXT ·siluAVX2(SB), NOSPLIT, $0-52
 	VBROADCASTSS f3d635847<>+0(SB), Y6
 	VBROADCASTSS f3c1d955b<>+0(SB), Y7
 	VBROADCASTSS f3aaec3ff<>+0(SB), Y8
+	MOVQ         dst+0(FP), AX
+	MOVQ         slope+8(FP), CX
+	MOVQ         x+16(FP), DX
 	MOVQ         gain+24(FP), BX
 	MOVQ         bias+32(FP), SI
 	XORQ         DI, DI
 	MOVQ         n+40(FP), R8
 
-loop113:
+loop111:
 	VMOVUPS      (DX)(DI*1), Y9
 	VFMADD231PS  (BX)(DI*1), Y9, Y9
 	VADDPS       (SI)(DI*1), Y9, Y9
@@ -2492,9 +2271,51 @@ loop113:
 	VMOVUPS      Y9, (AX)(DI*1)
 	ADDQ         $0x20, DI
 	SUBQ         $0x08, R8
-	JG           loop113
+	JG           loop111
 	VZEROUPPER
 	RET
+
+DATA fbfb8aa3b<>+0(SB)/4, $0xbfb8aa3b
+GLOBL fbfb8aa3b<>(SB), RODATA|NOPTR, $4
+
+// func rampAVX2(dst *float32, slope *float32, x *float32, gain *float32, bias *float32, n int)
+// Requires: AVX, FMA3
+TEXT ·rampAVX2(SB), NOSPLIT, $0-48
+	VXORPS       Y0, Y0, Y0
+	VBROADCASTSS f3e800000<>+0(SB), Y1
+	VBROADCASTSS f3f000000<>+0(SB), Y2
+	VBROADCASTSS f3f800000<>+0(SB), Y3
+	MOVQ         dst+0(FP), AX
+	MOVQ         slope+8(FP), CX
+	MOVQ         x+16(FP), DX
+	MOVQ         gain+24(FP), BX
+	MOVQ         bias+32(FP), SI
+	XORQ         DI, DI
+	MOVQ         n+40(FP), R8
+
+loop112:
+	VMOVUPS     (DX)(DI*1), Y4
+	VFMADD231PS (BX)(DI*1), Y4, Y4
+	VADDPS      (SI)(DI*1), Y4, Y4
+	VADDPS      Y3, Y4, Y4
+	VMULPS      Y2, Y4, Y5
+	VMINPS      Y5, Y3, Y5
+	VMAXPS      Y5, Y0, Y5
+	VSUBPS      Y5, Y4, Y4
+	VFMSUB213PS Y1, Y5, Y4
+	VMOVUPS     Y5, (CX)(DI*1)
+	VMOVUPS     Y4, (AX)(DI*1)
+	ADDQ        $0x20, DI
+	SUBQ        $0x08, R8
+	JG          loop112
+	VZEROUPPER
+	RET
+
+DATA f3e800000<>+0(SB)/4, $0x3e800000
+GLOBL f3e800000<>(SB), RODATA|NOPTR, $4
+
+DATA f3f000000<>+0(SB)/4, $0x3f000000
+GLOBL f3f000000<>(SB), RODATA|NOPTR, $4
 
 // func logAVX2(dst *float32, x *float32, n int)
 // Requires: AVX, AVX2, FMA3
@@ -2510,7 +2331,7 @@ TEXT ·logAVX2(SB), NOSPLIT, $0-24
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop114:
+loop113:
 	VMOVUPS      (CX)(DX*1), Y6
 	VPSUBD       Y0, Y6, Y7
 	VPSRAD       $0x17, Y7, Y7
@@ -2530,7 +2351,7 @@ loop114:
 	VMOVUPS      Y9, (AX)(DX*1)
 	ADDQ         $0x20, DX
 	SUBQ         $0x08, BX
-	JG           loop114
+	JG           loop113
 	VZEROUPPER
 	RET
 
@@ -2565,7 +2386,7 @@ TEXT ·sinAVX2(SB), NOSPLIT, $0-24
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop115:
+loop114:
 	VMOVUPS      (CX)(DX*1), Y8
 	VCVTPS2DQ    Y8, Y9
 	VCVTDQ2PS    Y9, Y9
@@ -2584,7 +2405,7 @@ loop115:
 	VMOVUPS      Y10, (AX)(DX*1)
 	ADDQ         $0x20, DX
 	SUBQ         $0x08, BX
-	JG           loop115
+	JG           loop114
 	VZEROUPPER
 	RET
 
@@ -2624,13 +2445,13 @@ TEXT ·axpyAVX2(SB), NOSPLIT, $0-28
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop116:
+loop115:
 	VMOVUPS     (AX)(DX*1), Y1
 	VFMADD231PS (CX)(DX*1), Y0, Y1
 	VMOVUPS     Y1, (AX)(DX*1)
 	ADDQ        $0x20, DX
 	SUBQ        $0x08, BX
-	JG          loop116
+	JG          loop115
 	VZEROUPPER
 	RET
 
@@ -2649,7 +2470,7 @@ TEXT ·adamAVX2(SB), NOSPLIT, $0-60
 	XORQ         SI, SI
 	MOVQ         n+32(FP), DI
 
-loop117:
+loop116:
 	VADDPS       (BX)(SI*1), Y4, Y5
 	VMULPS       Y5, Y5, Y6
 	VSUBPS       (CX)(SI*1), Y5, Y5
@@ -2666,7 +2487,7 @@ loop117:
 	VMOVUPS      Y6, (AX)(SI*1)
 	ADDQ         $0x20, SI
 	SUBQ         $0x08, DI
-	JG           loop117
+	JG           loop116
 	VZEROUPPER
 	RET
 
@@ -2688,7 +2509,7 @@ TEXT ·peakAVX2(SB), NOSPLIT, $0-8
 	VXORPS Y12, Y12, Y12
 	MOVQ   rounds+0(FP), AX
 
-loop118:
+loop117:
 	VFMADD231PS Y0, Y0, Y1
 	VFMADD231PS Y0, Y0, Y2
 	VFMADD231PS Y0, Y0, Y3
@@ -2702,7 +2523,7 @@ loop118:
 	VFMADD231PS Y0, Y0, Y11
 	VFMADD231PS Y0, Y0, Y12
 	SUBQ        $0x01, AX
-	JG          loop118
+	JG          loop117
 	VZEROUPPER
 	RET
 
@@ -2716,15 +2537,15 @@ TEXT ·gather16AVX2(SB), NOSPLIT, $0-65
 	MOVQ tableRows+40(FP), SI
 	MOVQ rows+48(FP), DI
 
-loop120:
+loop119:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	MOVQ   perRow+56(FP), R8
 
-loop121:
+loop120:
 	MOVLQSX      (DX), R9
 	CMPQ         R9, SI
-	JAE          outside119
+	JAE          outside118
 	IMULQ        BX, R9
 	ADDQ         CX, R9
 	VBROADCASTSS 4(DX), Y2
@@ -2732,18 +2553,18 @@ loop121:
 	VFMADD231PS  32(R9), Y2, Y1
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R8
-	JG           loop121
+	JG           loop120
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, DI
-	JG           loop120
+	JG           loop119
 	MOVB         $0x01, AL
 	MOVB         AL, ret+64(FP)
 	VZEROUPPER
 	RET
 
-outside119:
+outside118:
 	MOVB $0x00, AL
 	MOVB AL, ret+64(FP)
 	VZEROUPPER
@@ -2759,15 +2580,15 @@ TEXT ·scatter16AVX2(SB), NOSPLIT, $0-65
 	MOVQ tableRows+40(FP), SI
 	MOVQ rows+48(FP), DI
 
-loop123:
+loop122:
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	MOVQ    perRow+56(FP), R8
 
-loop124:
+loop123:
 	MOVLQSX      (DX), R9
 	CMPQ         R9, SI
-	JAE          outside122
+	JAE          outside121
 	IMULQ        BX, R9
 	ADDQ         CX, R9
 	VBROADCASTSS 4(DX), Y2
@@ -2779,16 +2600,16 @@ loop124:
 	VMOVUPS      Y3, 32(R9)
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R8
-	JG           loop124
+	JG           loop123
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, DI
-	JG           loop123
+	JG           loop122
 	MOVB         $0x01, AL
 	MOVB         AL, ret+64(FP)
 	VZEROUPPER
 	RET
 
-outside122:
+outside121:
 	MOVB $0x00, AL
 	MOVB AL, ret+64(FP)
 	VZEROUPPER
@@ -2804,17 +2625,17 @@ TEXT ·gather32AVX2(SB), NOSPLIT, $0-65
 	MOVQ tableRows+40(FP), SI
 	MOVQ rows+48(FP), DI
 
-loop126:
+loop125:
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	MOVQ   perRow+56(FP), R8
 
-loop127:
+loop126:
 	MOVLQSX      (DX), R9
 	CMPQ         R9, SI
-	JAE          outside125
+	JAE          outside124
 	IMULQ        BX, R9
 	ADDQ         CX, R9
 	VBROADCASTSS 4(DX), Y4
@@ -2824,20 +2645,20 @@ loop127:
 	VFMADD231PS  96(R9), Y4, Y3
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R8
-	JG           loop127
+	JG           loop126
 	VMOVUPS      Y0, (AX)
 	VMOVUPS      Y1, 32(AX)
 	VMOVUPS      Y2, 64(AX)
 	VMOVUPS      Y3, 96(AX)
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, DI
-	JG           loop126
+	JG           loop125
 	MOVB         $0x01, AL
 	MOVB         AL, ret+64(FP)
 	VZEROUPPER
 	RET
 
-outside125:
+outside124:
 	MOVB $0x00, AL
 	MOVB AL, ret+64(FP)
 	VZEROUPPER
@@ -2853,17 +2674,17 @@ TEXT ·scatter32AVX2(SB), NOSPLIT, $0-65
 	MOVQ tableRows+40(FP), SI
 	MOVQ rows+48(FP), DI
 
-loop129:
+loop128:
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 64(AX), Y2
 	VMOVUPS 96(AX), Y3
 	MOVQ    perRow+56(FP), R8
 
-loop130:
+loop129:
 	MOVLQSX      (DX), R9
 	CMPQ         R9, SI
-	JAE          outside128
+	JAE          outside127
 	IMULQ        BX, R9
 	ADDQ         CX, R9
 	VBROADCASTSS 4(DX), Y4
@@ -2881,16 +2702,16 @@ loop130:
 	VMOVUPS      Y5, 96(R9)
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R8
-	JG           loop130
+	JG           loop129
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, DI
-	JG           loop129
+	JG           loop128
 	MOVB         $0x01, AL
 	MOVB         AL, ret+64(FP)
 	VZEROUPPER
 	RET
 
-outside128:
+outside127:
 	MOVB $0x00, AL
 	MOVB AL, ret+64(FP)
 	VZEROUPPER
@@ -2904,22 +2725,22 @@ TEXT ·addAVX512(SB), NOSPLIT, $0-64
 	MOVQ b+16(FP), DX
 	MOVQ rows+48(FP), BX
 
-loop131:
+loop130:
 	XORQ SI, SI
 	MOVQ cols+56(FP), DI
 
-loop132:
+loop131:
 	VMOVUPS (DX)(SI*1), Z0
 	VADDPS  (CX)(SI*1), Z0, Z0
 	VMOVUPS Z0, (AX)(SI*1)
 	ADDQ    $0x40, SI
 	SUBQ    $0x10, DI
-	JG      loop132
+	JG      loop131
 	ADDQ    dstStride+24(FP), AX
 	ADDQ    aStride+32(FP), CX
 	ADDQ    bStride+40(FP), DX
 	SUBQ    $0x01, BX
-	JG      loop131
+	JG      loop130
 	VZEROUPPER
 	RET
 
@@ -2931,22 +2752,22 @@ TEXT ·mulAVX512(SB), NOSPLIT, $0-64
 	MOVQ b+16(FP), DX
 	MOVQ rows+48(FP), BX
 
-loop133:
+loop132:
 	XORQ SI, SI
 	MOVQ cols+56(FP), DI
 
-loop134:
+loop133:
 	VMOVUPS (DX)(SI*1), Z0
 	VMULPS  (CX)(SI*1), Z0, Z0
 	VMOVUPS Z0, (AX)(SI*1)
 	ADDQ    $0x40, SI
 	SUBQ    $0x10, DI
-	JG      loop134
+	JG      loop133
 	ADDQ    dstStride+24(FP), AX
 	ADDQ    aStride+32(FP), CX
 	ADDQ    bStride+40(FP), DX
 	SUBQ    $0x01, BX
-	JG      loop133
+	JG      loop132
 	VZEROUPPER
 	RET
 
@@ -2958,23 +2779,23 @@ TEXT ·mulAddAVX512(SB), NOSPLIT, $0-64
 	MOVQ b+16(FP), DX
 	MOVQ rows+48(FP), BX
 
-loop135:
+loop134:
 	XORQ SI, SI
 	MOVQ cols+56(FP), DI
 
-loop136:
+loop135:
 	VMOVUPS     (DX)(SI*1), Z0
 	VMOVUPS     (CX)(SI*1), Z1
 	VFMADD213PS (AX)(SI*1), Z1, Z0
 	VMOVUPS     Z0, (AX)(SI*1)
 	ADDQ        $0x40, SI
 	SUBQ        $0x10, DI
-	JG          loop136
+	JG          loop135
 	ADDQ        dstStride+24(FP), AX
 	ADDQ        aStride+32(FP), CX
 	ADDQ        bStride+40(FP), DX
 	SUBQ        $0x01, BX
-	JG          loop135
+	JG          loop134
 	VZEROUPPER
 	RET
 
@@ -2986,17 +2807,17 @@ TEXT ·dotsAVX512(SB), NOSPLIT, $0-56
 	MOVQ b+16(FP), DX
 	MOVQ rows+40(FP), BX
 
-loop137:
+loop136:
 	VXORPS Z0, Z0, Z0
 	XORQ   SI, SI
 	MOVQ   cols+48(FP), DI
 
-loop138:
+loop137:
 	VMOVUPS       (DX)(SI*1), Z1
 	VFMADD231PS   (CX)(SI*1), Z1, Z0
 	ADDQ          $0x40, SI
 	SUBQ          $0x10, DI
-	JG            loop138
+	JG            loop137
 	VEXTRACTF64X4 $0x01, Z0, Y1
 	VADDPS        Y1, Y0, Y0
 	VEXTRACTF128  $0x01, Y0, X1
@@ -3010,7 +2831,7 @@ loop138:
 	ADDQ          aStride+24(FP), CX
 	ADDQ          bStride+32(FP), DX
 	SUBQ          $0x01, BX
-	JG            loop137
+	JG            loop136
 	VZEROUPPER
 	RET
 
@@ -3031,7 +2852,7 @@ TEXT ·expAVX512(SB), NOSPLIT, $0-28
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop139:
+loop138:
 	VMINPS       (CX)(DX*1), Z0, Z8
 	VMAXPS       Z8, Z1, Z8
 	VMULPS       Z2, Z8, Z8
@@ -3046,7 +2867,7 @@ loop139:
 	VMOVUPS      Z10, (AX)(DX*1)
 	ADDQ         $0x40, DX
 	SUBQ         $0x10, BX
-	JG           loop139
+	JG           loop138
 	VZEROUPPER
 	RET
 
@@ -3064,141 +2885,6 @@ GLOBL f3c13bc2a<>(SB), RODATA|NOPTR, $4
 
 DATA f3af4ba7e<>+0(SB)/4, $0x3af4ba7e
 GLOBL f3af4ba7e<>(SB), RODATA|NOPTR, $4
-
-// func embedAVX512(dst *float32, slope *float32, table *float32, tokens *int32, tableRows int, rows int, limit float32) bool
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·embedAVX512(SB), NOSPLIT, $0-57
-	MOVQ         dst+0(FP), AX
-	MOVQ         slope+8(FP), CX
-	MOVQ         table+16(FP), DX
-	MOVQ         tokens+24(FP), BX
-	MOVQ         tableRows+32(FP), SI
-	VBROADCASTSS limit+48(FP), Z0
-	VXORPS       Z1, Z1, Z1
-	VBROADCASTSS fbfb8aa3b<>+0(SB), Z2
-	VSUBPS       Z0, Z1, Z1
-	VBROADCASTSS f3f800000<>+0(SB), Z3
-	VBROADCASTSS f3f31725d<>+0(SB), Z4
-	VBROADCASTSS f3e75edab<>+0(SB), Z5
-	VBROADCASTSS f3d648e73<>+0(SB), Z6
-	VBROADCASTSS f3c13bc2a<>+0(SB), Z7
-	MOVQ         rows+40(FP), DI
-
-loop141:
-	MOVLQSX      (BX), R8
-	CMPQ         R8, SI
-	JAE          outside140
-	IMUL3Q       $0x00000080, R8, R8
-	ADDQ         DX, R8
-	MOVLQSX      4(BX), R9
-	CMPQ         R9, SI
-	JAE          outside140
-	IMUL3Q       $0x00000080, R9, R9
-	ADDQ         DX, R9
-	MOVLQSX      8(BX), R10
-	CMPQ         R10, SI
-	JAE          outside140
-	IMUL3Q       $0x00000080, R10, R10
-	ADDQ         DX, R10
-	VMOVUPS      (R8), Z8
-	VADDPS       (R9), Z8, Z8
-	VADDPS       (R10), Z8, Z8
-	VMOVUPS      64(R8), Z9
-	VADDPS       64(R9), Z9, Z9
-	VADDPS       64(R10), Z9, Z9
-	MOVLQSX      12(BX), R8
-	CMPQ         R8, SI
-	JAE          outside140
-	IMUL3Q       $0x00000080, R8, R8
-	ADDQ         DX, R8
-	VBROADCASTSS 16(BX), Z10
-	VMOVUPS      (R8), Z11
-	VFNMADD231PS Z11, Z10, Z11
-	VFMADD231PS  128(R8), Z10, Z11
-	VADDPS       Z11, Z8, Z8
-	VMOVUPS      64(R8), Z11
-	VFNMADD231PS Z11, Z10, Z11
-	VFMADD231PS  192(R8), Z10, Z11
-	VADDPS       Z11, Z9, Z9
-	MOVLQSX      20(BX), R8
-	CMPQ         R8, SI
-	JAE          outside140
-	IMUL3Q       $0x00000080, R8, R8
-	ADDQ         DX, R8
-	VBROADCASTSS 24(BX), Z10
-	VMOVUPS      (R8), Z11
-	VFNMADD231PS Z11, Z10, Z11
-	VFMADD231PS  128(R8), Z10, Z11
-	VADDPS       Z11, Z8, Z8
-	VMOVUPS      64(R8), Z11
-	VFNMADD231PS Z11, Z10, Z11
-	VFMADD231PS  192(R8), Z10, Z11
-	VADDPS       Z11, Z9, Z9
-	MOVLQSX      28(BX), R8
-	CMPQ         R8, SI
-	JAE          outside140
-	IMUL3Q       $0x00000080, R8, R8
-	ADDQ         DX, R8
-	VBROADCASTSS 32(BX), Z10
-	VMOVUPS      (R8), Z11
-	VFNMADD231PS Z11, Z10, Z11
-	VFMADD231PS  128(R8), Z10, Z11
-	VADDPS       Z11, Z8, Z8
-	VMOVUPS      64(R8), Z11
-	VFNMADD231PS Z11, Z10, Z11
-	VFMADD231PS  192(R8), Z10, Z11
-	VADDPS       Z11, Z9, Z9
-	VMINPS       Z8, Z0, Z10
-	VMAXPS       Z10, Z1, Z10
-	VMULPS       Z2, Z10, Z10
-	VREDUCEPS    $0x09, Z10, Z11
-	VBROADCASTSS f3af4ba7e<>+0(SB), Z12
-	VFMADD213PS  Z7, Z11, Z12
-	VFMADD213PS  Z6, Z11, Z12
-	VFMADD213PS  Z5, Z11, Z12
-	VFMADD213PS  Z4, Z11, Z12
-	VFMADD213PS  Z3, Z11, Z12
-	VSCALEFPS    Z10, Z12, Z12
-	VADDPS       Z3, Z12, Z12
-	VDIVPS       Z12, Z3, Z12
-	VMULPS       Z8, Z12, Z8
-	VSUBPS       Z12, Z3, Z10
-	VFMADD231PS  Z8, Z10, Z12
-	VMOVUPS      Z12, (CX)
-	VMOVUPS      Z8, (AX)
-	VMINPS       Z9, Z0, Z8
-	VMAXPS       Z8, Z1, Z8
-	VMULPS       Z2, Z8, Z8
-	VREDUCEPS    $0x09, Z8, Z10
-	VBROADCASTSS f3af4ba7e<>+0(SB), Z11
-	VFMADD213PS  Z7, Z10, Z11
-	VFMADD213PS  Z6, Z10, Z11
-	VFMADD213PS  Z5, Z10, Z11
-	VFMADD213PS  Z4, Z10, Z11
-	VFMADD213PS  Z3, Z10, Z11
-	VSCALEFPS    Z8, Z11, Z11
-	VADDPS       Z3, Z11, Z11
-	VDIVPS       Z11, Z3, Z11
-	VMULPS       Z9, Z11, Z9
-	VSUBPS       Z11, Z3, Z8
-	VFMADD231PS  Z9, Z8, Z11
-	VMOVUPS      Z11, 64(CX)
-	VMOVUPS      Z9, 64(AX)
-	ADDQ         $0x24, BX
-	ADDQ         $0x00000080, AX
-	ADDQ         $0x00000080, CX
-	SUBQ         $0x01, DI
-	JG           loop141
-	MOVB         $0x01, AL
-	MOVB         AL, ret+56(FP)
-	VZEROUPPER
-	RET
-
-outside140:
-	MOVB $0x00, AL
-	MOVB AL, ret+56(FP)
-	VZEROUPPER
-	RET
 
 // func shareAVX512(scores *float32, shares *float32, mass *float32, vote *float32, open *float32, bias *float32, votes *float32, tokens *int32, stride int, openStride int, biasStride int, causes int, lags int, rows int, cols int, floor float32, limit float32) bool
 // Requires: AVX, AVX512DQ, AVX512F
@@ -3220,9 +2906,9 @@ TEXT ·shareAVX512(SB), NOSPLIT, $0-129
 	MOVQ         cols+112(FP), R8
 	XORQ         DI, DI
 
-while143:
+while140:
 	CMPQ         R8, $0x20
-	JL           done144
+	JL           done141
 	MOVQ         tokens+56(FP), R9
 	VBROADCASTSS floor+120(FP), Z8
 	VXORPS       Z9, Z9, Z9
@@ -3231,16 +2917,16 @@ while143:
 	MOVQ         DI, R10
 	MOVQ         rows+104(FP), R11
 
-loop145:
+loop142:
 	MOVLQSX      (R9), R12
 	CMPQ         R12, causes+88(FP)
-	JAE          outside142
+	JAE          outside139
 	MOVQ         R12, R13
 	IMULQ        openStride+72(FP), R13
 	ADDQ         DI, R13
 	MOVLQSX      4(R9), R14
 	CMPQ         R14, lags+96(FP)
-	JAE          outside142
+	JAE          outside139
 	IMULQ        biasStride+80(FP), R14
 	ADDQ         DI, R14
 	IMULQ        biasStride+80(FP), R12
@@ -3283,10 +2969,10 @@ loop145:
 	VMOVUPS      Z14, 64(CX)(R10*1)
 	VADDPS       Z14, Z10, Z10
 	VFMADD231PS  64(SI)(R12*1), Z14, Z11
-	ADDQ         $0x24, R9
+	ADDQ         $0x08, R9
 	ADDQ         stride+64(FP), R10
 	SUBQ         $0x01, R11
-	JG           loop145
+	JG           loop142
 	MOVQ         mass+16(FP), R9
 	VMOVUPS      Z8, (R9)(DI*1)
 	VDIVPS       Z8, Z3, Z8
@@ -3302,38 +2988,38 @@ loop145:
 	MOVQ         DI, R9
 	MOVQ         rows+104(FP), R10
 
-loop146:
+loop143:
 	VMULPS  (CX)(R9*1), Z8, Z9
 	VMOVUPS Z9, (CX)(R9*1)
 	VMULPS  64(CX)(R9*1), Z10, Z9
 	VMOVUPS Z9, 64(CX)(R9*1)
 	ADDQ    stride+64(FP), R9
 	SUBQ    $0x01, R10
-	JG      loop146
+	JG      loop143
 	ADDQ    $0x00000080, DI
 	SUBQ    $0x20, R8
-	JMP     while143
+	JMP     while140
 
-done144:
-while147:
+done141:
+while144:
 	CMPQ         R8, $0x10
-	JL           done148
+	JL           done145
 	MOVQ         tokens+56(FP), R9
 	VBROADCASTSS floor+120(FP), Z8
 	VXORPS       Z9, Z9, Z9
 	MOVQ         DI, R10
 	MOVQ         rows+104(FP), R11
 
-loop149:
+loop146:
 	MOVLQSX      (R9), R12
 	CMPQ         R12, causes+88(FP)
-	JAE          outside142
+	JAE          outside139
 	MOVQ         R12, R13
 	IMULQ        openStride+72(FP), R13
 	ADDQ         DI, R13
 	MOVLQSX      4(R9), R14
 	CMPQ         R14, lags+96(FP)
-	JAE          outside142
+	JAE          outside139
 	IMULQ        biasStride+80(FP), R14
 	ADDQ         DI, R14
 	IMULQ        biasStride+80(FP), R12
@@ -3357,10 +3043,10 @@ loop149:
 	VMOVUPS      Z12, (CX)(R10*1)
 	VADDPS       Z12, Z8, Z8
 	VFMADD231PS  (SI)(R12*1), Z12, Z9
-	ADDQ         $0x24, R9
+	ADDQ         $0x08, R9
 	ADDQ         stride+64(FP), R10
 	SUBQ         $0x01, R11
-	JG           loop149
+	JG           loop146
 	MOVQ         mass+16(FP), R9
 	VMOVUPS      Z8, (R9)(DI*1)
 	VDIVPS       Z8, Z3, Z8
@@ -3370,23 +3056,23 @@ loop149:
 	MOVQ         DI, R9
 	MOVQ         rows+104(FP), R10
 
-loop150:
+loop147:
 	VMULPS  (CX)(R9*1), Z8, Z9
 	VMOVUPS Z9, (CX)(R9*1)
 	ADDQ    stride+64(FP), R9
 	SUBQ    $0x01, R10
-	JG      loop150
+	JG      loop147
 	ADDQ    $0x00000040, DI
 	SUBQ    $0x10, R8
-	JMP     while147
+	JMP     while144
 
-done148:
+done145:
 	MOVB $0x01, AL
 	MOVB AL, ret+128(FP)
 	VZEROUPPER
 	RET
 
-outside142:
+outside139:
 	MOVB $0x00, AL
 	MOVB AL, ret+128(FP)
 	VZEROUPPER
@@ -3395,9 +3081,6 @@ outside142:
 // func siluAVX512(dst *float32, slope *float32, x *float32, gain *float32, bias *float32, n int, limit float32)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·siluAVX512(SB), NOSPLIT, $0-52
-	MOVQ         dst+0(FP), AX
-	MOVQ         slope+8(FP), CX
-	MOVQ         x+16(FP), DX
 	VBROADCASTSS limit+48(FP), Z0
 	VXORPS       Z1, Z1, Z1
 	VBROADCASTSS fbfb8aa3b<>+0(SB), Z2
@@ -3407,12 +3090,15 @@ TEXT ·siluAVX512(SB), NOSPLIT, $0-52
 	VBROADCASTSS f3e75edab<>+0(SB), Z5
 	VBROADCASTSS f3d648e73<>+0(SB), Z6
 	VBROADCASTSS f3c13bc2a<>+0(SB), Z7
+	MOVQ         dst+0(FP), AX
+	MOVQ         slope+8(FP), CX
+	MOVQ         x+16(FP), DX
 	MOVQ         gain+24(FP), BX
 	MOVQ         bias+32(FP), SI
 	XORQ         DI, DI
 	MOVQ         n+40(FP), R8
 
-loop151:
+loop148:
 	VMOVUPS      (DX)(DI*1), Z8
 	VFMADD231PS  (BX)(DI*1), Z8, Z8
 	VADDPS       (SI)(DI*1), Z8, Z8
@@ -3436,7 +3122,40 @@ loop151:
 	VMOVUPS      Z8, (AX)(DI*1)
 	ADDQ         $0x40, DI
 	SUBQ         $0x10, R8
-	JG           loop151
+	JG           loop148
+	VZEROUPPER
+	RET
+
+// func rampAVX512(dst *float32, slope *float32, x *float32, gain *float32, bias *float32, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·rampAVX512(SB), NOSPLIT, $0-48
+	VXORPS       Z0, Z0, Z0
+	VBROADCASTSS f3e800000<>+0(SB), Z1
+	VBROADCASTSS f3f000000<>+0(SB), Z2
+	VBROADCASTSS f3f800000<>+0(SB), Z3
+	MOVQ         dst+0(FP), AX
+	MOVQ         slope+8(FP), CX
+	MOVQ         x+16(FP), DX
+	MOVQ         gain+24(FP), BX
+	MOVQ         bias+32(FP), SI
+	XORQ         DI, DI
+	MOVQ         n+40(FP), R8
+
+loop149:
+	VMOVUPS     (DX)(DI*1), Z4
+	VFMADD231PS (BX)(DI*1), Z4, Z4
+	VADDPS      (SI)(DI*1), Z4, Z4
+	VADDPS      Z3, Z4, Z4
+	VMULPS      Z2, Z4, Z5
+	VMINPS      Z5, Z3, Z5
+	VMAXPS      Z5, Z0, Z5
+	VSUBPS      Z5, Z4, Z4
+	VFMSUB213PS Z1, Z5, Z4
+	VMOVUPS     Z5, (CX)(DI*1)
+	VMOVUPS     Z4, (AX)(DI*1)
+	ADDQ        $0x40, DI
+	SUBQ        $0x10, R8
+	JG          loop149
 	VZEROUPPER
 	RET
 
@@ -3454,7 +3173,7 @@ TEXT ·logAVX512(SB), NOSPLIT, $0-24
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop152:
+loop150:
 	VMOVUPS      (CX)(DX*1), Z6
 	VPSUBD       Z0, Z6, Z7
 	VPSRAD       $0x17, Z7, Z7
@@ -3474,7 +3193,7 @@ loop152:
 	VMOVUPS      Z9, (AX)(DX*1)
 	ADDQ         $0x40, DX
 	SUBQ         $0x10, BX
-	JG           loop152
+	JG           loop150
 	VZEROUPPER
 	RET
 
@@ -3494,7 +3213,7 @@ TEXT ·sinAVX512(SB), NOSPLIT, $0-24
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop153:
+loop151:
 	VMOVUPS      (CX)(DX*1), Z8
 	VCVTPS2DQ    Z8, Z9
 	VCVTDQ2PS    Z9, Z9
@@ -3513,7 +3232,7 @@ loop153:
 	VMOVUPS      Z10, (AX)(DX*1)
 	ADDQ         $0x40, DX
 	SUBQ         $0x10, BX
-	JG           loop153
+	JG           loop151
 	VZEROUPPER
 	RET
 
@@ -3526,13 +3245,13 @@ TEXT ·axpyAVX512(SB), NOSPLIT, $0-28
 	XORQ         DX, DX
 	MOVQ         n+16(FP), BX
 
-loop154:
+loop152:
 	VMOVUPS     (AX)(DX*1), Z1
 	VFMADD231PS (CX)(DX*1), Z0, Z1
 	VMOVUPS     Z1, (AX)(DX*1)
 	ADDQ        $0x40, DX
 	SUBQ        $0x10, BX
-	JG          loop154
+	JG          loop152
 	VZEROUPPER
 	RET
 
@@ -3551,7 +3270,7 @@ TEXT ·adamAVX512(SB), NOSPLIT, $0-60
 	XORQ         SI, SI
 	MOVQ         n+32(FP), DI
 
-loop155:
+loop153:
 	VADDPS       (BX)(SI*1), Z4, Z5
 	VMULPS       Z5, Z5, Z6
 	VSUBPS       (CX)(SI*1), Z5, Z5
@@ -3568,7 +3287,7 @@ loop155:
 	VMOVUPS      Z6, (AX)(SI*1)
 	ADDQ         $0x40, SI
 	SUBQ         $0x10, DI
-	JG           loop155
+	JG           loop153
 	VZEROUPPER
 	RET
 
@@ -3590,7 +3309,7 @@ TEXT ·peakAVX512(SB), NOSPLIT, $0-8
 	VXORPS Z12, Z12, Z12
 	MOVQ   rounds+0(FP), AX
 
-loop156:
+loop154:
 	VFMADD231PS Z0, Z0, Z1
 	VFMADD231PS Z0, Z0, Z2
 	VFMADD231PS Z0, Z0, Z3
@@ -3604,7 +3323,7 @@ loop156:
 	VFMADD231PS Z0, Z0, Z11
 	VFMADD231PS Z0, Z0, Z12
 	SUBQ        $0x01, AX
-	JG          loop156
+	JG          loop154
 	VZEROUPPER
 	RET
 
@@ -3618,31 +3337,31 @@ TEXT ·gather16AVX512(SB), NOSPLIT, $0-65
 	MOVQ tableRows+40(FP), SI
 	MOVQ rows+48(FP), DI
 
-loop158:
+loop156:
 	VXORPS Z0, Z0, Z0
 	MOVQ   perRow+56(FP), R8
 
-loop159:
+loop157:
 	MOVLQSX      (DX), R9
 	CMPQ         R9, SI
-	JAE          outside157
+	JAE          outside155
 	IMULQ        BX, R9
 	ADDQ         CX, R9
 	VBROADCASTSS 4(DX), Z1
 	VFMADD231PS  (R9), Z1, Z0
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R8
-	JG           loop159
+	JG           loop157
 	VMOVUPS      Z0, (AX)
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, DI
-	JG           loop158
+	JG           loop156
 	MOVB         $0x01, AL
 	MOVB         AL, ret+64(FP)
 	VZEROUPPER
 	RET
 
-outside157:
+outside155:
 	MOVB $0x00, AL
 	MOVB AL, ret+64(FP)
 	VZEROUPPER
@@ -3658,14 +3377,14 @@ TEXT ·scatter16AVX512(SB), NOSPLIT, $0-65
 	MOVQ tableRows+40(FP), SI
 	MOVQ rows+48(FP), DI
 
-loop161:
+loop159:
 	VMOVUPS (AX), Z0
 	MOVQ    perRow+56(FP), R8
 
-loop162:
+loop160:
 	MOVLQSX      (DX), R9
 	CMPQ         R9, SI
-	JAE          outside160
+	JAE          outside158
 	IMULQ        BX, R9
 	ADDQ         CX, R9
 	VBROADCASTSS 4(DX), Z1
@@ -3674,16 +3393,16 @@ loop162:
 	VMOVUPS      Z2, (R9)
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R8
-	JG           loop162
+	JG           loop160
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, DI
-	JG           loop161
+	JG           loop159
 	MOVB         $0x01, AL
 	MOVB         AL, ret+64(FP)
 	VZEROUPPER
 	RET
 
-outside160:
+outside158:
 	MOVB $0x00, AL
 	MOVB AL, ret+64(FP)
 	VZEROUPPER
@@ -3699,15 +3418,15 @@ TEXT ·gather32AVX512(SB), NOSPLIT, $0-65
 	MOVQ tableRows+40(FP), SI
 	MOVQ rows+48(FP), DI
 
-loop164:
+loop162:
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
 	MOVQ   perRow+56(FP), R8
 
-loop165:
+loop163:
 	MOVLQSX      (DX), R9
 	CMPQ         R9, SI
-	JAE          outside163
+	JAE          outside161
 	IMULQ        BX, R9
 	ADDQ         CX, R9
 	VBROADCASTSS 4(DX), Z2
@@ -3715,18 +3434,18 @@ loop165:
 	VFMADD231PS  64(R9), Z2, Z1
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R8
-	JG           loop165
+	JG           loop163
 	VMOVUPS      Z0, (AX)
 	VMOVUPS      Z1, 64(AX)
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, DI
-	JG           loop164
+	JG           loop162
 	MOVB         $0x01, AL
 	MOVB         AL, ret+64(FP)
 	VZEROUPPER
 	RET
 
-outside163:
+outside161:
 	MOVB $0x00, AL
 	MOVB AL, ret+64(FP)
 	VZEROUPPER
@@ -3742,15 +3461,15 @@ TEXT ·scatter32AVX512(SB), NOSPLIT, $0-65
 	MOVQ tableRows+40(FP), SI
 	MOVQ rows+48(FP), DI
 
-loop167:
+loop165:
 	VMOVUPS (AX), Z0
 	VMOVUPS 64(AX), Z1
 	MOVQ    perRow+56(FP), R8
 
-loop168:
+loop166:
 	MOVLQSX      (DX), R9
 	CMPQ         R9, SI
-	JAE          outside166
+	JAE          outside164
 	IMULQ        BX, R9
 	ADDQ         CX, R9
 	VBROADCASTSS 4(DX), Z2
@@ -3762,16 +3481,16 @@ loop168:
 	VMOVUPS      Z3, 64(R9)
 	ADDQ         $0x08, DX
 	SUBQ         $0x01, R8
-	JG           loop168
+	JG           loop166
 	ADDQ         denseStride+24(FP), AX
 	SUBQ         $0x01, DI
-	JG           loop167
+	JG           loop165
 	MOVB         $0x01, AL
 	MOVB         AL, ret+64(FP)
 	VZEROUPPER
 	RET
 
-outside166:
+outside164:
 	MOVB $0x00, AL
 	MOVB AL, ret+64(FP)
 	VZEROUPPER

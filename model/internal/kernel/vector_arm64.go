@@ -23,13 +23,13 @@ func dotsNEON(dst, a, b *float32, aStride, bStride, rows, cols int)
 func expNEON(dst, x *float32, n int, limit float32)
 
 //go:noescape
-func embedNEON(dst, slope, table *float32, tokens *int32, tableRows, rows int, limit float32) bool
-
-//go:noescape
 func shareNEON(scores, shares, mass, vote, open, bias, votes *float32, tokens *int32, stride, openStride, biasStride, causes, lags, rows, cols int, floor, limit float32) bool
 
 //go:noescape
 func siluNEON(dst, slope, x, gain, bias *float32, n int, limit float32)
+
+//go:noescape
+func rampNEON(dst, slope, x, gain, bias *float32, n int)
 
 //go:noescape
 func logNEON(dst, x *float32, n int)

@@ -12,7 +12,7 @@ import (
 	"github.com/nextwhen/nextwhen/model/theta"
 )
 
-// Fit trains a network and its graph. warm is nil, or a model of the same architecture.
+// Fit trains a network and its graph. warm is nil, or a model of the same family.
 func Fit(ctx context.Context, job model.Job, build func(*Frame) Network, warm *Model, options bilevel.Options) (*Model, error) {
 	if err := job.Check(); err != nil {
 		return nil, err
@@ -22,7 +22,7 @@ func Fit(ctx context.Context, job model.Job, build func(*Frame) Network, warm *M
 	m.network = build(&p.Frame)
 	problem := m.Problem(job.Lower.Types)
 	problem.Weights = problem.Layout.Random(rand.New(rand.NewPCG(job.Seed, 0)))
-	m.network.Start(problem.Weights, quietRates(job.Lower, &p.Frame))
+	m.network.(trainable).Start(problem.Weights, quietRates(job.Lower, &p.Frame))
 	if warm != nil {
 		start := warm.start()
 		problem.Warm = &start
@@ -38,7 +38,7 @@ func Fit(ctx context.Context, job model.Job, build func(*Frame) Network, warm *M
 func (m *Model) Problem(types *event.Types) bilevel.Problem {
 	typeRows := m.Domain().Vocabulary.Map(types).Rows()
 	return bilevel.Problem{
-		Start: m.start(), Embeddings: m.network.Embeddings(), Abridgeable: m.network.Abridgeable(),
+		Start: m.start(), Embeddings: m.network.(trainable).Embeddings(), Inputs: inputsOf(m.network),
 		NewPass: func(capacity int) bilevel.Pass { return newLoss(&m.parameters.Frame, m.network, typeRows, capacity) },
 	}
 }

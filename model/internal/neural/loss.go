@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/bilevel"
 	"github.com/nextwhen/nextwhen/model/internal/fused"
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
 )
@@ -40,8 +41,8 @@ func (s *loss) Stages() []fused.Stage { return append(s.batch.Stages(), s) }
 
 func (s *loss) Hazards() []float32 { return s.hazards }
 
-func (s *loss) Load(samples []*model.Sample, noise uint64, abridged bool) {
-	s.batch.Reset(noise, abridged)
+func (s *loss) Load(samples []*model.Sample, noise uint64, hidden bilevel.Hidden) {
+	s.batch.Reset(noise, hidden)
 	s.endings = s.endings[:0]
 	c := s.frame.Clock
 	for i, sample := range samples {

@@ -44,21 +44,33 @@ type Frame struct {
 // Network is an architecture, sized for a frame.
 type Network interface {
 	Layout() *fused.Layout
-	// Embeddings returns the block that holds a vector for each type.
-	Embeddings() fused.Block
-	// Abridgeable reports whether it has a quicker way to read long histories.
-	Abridgeable() bool
-	// Start changes random weights so that they give each row about the given rate.
-	Start(weights []float32, rates model.Floats)
 	// NewBatch returns one goroutine's room for at most capacity histories. Only
 	// one for learning keeps what a backward pass needs.
 	NewBatch(capacity int, learning bool) Batch
 }
 
+// trainable is a Network that Fit can start on.
+type trainable interface {
+	// Embeddings returns the block that holds a vector for each type.
+	Embeddings() fused.Block
+	// Start changes random weights so that they give each row about the given rate.
+	Start(weights []float32, rates model.Floats)
+}
+
+// selective is a Network with inputs that it can do without.
+type selective interface{ Inputs() int }
+
+func inputsOf(n Network) int {
+	if s, ok := n.(selective); ok {
+		return s.Inputs()
+	}
+	return 0
+}
+
 // Batch is a network bound to a few histories.
 type Batch interface {
 	// Reset empties the batch. noise names its dropout pattern; 0 is none.
-	Reset(noise uint64, abridged bool)
+	Reset(noise uint64, hidden bilevel.Hidden)
 	// Add appends a history of at most Frame.History events, whose types rows translates.
 	Add(h event.History, rows []int32)
 	// Stages returns the forward pass, which ends in the rate of each history, row and bin.
@@ -90,7 +102,7 @@ func Restore(p Parameters, build func(*Frame) Network) (*Model, error) {
 	}
 	m := &Model{parameters: p}
 	m.network = build(&m.parameters.Frame)
-	if len(p.Weights) != m.network.Layout().Size || !fused.Sane(p.Weights) || len(p.Clock.Bins) > Bins {
+	if len(p.Weights) != m.network.Layout().Size || !fused.Sane(p.Weights) || len(p.Clock.Bins) > Bins || len(p.Inputs) != inputsOf(m.network) {
 		return nil, errors.New("the weights do not fit the network")
 	}
 	m.parameters.Weights = kernel.Alloc(len(p.Weights))

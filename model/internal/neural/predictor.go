@@ -3,6 +3,7 @@ package neural
 import (
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/bilevel"
 	"github.com/nextwhen/nextwhen/model/internal/clock"
 	"github.com/nextwhen/nextwhen/model/internal/fused"
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
@@ -11,11 +12,11 @@ import (
 // predictor runs the training stages on one history, and is its own forecast.
 type predictor struct {
 	clock.Steps
-	frame    *Frame
-	abridged bool
-	rows     *model.RowMap
-	batch    Batch
-	chain    *fused.Chain
+	frame  *Frame
+	hidden bilevel.Hidden
+	rows   *model.RowMap
+	batch  Batch
+	chain  *fused.Chain
 	// rates holds each row's rate in each bin.
 	rates                 kernel.Matrix
 	totals, waiting, next []float32
@@ -27,13 +28,13 @@ func (m *Model) NewPredictor(types *event.Types) model.Predictor {
 	chain := fused.NewChain(batch.Stages())
 	chain.Bind(p.Weights, p.Mask.Served())
 	return &predictor{
-		Steps: clock.NewSteps(p.Clock), frame: &p.Frame, abridged: p.Abridged, rows: p.Domain.Vocabulary.Map(types), batch: batch, chain: chain,
+		Steps: clock.NewSteps(p.Clock), frame: &p.Frame, hidden: bilevel.Unused(p.Inputs), rows: p.Domain.Vocabulary.Map(types), batch: batch, chain: chain,
 		totals: kernel.Alloc(Bins), waiting: kernel.Alloc(Bins), next: make([]float32, p.Domain.Vocabulary.Rows()),
 	}
 }
 
 func (f *predictor) Forecast(h *event.History) model.Forecast {
-	f.batch.Reset(0, f.abridged)
+	f.batch.Reset(0, f.hidden)
 	f.batch.Add(h.Newest(f.frame.History), f.rows.Rows())
 	f.rates = kernel.Matrix{Data: f.chain.Forward(), Stride: Bins}
 	kernel.SumRows(f.totals, nil, f.rates, len(f.next))

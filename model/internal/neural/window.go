@@ -1,12 +1,14 @@
 package neural
 
-import "github.com/nextwhen/nextwhen/model/internal/attend"
+import (
+	"github.com/nextwhen/nextwhen/model/bilevel"
+	"github.com/nextwhen/nextwhen/model/internal/attend"
+)
 
 // Windows numbers the tokens of a batch, history after history.
 type Windows struct {
 	// Noise names the dropout pattern; 0 is none.
-	Noise    uint64
-	Abridged bool
+	Noise uint64
 	// Sites holds each history's place, with one query for each vocabulary row.
 	Sites []attend.Site
 	// Tokens counts those of all sites.
@@ -17,8 +19,8 @@ type Windows struct {
 func NewWindows(histories int) Windows { return Windows{Sites: make([]attend.Site, 0, histories)} }
 
 // Reset implements Batch.
-func (w *Windows) Reset(noise uint64, abridged bool) {
-	*w = Windows{Noise: noise, Abridged: abridged, Sites: w.Sites[:0]}
+func (w *Windows) Reset(noise uint64, _ bilevel.Hidden) {
+	*w = Windows{Noise: noise, Sites: w.Sites[:0]}
 }
 
 // Open appends a history of so many tokens, and returns its site.

@@ -108,7 +108,16 @@ func (r *Ruler) tabulate() {
 
 // Place returns the place of a duration, from 0 to just under the last knot.
 func (r *Ruler) Place(nanoseconds uint64) Place {
-	bits := math.Float32bits(1 + float32(int64(nanoseconds&math.MaxInt64))*r.perNanosecond)
+	bits := r.bitsOf(nanoseconds)
 	cell := &r.table[(bits>>restBits-firstCell)%cells]
 	return cell.start + Place(uint64(cell.rise)*uint64(bits&(1<<restBits-1))>>restBits)
+}
+
+// Nearest returns the number of the knot that is about nearest to a duration.
+func (r *Ruler) Nearest(nanoseconds uint64) int32 {
+	return int32((r.table[(r.bitsOf(nanoseconds)>>restBits-firstCell)%cells].start + 1<<(placeBits-1)) >> placeBits)
+}
+
+func (r *Ruler) bitsOf(nanoseconds uint64) uint32 {
+	return math.Float32bits(1 + float32(int64(nanoseconds&math.MaxInt64))*r.perNanosecond)
 }

@@ -107,14 +107,35 @@ func (e exponential) silu(dst, slope operand.Mem, x reg.VecVirtual) {
 
 func (s isa) silu() {
 	s.function("silu", "func(dst, slope, x, gain, bias *float32, n int, limit float32)")
-	dst, slope, x, e := load("dst"), load("slope"), load("x"), s.newExponential(s.scalar("limit"), -1)
-	gain, bias := load("gain"), load("bias")
+	s.activate(s.newExponential(s.scalar("limit"), -1).silu)
+}
+
+// ramp stores y = σ·(x + 1 − σ) − ¼ and, before it, its slope σ = (x + 1)/2, clamped to [0, 1].
+func (s isa) ramp() {
+	s.function("ramp", "func(dst, slope, x, gain, bias *float32, n int)")
+	zero, quarter, half, one := s.zero(), s.constant(0.25), s.constant(0.5), s.constant(1)
+	s.activate(func(dst, slope operand.Mem, x reg.VecVirtual) {
+		sigma := s.vec()
+		build.VADDPS(one, x, x)
+		build.VMULPS(half, x, sigma)
+		build.VMINPS(sigma, one, sigma)
+		build.VMAXPS(sigma, zero, sigma)
+		build.VSUBPS(sigma, x, x)
+		build.VFMSUB213PS(quarter, sigma, x)
+		build.VMOVUPS(sigma, slope)
+		build.VMOVUPS(x, dst)
+	})
+}
+
+// activate applies an activation to (1 + gain)·x + bias.
+func (s isa) activate(write func(dst, slope operand.Mem, x reg.VecVirtual)) {
+	dst, slope, x, gain, bias := load("dst"), load("slope"), load("x"), load("gain"), load("bias")
 	s.eachVector("n", func(at func(reg.Register) operand.Mem) {
 		v := s.vec()
 		build.VMOVUPS(at(x), v)
 		build.VFMADD231PS(at(gain), v, v)
 		build.VADDPS(at(bias), v, v)
-		e.silu(at(dst), at(slope), v)
+		write(at(dst), at(slope), v)
 	})
 	leave()
 }

@@ -6,11 +6,8 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// The layout of kernel.Token, and the size of a row that one is embedded in.
-const (
-	causeAt, lagAt, earlierAt, ageAt, gapAt, recurrenceAt = 0, 4, 8, 12, 20, 28
-	weightAfter, tokenBytes, rowBytes                     = 4, 36, 128
-)
+// The layout of kernel.Token.
+const causeAt, lagAt, tokenBytes = 0, 4, 8
 
 // guard ends a function with true, or with false at the first row that is outside its table.
 type guard struct{ outside string }
@@ -36,44 +33,6 @@ func (g guard) leave() {
 	result(1)
 	build.Label(g.outside)
 	result(0)
-}
-
-func (s isa) embed() {
-	s.function("embed", "func(dst, slope, table *float32, tokens *int32, tableRows, rows int, limit float32) bool")
-	dst, slope, table, tokens, tableRows := load("dst"), load("slope"), load("table"), load("tokens"), load("tableRows")
-	e, g := s.newExponential(s.scalar("limit"), -1), newGuard()
-	repeat(load("rows"), 1, func() {
-		rowAt := func(field int) reg.Register {
-			row := g.row(operand.Mem{Base: tokens, Disp: field}, tableRows)
-			build.IMUL3Q(operand.U32(rowBytes), row, row)
-			build.ADDQ(table, row)
-			return row
-		}
-		cause, lag, earlier, sums := rowAt(causeAt), rowAt(lagAt), rowAt(earlierAt), s.vecs(rowBytes/s.bytes())
-		for v, sum := range sums {
-			build.VMOVUPS(s.vector(cause, v), sum)
-			build.VADDPS(s.vector(lag, v), sum, sum)
-			build.VADDPS(s.vector(earlier, v), sum, sum)
-		}
-		for _, field := range []int{ageAt, gapAt, recurrenceAt} {
-			row, weight := rowAt(field), s.vec()
-			build.VBROADCASTSS(operand.Mem{Base: tokens, Disp: field + weightAfter}, weight)
-			for v, sum := range sums {
-				x := s.vec()
-				build.VMOVUPS(s.vector(row, v), x)
-				build.VFNMADD231PS(x, weight, x)
-				build.VFMADD231PS(s.vector(row, len(sums)+v), weight, x)
-				build.VADDPS(x, sum, sum)
-			}
-		}
-		for v, sum := range sums {
-			e.silu(s.vector(dst, v), s.vector(slope, v), sum)
-		}
-		build.ADDQ(operand.U8(tokenBytes), tokens)
-		build.ADDQ(operand.U32(rowBytes), dst)
-		build.ADDQ(operand.U32(rowBytes), slope)
-	})
-	g.leave()
 }
 
 // share works down two vectors of columns at a time, and then one, so that its sums stay in registers.

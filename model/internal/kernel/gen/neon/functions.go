@@ -64,9 +64,24 @@ func (f *function) silu() func(y, slope, x vec) {
 	}
 }
 
-func silu() {
-	f := begin("silu", "(dst, slope, x, gain, bias *float32, n int, limit float32)")
-	write, gain, bias := f.silu(), f.load("gain"), f.load("bias")
+// ramp returns a writer of y = σ·(x + 1 − σ) − ¼ and its slope σ = (x + 1)/2, clamped to [0, 1]. It spoils x.
+func (f *function) ramp() func(y, slope, x vec) {
+	zero, quarter, half, one := f.constant(0), f.constant(0.25), f.constant(0.5), f.constant(1)
+	return func(y, sigma, x vec) {
+		fadd.emit(x, x, one)
+		fmul.emit(sigma, x, half)
+		fmin.emit(sigma, sigma, one)
+		fmax.emit(sigma, sigma, zero)
+		fsub.emit(x, x, sigma)
+		fmul.emit(y, x, sigma)
+		fsub.emit(y, y, quarter)
+	}
+}
+
+// activate applies an activation, which may have further parameters, to (1 + gain)·x + bias.
+func activate(name, parameters string, activation func(*function) func(y, slope, x vec)) {
+	f := begin(name, "(dst, slope, x, gain, bias *float32, n int"+parameters+")")
+	write, gain, bias := activation(f), f.load("gain"), f.load("bias")
 	f.eachVector("n", []row{{writes, f.load("slope")}, {writes, f.load("dst")}, {reads, f.load("x")}}, func(v []vec) {
 		slope, y, x := v[0], v[1], v[2]
 		line("VLD1.P 16(%s), [%s]", gain, y)

@@ -1,7 +1,7 @@
 package main
 
-// The size of kernel.Token, and of a row that one is embedded in.
-const tokenBytes, rowBytes = 36, 128
+// tokenBytes is the size of kernel.Token.
+const tokenBytes = 8
 
 // guard ends a function with true, or with false at the first row that is outside its table.
 type guard struct {
@@ -28,51 +28,6 @@ func (g guard) leave() {
 	label(g.outside)
 	line("MOVB ZR, %s", result)
 	line("RET")
-}
-
-func embed() {
-	f := begin("embed", "(dst, slope, table *float32, tokens *int32, tableRows, rows int, limit float32) bool")
-	dst, slope, table, tokens, tableRows := f.load("dst"), f.load("slope"), f.load("table"), f.load("tokens"), f.load("tableRows")
-	silu, g := f.silu(), f.guard()
-	f.repeat("rows", 1, func() {
-		sums := [rowBytes / blockBytes]block{f.block().zero(), f.block().zero()}
-		addRow := func(entry reg, weight vec) {
-			for _, sum := range sums {
-				f.scope(func() {
-					x := f.block()
-					x.loadNext(entry)
-					for v := range x {
-						multiplyAdd(sum[v], x[v], weight)
-					}
-				})
-			}
-		}
-		for _, between := range []bool{false, false, false, true, true, true} {
-			f.scope(func() {
-				entry, weight, next := g.nextRow(tokens, 4, tableRows), f.constant(1), f.vec()
-				line("ADD %s<<7, %s, %[1]s", entry, table)
-				if !between {
-					addRow(entry, weight)
-					return
-				}
-				line("VLD1R.P 4(%s), [%s]", tokens, next)
-				fsub.emit(weight, weight, next)
-				addRow(entry, weight)
-				addRow(entry, next)
-			})
-		}
-		for _, sum := range sums {
-			f.scope(func() {
-				slopes := f.block()
-				for v := range sum {
-					f.scope(func() { silu(sum[v], slopes[v], sum[v]) })
-				}
-				slopes.storeNext(slope)
-				sum.storeNext(dst)
-			})
-		}
-	})
-	g.leave()
 }
 
 // share works down one vector of columns at a time, so that its sums stay in registers.
