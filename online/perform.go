@@ -130,7 +130,7 @@ func (s *schedule) prepare(ctx context.Context, run *Run) (attempt Attempt, live
 	}
 	run.Log.Share = log.Share
 	s.keeper.warnOfDamage(log)
-	attempt = Attempt{Config: s.config, Log: &log.Log, Lagging: laggingAt(partitions), FromScratch: run.FromScratch, Accept: run.Accept}
+	attempt = Attempt{Config: s.config, Log: &log.Log, Lagging: LaggingAt(partitions), FromScratch: run.FromScratch, Accept: run.Accept}
 	if attempt.Config.Settings.LeaveOut, err = s.spans(ctx); err != nil {
 		return attempt, 0, err
 	}

@@ -107,7 +107,7 @@ func (s *schedule) due(ctx context.Context) (run Run, err error) {
 	case s.death != nil:
 		run.Trigger = Retry
 	case fresh && size.Entries >= max(firstEntries, 2*s.last.Log.Entries),
-		s.last.Window.Ahead > s.last.Window.Events/4 && laggingAt(partitions) == nil:
+		s.last.Window.Ahead > s.last.Window.Events/4 && LaggingAt(partitions) == nil:
 		run.Trigger = MoreData
 	case fresh && drop != "" && idle >= every/dropSpacing:
 		run.Trigger, run.Cause = QualityDrop, drop

@@ -70,7 +70,7 @@ func (u *upkeep) step(ctx context.Context) error {
 	}
 	u.warnOfDamage(log)
 	u.last = time.Now()
-	if err = u.store.RewriteLog(ctx, log, settings.bound(log, laggingAt(partitions), u.config.Limits)); errors.Is(err, store.ErrLogChanged) {
+	if err = u.store.RewriteLog(ctx, log, settings.bound(log, LaggingAt(partitions), u.config.Limits)); errors.Is(err, store.ErrLogChanged) {
 		u.last = time.Time{}
 		return nil
 	}

@@ -40,9 +40,9 @@ func (l timeline) through(t event.Time) timeline {
 	return l[:sort.Search(len(l), func(i int) bool { return l[i] > t })]
 }
 
-// laggingAt returns the least watermark of the partitions that have a backlog,
+// LaggingAt returns the least watermark of the partitions that have a backlog,
 // or nil if none has. Past it, a silence may only be lag.
-func laggingAt(partitions []store.PartitionState) *event.Time {
+func LaggingAt(partitions []store.PartitionState) *event.Time {
 	var newest time.Time
 	for _, p := range partitions {
 		if p.Updated.After(newest) {

@@ -42,3 +42,11 @@ func threeDigits(x float64) string {
 	}
 	return strconv.FormatFloat(x, 'g', 3, 64)
 }
+
+// Total writes a sum to three digits, or whole if it has more: 0.25, 31.4, 21,348.
+func Total(x float64) string {
+	if math.Abs(x) < 100 {
+		return fmt.Sprintf("%.3g", x)
+	}
+	return Count(int64(math.Round(x)))
+}

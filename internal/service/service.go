@@ -185,6 +185,9 @@ func (s *Service) learner() *online.Learner {
 	return online.NewLearner(s.Store, online.Config{
 		Settings: c.Learn.Settings, Limits: c.History, Tick: c.Input.Tick.Seconds(),
 		Options: c.Model.Options, Seed: c.Model.Seed, Workers: workers, Logger: s.log, OnRun: s.web.Metrics.Run,
-		Yield: func() { time.Sleep(s.strain.pause(time.Now())) },
+		Yield: s.giveWay,
 	})
 }
+
+// giveWay is called often by long work, and pauses it while predictions are slow.
+func (s *Service) giveWay() { time.Sleep(s.strain.pause(time.Now())) }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/internal/config"
+	"github.com/nextwhen/nextwhen/internal/forecast"
 	"github.com/nextwhen/nextwhen/internal/graph"
 	"github.com/nextwhen/nextwhen/internal/overview"
 	"github.com/nextwhen/nextwhen/internal/web"
@@ -53,7 +54,7 @@ func (s *Service) Dashboard() string {
 }
 
 func (s *Service) serveHTTP(ctx context.Context) error {
-	s.web.Store = s.Store
+	s.web.Store, s.web.Totals = s.Store, forecast.NewLive(s.Store.Yielding(s.giveWay))
 	return web.Serve(ctx, s.listener, s.web)
 }
 

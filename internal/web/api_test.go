@@ -46,6 +46,7 @@ func TestAnswersBeforeThereIsAModel(t *testing.T) {
 	wantAnswers(t, s, described, []exchange{
 		{showRoute, "/v1/users/ann", 404, `no such user: \"ann\"`},
 		{"/v1/theta", "/v1/theta", 404, "no model"},
+		{"/v1/forecast", "/v1/forecast", 409, "no events"},
 		{"/v1/models", "/v1/models", 200, "[]"},
 		{"/v1/runs", "/v1/runs", 200, "[]"},
 		{"/v1/status", "/v1/status", 200, `"model":null`},
@@ -107,6 +108,9 @@ func testAnswers(t *testing.T, s *site) {
 		{forecastRoute, "/v1/users/u20/forecast?rollouts=1000000000", 400, "at most"},
 		{forecastRoute, "/v1/users/u20/forecast?seed=-1", 400, "seed cannot be"},
 		{forecastRoute, "/v1/users/nobody/forecast", 404, "no such user"},
+		{"/v1/forecast", "/v1/forecast?within=10s,1h&type=..", 200, `"types":[{"type":"..","count":`},
+		{"/v1/forecast", "/v1/forecast?within=0s", 400, "from 1ms"},
+		{"/v1/forecast", "/v1/forecast?by=country", 400, "no event has the attribute"},
 		{"/v1/theta", "/v1/theta?version=1", 200, `"version": 1`},
 		{"/v1/theta", "/v1/theta?diff=1", 200, `"from": 1`},
 		{"/v1/theta", "/v1/theta?format=csv", 200, "cause,effect,theta,active,lift,gain"},
@@ -145,7 +149,8 @@ func testCommandsAgree(t *testing.T, s *site) {
 		"/v1/users/u20?at=last":                            "user show u20 --at last",
 		"/v1/users/u20/explain?at=last":                    "user explain u20 --at last",
 		"/v1/users/u20/forecast?at=last&type=..&within=1m": "user forecast u20 --at last --type .. --within 1m",
-		"/v1/theta": "theta", "/v1/theta?diff=1": "theta --diff 1", "/v1/models/1": "models show 1",
+		"/v1/forecast?at=end&within=10s":                   "forecast --at end --within 10s",
+		"/v1/theta":                                        "theta", "/v1/theta?diff=1": "theta --diff 1", "/v1/models/1": "models show 1",
 	} {
 		got, want := s.get(path).body, s.run(append(strings.Fields(command), "--json")...)
 		if !reflect.DeepEqual(decode[any](t, got), decode[any](t, want)) {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/nextwhen/nextwhen/internal/forecast"
 	"github.com/nextwhen/nextwhen/internal/overview"
 	"github.com/nextwhen/nextwhen/internal/query"
 	"github.com/nextwhen/nextwhen/online"
@@ -60,6 +61,7 @@ var codes = map[error]int{
 	online.ErrNoModel:    http.StatusNotFound,
 	store.ErrNoVersion:   http.StatusNotFound,
 	overview.ErrNoGraph:  http.StatusNotFound,
+	forecast.ErrNoEvents: http.StatusConflict,
 	query.ErrNoModel:     http.StatusConflict,
 }
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/forecast"
 	"github.com/nextwhen/nextwhen/internal/graph"
 	"github.com/nextwhen/nextwhen/internal/metrics"
 	"github.com/nextwhen/nextwhen/internal/query"
@@ -26,6 +27,7 @@ type Options struct {
 	Store   *store.Store
 	Metrics *metrics.Metrics
 	Feed    *Feed
+	Totals  *forecast.Live
 	// Query says what a prediction holds, and Input how a time is read.
 	Query model.Query
 	Input ingest.Options
@@ -80,6 +82,7 @@ func (s *server) route() {
 	s.protect("/v1/users/{id}", s.user())
 	s.protect("/v1/users/{id}/explain", s.heavy.answer(s.explain, "id", "at", "type"))
 	s.protect("/v1/users/{id}/forecast", s.heavy.answer(s.forecast, "id", "at", "type", "within", "rollouts", "seed"))
+	s.protect("/v1/forecast", newLane(1).answer(s.totals, "within", "type", "by", "at"))
 	s.protect("/v1/theta", s.heavy.answer(s.theta, "version", "diff", "format"))
 	s.protect("/v1/status", s.reports.answer(s.status))
 	s.protect("/v1/models", s.reports.answer(s.models))

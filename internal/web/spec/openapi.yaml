@@ -62,6 +62,23 @@ paths:
           description: As `nextwhen user forecast --json`.
           content: {application/json: {schema: {$ref: "#/components/schemas/Forecast"}}}
         default: {$ref: "#/components/responses/Error"}
+  /v1/forecast:
+    get:
+      operationId: forecastTotals
+      summary: How many events come from everyone in the time ahead, and what they are worth
+      parameters:
+        - name: within
+          in: query
+          description: Horizons, such as 5m, 24h or 30d.
+          schema: {type: array, maxItems: 16, items: {type: string}, default: [1h, 1d, 7d]}
+        - {name: type, in: query, description: "The only types to count, in which * stands for any text.", schema: {type: array, items: {type: string}}}
+        - {name: by, in: query, description: An attribute to split the totals by., schema: {type: string}}
+        - {name: at, in: query, description: "A time, `now`, or `end` for the last event. By default, as far as the stream is read.", schema: {type: string}}
+      responses:
+        "200":
+          description: As `nextwhen forecast --json`. Before there are events, the status is 409.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Totals"}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/theta:
     get:
       operationId: getTheta
@@ -265,6 +282,67 @@ components:
                     count: {type: number, minimum: 0}
                     count_error: {type: [number, "null"]}
                     source: {enum: [watch, rollouts]}
+    Totals:
+      type: object
+      required: [at, from, share, within]
+      properties:
+        at: {$ref: "records.schema.json#/$defs/time"}
+        from: {$ref: "records.schema.json#/$defs/time", description: When the events that it rests on began.}
+        share: {type: number, description: "The share of users whose events were counted, and scaled up."}
+        by: {type: string}
+        warnings: {type: array, items: {type: string}}
+        within:
+          type: array
+          description: Shortest first.
+          items:
+            type: object
+            required: [seconds, periods, total, types, recent]
+            properties:
+              seconds: {type: number}
+              periods: {type: integer, description: "The past periods that the intervals rest on. Under 8, they are rough."}
+              total: {type: object, allOf: [{$ref: "#/components/schemas/Expected"}]}
+              types: {$ref: "#/components/schemas/ExpectedTypes"}
+              groups:
+                type: array
+                description: The commonest value first.
+                items:
+                  type: object
+                  required: [value, total, types]
+                  properties:
+                    value: {type: string}
+                    total: {type: object, allOf: [{$ref: "#/components/schemas/Expected"}]}
+                    types: {$ref: "#/components/schemas/ExpectedTypes"}
+              recent:
+                type: array
+                description: The total of up to 24 periods, the last of which ends at `at`, beside what was expected at the start of each.
+                items:
+                  type: object
+                  allOf: [{$ref: "#/components/schemas/Expected"}]
+                  required: [from, until, actual, actual_amount]
+                  properties:
+                    from: {$ref: "records.schema.json#/$defs/time"}
+                    until: {$ref: "records.schema.json#/$defs/time"}
+                    actual: {type: integer, minimum: 0}
+                    actual_amount: {type: [number, "null"]}
+    ExpectedTypes:
+      type: array
+      description: The commonest type first.
+      items:
+        type: object
+        allOf: [{$ref: "#/components/schemas/Expected"}]
+        required: [type]
+        properties:
+          type: {type: string}
+    Expected:
+      description: Means, with 80% intervals. The amounts are null if no event has one.
+      required: [count, p10, p90, amount, amount_p10, amount_p90]
+      properties:
+        count: {type: number, minimum: 0}
+        p10: {type: integer, minimum: 0}
+        p90: {type: integer, minimum: 0}
+        amount: {type: [number, "null"]}
+        amount_p10: {type: [number, "null"]}
+        amount_p90: {type: [number, "null"]}
     Graph:
       type: object
       required: [version, kind, note, types, edges]
