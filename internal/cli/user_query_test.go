@@ -62,7 +62,7 @@ func TestUserQueriesOnFiles(t *testing.T) {
 		t.Errorf("b is due in 40 and 220 s, but the forecast is %+v", forecast)
 	}
 	mentions(t, succeed(t, ask("show")...), "20s after their last event", awkward)
-	mentions(t, succeed(t, ask("forecast")...), "within 5m", "within 1d", "at least", awkward)
+	mentions(t, succeed(t, ask("forecast")...), "within 5m", "within 1d", "extrapolated", awkward)
 	mentions(t, succeed(t, ask("explain")...), "b comes next", "\na  ", "20s", "3 other events")
 
 	atEnd := decode[shownJSON](t, succeed(t, "user", "show", "u000", events, "--model", model, "--json"))

@@ -19,8 +19,8 @@ const (
 	MaxForecastTypes = 1000
 )
 
-// budget is shared by a forecast's horizons. It is about 40 ms of one core.
-const budget = 150_000
+// budget is shared by a forecast's horizons. It draws 2,500 events of 22 types.
+const budget = 300_000
 
 // ForecastQuestion says what to forecast.
 type ForecastQuestion struct {
@@ -45,7 +45,9 @@ type Forecast struct {
 type Horizon struct {
 	Seconds  float64 `json:"seconds"`
 	Rollouts int     `json:"rollouts"`
-	// AtLeast marks figures from rollouts that are lower bounds, because rollouts of many events were cut short.
+	// Extrapolated reports that some rollouts held too many events to draw them all.
+	Extrapolated bool `json:"extrapolated"`
+	// AtLeast is always false. It is there for clients of releases that gave lower bounds instead.
 	AtLeast bool `json:"at_least"`
 	// Types has the same order in every horizon: likeliest first, by the longest.
 	Types []TypeForecast `json:"types"`
@@ -124,12 +126,10 @@ func (s *Subject) addRollouts(ctx context.Context, horizons []Horizon, snapshot 
 	outlooks := make([]sim.Outlook, len(horizons))
 	for i := range horizons {
 		h := &horizons[i]
-		if i > 0 && outlooks[i-1].Cut == outlooks[i-1].Rollouts { // the same futures would be cut again
-			outlooks[i] = outlooks[i-1]
-		} else if outlooks[i], err = rollouts.Draw(ctx, sim.Plan{Seconds: h.Seconds, Rollouts: q.Rollouts, Budget: budget / len(horizons), Seed: q.Seed}); err != nil {
+		if outlooks[i], err = rollouts.Draw(ctx, sim.Plan{Seconds: h.Seconds, Rollouts: q.Rollouts, Budget: budget / len(horizons), Seed: q.Seed}); err != nil {
 			return err
 		}
-		h.Rollouts, h.AtLeast = outlooks[i].Rollouts, outlooks[i].Cut > 0
+		h.Rollouts, h.Extrapolated = outlooks[i].Rollouts, outlooks[i].Extrapolated > 0
 		for _, row := range rows { // sampling error must not make a longer time hold less, nor a count fall short of its chance
 			e, shorter := &outlooks[i].Rows[row], outlooks[max(0, i-1)].Rows[row]
 			e.P, e.Count = max(e.P, shorter.P), max(e.Count, shorter.Count, e.P)

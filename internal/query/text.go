@@ -166,19 +166,10 @@ func (x *Explanation) WriteText(w io.Writer) error {
 func (f *Forecast) WriteText(w io.Writer) error {
 	f.writeText(w)
 	for _, h := range f.Within {
-		rows, bound := [][]string{{"within " + display.Seconds(h.Seconds), "chance", "expected count"}}, ""
-		drawn := false
-		if h.AtLeast {
-			bound = "at least "
-		}
+		rows, drawn := [][]string{{"within " + display.Seconds(h.Seconds), "chance", "expected count"}}, false
 		for _, t := range h.Types {
-			prefix := bound
-			if t.Source == fromWatch {
-				prefix = ""
-			} else {
-				drawn = true
-			}
-			rows = append(rows, []string{t.Type, prefix + chance(float64(t.P)), fmt.Sprintf("%s%.3g", prefix, t.Count)})
+			drawn = drawn || t.Source == fromRollouts
+			rows = append(rows, []string{t.Type, chance(float64(t.P)), fmt.Sprintf("%.3g", t.Count)})
 		}
 		if err := section(w, rows); err != nil {
 			return err
@@ -186,8 +177,8 @@ func (f *Forecast) WriteText(w io.Writer) error {
 		if drawn {
 			fmt.Fprintf(w, "Types that the model does not watch are counted in %s rollouts, each step of which adds the model's error.\n", display.Count(h.Rollouts))
 		}
-		if drawn && h.AtLeast {
-			fmt.Fprintln(w, "Some held so many events that they were cut short. --rollouts lets them run further.")
+		if drawn && h.Extrapolated {
+			fmt.Fprintln(w, "Some held so many events that the rest was extrapolated from their pace. --rollouts lets them run further.")
 		}
 	}
 	return nil

@@ -37,9 +37,10 @@ func estimate(data *model.Data, c *clock.Clock) *Model {
 		s := &data.Samples[i]
 		t, weight := &tallies[rows[s.History.Last().Type]], float64(s.Weight)
 		z, _ := c.At(s.Start(), s.Gap)
-		last := c.Bin(z)
-		for bin := 0; bin <= last; bin++ {
-			t.exposure[bin] += weight * c.Exposure(bin, z)
+		var exposure [bins]float32
+		last := c.Bins.Expose(exposure[:], z)
+		for bin, time := range exposure[:last+1] {
+			t.exposure[bin] += weight * float64(time)
 		}
 		if !s.Censored && weight > 0 {
 			if t.next == nil {

@@ -11,14 +11,14 @@ import (
 )
 
 const (
-	// MaxRolloutEvents is the number of events at which any rollout is cut short.
+	// MaxRolloutEvents is the most events that a rollout draws. What would follow is extrapolated.
 	MaxRolloutEvents = 1000
 	// Within these bounds, the number of rollouts is left to a budget.
 	minRollouts, maxRollouts = 20, 10_000
-	// The fewest rollouts may cost this many budgets, or have leastEvents each, before they are cut short.
-	overdraft, leastEvents = 3, 20
+	// However small the budget, a rollout may draw leastEvents.
+	leastEvents = 40
 	// A drawn event costs as much as its model's rows and baseCost more. Only cheap families have over costlyRows.
-	baseCost, costlyRows = 8, 256
+	baseCost, costlyRows = 100, 256
 )
 
 // Rollouts draws futures of one user from a model, on one goroutine.
@@ -33,10 +33,8 @@ type Rollouts struct {
 func NewRollouts(m model.Model, limits event.Limits, h *event.History, types *event.Types, silence float64) *Rollouts {
 	r := &Rollouts{process: newModelled(m, limits), history: h.Newest(limits.Events), silence: silence}
 	r.history.Entries = slices.Clone(r.history.Entries)
-	for i := range r.history.Entries {
-		e := &r.history.Entries[i]
-		e.Type = r.process.types.Intern(types.Name(e.Type))
-	}
+	r.history.Summarise()
+	r.history.Retype(func(t event.Type) event.Type { return r.process.types.Intern(types.Name(t)) })
 	r.first = m.NewPredictor(r.process.types).Forecast(&r.history)
 	return r
 }
@@ -46,7 +44,7 @@ type Plan struct {
 	Seconds float64
 	// Rollouts is their number. If it is 0, they go on until Budget is spent.
 	Rollouts int
-	// Budget counts drawn events times the model's rows, so it stands for time and still gives the same result anywhere.
+	// Budget counts drawn events, each at a cost that grows with the model's rows. So it stands for time and still gives the same result anywhere.
 	Budget int
 	Seed   uint64
 }
@@ -54,8 +52,8 @@ type Plan struct {
 // Outlook is what rollouts say of one horizon.
 type Outlook struct {
 	Rollouts int
-	// Cut counts those that were cut short. If any did, the estimates are lower bounds.
-	Cut int
+	// Extrapolated counts those that held too many events to draw them all.
+	Extrapolated int
 	// Rows holds an estimate for each row that the model's vocabulary shows.
 	Rows []Estimate
 }
@@ -72,14 +70,19 @@ func (r *Rollouts) Draw(ctx context.Context, plan Plan) (Outlook, error) {
 	tallies := make(tallies, domain.Vocabulary.Shown())
 	eventCost, maxEvents := baseCost+min(len(tallies), costlyRows), MaxRolloutEvents
 	if plan.Rollouts == 0 {
-		maxEvents = min(maxEvents, max(leastEvents, overdraft*plan.Budget/(minRollouts*eventCost)))
+		maxEvents = min(maxEvents, max(leastEvents, plan.Budget/(minRollouts*eventCost)))
 	}
 	var outlook Outlook
 	var h event.History
+	late := pace{shares: make([]float64, len(tallies))}
 	for cost := 0; plan.wants(outlook.Rollouts, cost); {
 		outlook.Rollouts++
-		h = event.History{Entries: append(h.Entries[:0], r.history.Entries...), Dropped: r.history.Dropped, Before: r.history.Before}
+		entries := append(h.Entries[:0], r.history.Entries...)
+		h = r.history
+		h.Entries = entries
+		h.Summarise() // which copies the summary
 		f, left, events := r.first, until, 0
+		late.reset()
 		for gap := min(f.Gap(spent-math.Log1p(-anyEvent*rng.Float64())), math.Nextafter(left, 0)); gap < left; gap = f.Gap(rng.ExpFloat64()) {
 			if err := ctx.Err(); err != nil {
 				return outlook, err
@@ -89,13 +92,17 @@ func (r *Rollouts) Draw(ctx context.Context, plan Plan) (Outlook, error) {
 			if !ok {
 				break
 			}
-			if events++; events > maxEvents {
-				outlook.Cut++
-				break
-			}
 			shares := f.Shares(gap)[:len(tallies)]
 			e := event.Entry{Time: at, Type: pick(rng, shares)}
 			tallies.addEvent(e.Type, shares)
+			if events++; events > maxEvents/2 {
+				late.add(f, shares, left)
+			}
+			if events == maxEvents {
+				outlook.Extrapolated++
+				tallies.addCounts(late.counts(left - recorded))
+				break
+			}
 			r.process.remember(&h, e)
 			f, left = r.process.predictor.Forecast(&h), left-recorded
 		}

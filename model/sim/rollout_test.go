@@ -5,9 +5,14 @@ import (
 	"errors"
 	"math"
 	"reflect"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model/attention"
+	"github.com/nextwhen/nextwhen/model/bilevel"
+	"github.com/nextwhen/nextwhen/model/markov"
 	"github.com/nextwhen/nextwhen/model/poisson"
 	"github.com/nextwhen/nextwhen/model/sim"
 )
@@ -41,11 +46,12 @@ func TestRolloutsOfAPoissonModelMatchItsClosedForm(t *testing.T) {
 			t.Errorf("within %v s, chances are off by %.2f squared errors and counts by %.2f", seconds, chances, counts)
 		}
 	}
-	plan := sim.Plan{Seconds: 5, Budget: 10_000, Seed: 3}
-	if first := draw(plan); !reflect.DeepEqual(first, draw(plan)) || first.Cut > 0 || first.Rollouts < 100 || first.Rollouts > 300 {
+	plan := sim.Plan{Seconds: 5, Budget: 100_000, Seed: 3}
+	if first := draw(plan); !reflect.DeepEqual(first, draw(plan)) || first.Extrapolated > 0 || first.Rollouts < 100 || first.Rollouts > 300 {
 		t.Errorf("a budget gave %+v, and then %+v", first, draw(plan))
 	}
-	if endless := draw(sim.Plan{Seconds: 1e6, Rollouts: 3}); endless.Cut != endless.Rollouts || math.Abs(endless.Rows[0].Count+endless.Rows[1].Count-sim.MaxRolloutEvents) > 1e-6 {
+	endless := draw(sim.Plan{Seconds: 1e6, Rollouts: 3})
+	if near(t, "the count at a far horizon", endless.Rows[1].Count/1e6, rates.Intensity(1, 0), 1e-4); endless.Extrapolated != endless.Rollouts {
 		t.Errorf("a far horizon gave %+v", endless)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
@@ -71,5 +77,56 @@ func TestFewRolloutsTellOfTypesThatNoneOfThemHolds(t *testing.T) {
 		if want := -math.Expm1(-20 * rates.Intensity(row, 0)); math.Abs(e.P-want) > 0.25*want {
 			t.Fatalf("row %d has the chance %v, want %v", row, e.P, want)
 		}
+	}
+}
+
+func TestExtrapolatedRolloutsAgreeWithWholeOnes(t *testing.T) {
+	for name, leavers := range map[string]float64{"users who stay": 0, "users who leave": 0.9} {
+		job := sim.Job(sim.Shop(), sim.Options{Users: 100, Duration: 10 * time.Minute, Leavers: leavers, Seed: 1})
+		m, err := markov.Fit(t.Context(), job)
+		if err != nil {
+			t.Fatal(err)
+		}
+		rollouts := sim.NewRollouts(m, event.DefaultLimits(), &job.Lower.Samples[0].History, job.Lower.Types, 0)
+		total := func(plan sim.Plan) (count float64, extrapolated int) {
+			outlook, err := rollouts.Draw(t.Context(), plan)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, e := range outlook.Rows {
+				count += e.Count
+			}
+			return count, outlook.Extrapolated
+		}
+		const seconds, seeds = 2000, 20
+		whole, none := total(sim.Plan{Seconds: seconds, Rollouts: 400})
+		var brief float64
+		for seed := range uint64(seeds) {
+			count, some := total(sim.Plan{Seconds: seconds, Budget: 1, Seed: seed})
+			if brief += count / seeds; some == 0 || none > 0 {
+				t.Fatalf("%s: %d brief rollouts were extrapolated, and %d whole ones", name, some, none)
+			}
+		}
+		t.Log(name, brief, whole)
+		near(t, name, brief, whole, 0.15*whole)
+	}
+}
+
+func TestRolloutsReadTheSummaryInAnyTableOfTypes(t *testing.T) {
+	job := sim.Job(sim.Shop(), sim.Options{Users: 20, Events: 100})
+	m, err := attention.Fit(t.Context(), job, bilevel.Options{Passes: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	long, others := job.Lower.Samples[90].History, event.NewTypes(sim.Independent(50).Types().Names()...)
+	moved := long
+	moved.Entries = slices.Clone(long.Entries)
+	moved.Summarise()
+	moved.Retype(func(t event.Type) event.Type { return others.Intern(job.Lower.Types.Name(t)) })
+	plan := sim.Plan{Seconds: 30, Rollouts: 5}
+	want, _ := sim.NewRollouts(m, event.DefaultLimits(), &long, job.Lower.Types, 0).Draw(t.Context(), plan)
+	got, err := sim.NewRollouts(m, event.DefaultLimits(), &moved, others, 0).Draw(t.Context(), plan)
+	if err != nil || long.Dropped == 0 || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v: %v", got, want, err)
 	}
 }

@@ -17,7 +17,7 @@ type tally struct {
 
 // outcome is what one rollout says of a row.
 type outcome struct {
-	// occurred is 1 or 0. risked sums the row's chances until it occurred, so both have the same mean.
+	// occurred is 1 or 0, unless the rollout was extrapolated. risked sums the row's chances until it occurred, so both have the same mean.
 	occurred, risked float64
 	// expected sums all its chances.
 	expected float64
@@ -37,11 +37,20 @@ func (all tallies) addEvent(picked event.Type, shares []float32) {
 	all[picked].now.occurred = 1
 }
 
+// addCounts takes the expected counts of events that were not drawn, as if they came at steady rates.
+func (all tallies) addCounts(counts []float64) {
+	for row, count := range counts {
+		now := &all[row].now
+		chance := (1 - now.occurred) * -math.Expm1(-count)
+		*now = outcome{now.occurred + chance, now.risked + chance, now.expected + count}
+	}
+}
+
 func (all tallies) endRollout() {
 	for row := range all {
 		t, x := &all[row], all[row].now
 		t.sum = outcome{t.sum.occurred + x.occurred, t.sum.risked + x.risked, t.sum.expected + x.expected}
-		t.squares = outcome{t.squares.occurred + x.occurred, t.squares.risked + x.risked*x.risked, t.squares.expected + x.expected*x.expected}
+		t.squares = outcome{t.squares.occurred + x.occurred*x.occurred, t.squares.risked + x.risked*x.risked, t.squares.expected + x.expected*x.expected}
 		t.cross, t.now = t.cross+x.occurred*x.risked, outcome{}
 	}
 }

@@ -268,7 +268,8 @@ components:
             properties:
               seconds: {type: number}
               rollouts: {type: integer}
-              at_least: {type: boolean, description: "Some rollouts were cut short, so the figures are lower bounds."}
+              extrapolated: {type: boolean, description: "Some rollouts held too many events to draw them all, so the rest follows from their pace."}
+              at_least: {type: boolean, deprecated: true, description: Always false.}
               types:
                 type: array
                 description: Likeliest first, in the same order for each horizon. Errors are those of drawing so few rollouts, not of the model.

@@ -72,14 +72,6 @@ func interpolate(xs, ys []float64, x float64) (y, slope float64) {
 // Bin returns the bin that z falls in.
 func (c *Clock) Bin(z float64) int { return segment(c.Bins, z) }
 
-// Exposure returns how much of [0, z] lies in a bin.
-func (c *Clock) Exposure(bin int, z float64) float64 {
-	if bin+1 < len(c.Bins) {
-		z = min(z, c.Bins[bin+1])
-	}
-	return max(0, z-c.Bins[bin])
-}
-
 // Edges holds the z at which each of some bins starts. The last has no end.
 type Edges []float64
 
