@@ -3,6 +3,7 @@ package graph
 import (
 	"fmt"
 	"html"
+	"slices"
 	"strings"
 
 	"github.com/rivo/uniseg"
@@ -23,23 +24,32 @@ const (
 	lineHeight = 18
 	labelLimit = 30
 	margin     = 12
+	phoneWidth = 330
 )
 
 // canvas gathers the elements of one drawing.
 type canvas struct {
 	body          strings.Builder
 	width, height float64
+	// narrow makes captions wrap, where they would widen the drawing.
+	narrow bool
 }
 
-// add appends markup. Users' text must come through label or tooltip.
+// add appends markup. Users' text must come through labels or tooltip.
 func (c *canvas) add(format string, args ...any) { fmt.Fprintf(&c.body, format+"\n", args...) }
 
 // caption adds lines of our own text under what is drawn so far.
 func (c *canvas) caption(lines ...string) {
-	for _, line := range lines {
-		c.height += lineHeight
-		c.width = max(c.width, textWidth(line)*0.85+2*margin) // prose is narrower than the worst label
-		c.add(`<text x="%d" y="%.0f" fill="%s">%s</text>`, margin, c.height-6, faintColor, html.EscapeString(line))
+	needs := func(line string) float64 { return textWidth(line)*0.85 + 2*margin } // prose is narrower than the worst label
+	for _, rest := range lines {
+		for rest != "" {
+			line := rest
+			for c.narrow && needs(line) > c.width && strings.Contains(line, " ") {
+				line = line[:strings.LastIndex(line, " ")]
+			}
+			c.height, c.width, rest = c.height+lineHeight, max(c.width, needs(line)), strings.TrimSpace(rest[len(line):])
+			c.add(`<text x="%d" y="%.0f" fill="%s">%s</text>`, margin, c.height-6, faintColor, html.EscapeString(line))
+		}
 	}
 }
 
@@ -53,7 +63,7 @@ func (c *canvas) svg(title string) string {
 // poster is the node graph beside the heat map, as one file.
 func (g *Graph) poster() string {
 	var c canvas
-	for _, part := range []*canvas{g.drawNodes(g), g.drawHeatMap()} {
+	for _, part := range []*canvas{g.drawRing(g), g.drawHeatMap()} {
 		c.add(`<g transform="translate(%.0f 0)">%s</g>`, c.width, &part.body)
 		c.width, c.height = c.width+part.width+margin, max(c.height, part.height+margin)
 	}
@@ -61,22 +71,46 @@ func (g *Graph) poster() string {
 	return c.svg("The dependence between event types")
 }
 
-func label(name string) string { return html.EscapeString(display.Short(name, labelLimit)) }
+// labels holds what is written for each name.
+type labels map[string]string
 
-// textWidth estimates generously, since the viewer chooses the font.
-func textWidth(text string) float64 { return 0.62 * fontSize * float64(uniseg.StringWidth(text)) }
-
-func widestLabel(names []string) (widest float64) {
+// newLabels shortens long names. They first lose the start that they all share, such as "com.example.", so that what differs is kept.
+func newLabels(names []string) labels {
+	long := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return len(name) <= labelLimit })
+	shared := 0
+	if len(long) > 1 {
+		first, last := slices.Min(long), slices.Max(long)
+		for i := 0; i+1 < len(first) && first[i] == last[i]; i++ {
+			if strings.IndexByte("./:_- ", first[i]) >= 0 {
+				shared = i + 1
+			}
+		}
+	}
+	l := labels{}
 	for _, name := range names {
-		widest = max(widest, textWidth(display.Short(name, labelLimit)))
+		if l[name] = display.Short(name, labelLimit); shared > 0 && len(name) > labelLimit {
+			l[name] = display.Short("…"+name[shared:], labelLimit)
+		}
+	}
+	return l
+}
+
+func (l labels) markup(name string) string { return html.EscapeString(l[name]) }
+
+func (l labels) widest() (widest float64) {
+	for _, text := range l {
+		widest = max(widest, textWidth(text))
 	}
 	return widest
 }
 
+// textWidth estimates generously, since the viewer chooses the font.
+func textWidth(text string) float64 { return 0.62 * fontSize * float64(uniseg.StringWidth(text)) }
+
 func (g *Graph) tooltip(e Edge) string {
-	text := fmt.Sprintf("%s → %s: %s %.3f", display.Text(e.Cause), display.Text(e.Effect), g.Measure(), e.Theta)
+	text := fmt.Sprintf("%s → %s: %s %s", display.Text(e.Cause), display.Text(e.Effect), g.Measure(), fixed(e.Theta, 3))
 	if e.Measured {
-		text += fmt.Sprintf(", lift %s, gain %.4f", factor(e.Lift), e.Gain)
+		text += fmt.Sprintf(", lift %s, gain %s", factor(e.Lift), fixed(e.Gain, 4))
 	}
 	if e.Trigger {
 		text += "; a trigger, of " + brings(e)

@@ -10,15 +10,18 @@ func (g *Graph) Between() []Edge {
 	return slices.DeleteFunc(g.Ranked(), func(e Edge) bool { return e.Cause == e.Effect })
 }
 
-// Around returns the triggers and active edges at one type, and the types at their ends. An empty name keeps the whole graph.
+// Around returns the edges at one type, and the types that its triggers and active edges join it to. An empty name keeps the whole graph.
 func (g *Graph) Around(name string) *Graph {
 	if name == "" {
 		return g
 	}
 	part, near := &Graph{Version: g.Version, Kind: g.Kind, Tested: g.Tested, Edges: []Edge{}}, map[string]bool{name: true}
 	for _, e := range g.Edges {
-		if e.Relation() != Unrelated && (e.Cause == name || e.Effect == name) {
-			part.Edges, near[e.Cause], near[e.Effect] = append(part.Edges, e), true, true
+		if e.Cause != name && e.Effect != name {
+			continue
+		}
+		if part.Edges = append(part.Edges, e); e.Relation() != Unrelated {
+			near[e.Cause], near[e.Effect] = true, true
 		}
 	}
 	part.Types = slices.Sorted(maps.Keys(near))

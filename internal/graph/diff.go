@@ -109,7 +109,7 @@ func (c *Changes) writeTable(w io.Writer) error {
 			rows = slices.Concat(rows, [][]string{{"change", "cause", "effect", before + " before", after + " after"}}, changes, [][]string{nil})
 		}
 	}
-	number := func(x float64) string { return fmt.Sprintf("%.3f", x) }
+	number := func(x float64) string { return fixed(x, 3) }
 	add("offspring", "offspring", c.Triggers.rows(display.Text, number))
 	add(c.measures[0], c.measures[1], c.edgeRows(display.Text, number))
 	notes := fmt.Sprintf("Edges: %d opened, %d closed, %d stayed open.\n", len(c.Opened), len(c.Closed), c.Kept)

@@ -204,10 +204,26 @@ func TestDiff(t *testing.T) {
 	}
 }
 
-func TestAroundKeepsTheActiveEdgesAtOneType(t *testing.T) {
+func TestAroundKeepsTheEdgesAtOneType(t *testing.T) {
 	around := shop().Around("view")
-	if want := shop().Edges[1:2]; !slices.Equal(around.Edges, want) || !slices.Equal(around.Types, []string{"buy", "view"}) {
+	if want := shop().Edges[:2]; !slices.Equal(around.Edges, want) || !slices.Equal(around.Types, []string{"buy", "view"}) {
 		t.Errorf("got %+v", around)
+	}
+}
+
+func TestAColumnFitsAPhoneWhateverTheNames(t *testing.T) {
+	long := strings.Repeat("shop.", 20)
+	svg := ring(model.Probability, long+"payment.succeeded", long+"refund.succeeded").ColumnLike(shop())
+	if labels := strings.Join(texts(t, svg), "\n"); !strings.Contains(svg, `width="330"`) || !strings.Contains(labels, "…payment.succeeded\n") || !strings.Contains(labels, "…refund.succeeded\n") {
+		t.Errorf("got %s", svg)
+	}
+}
+
+func TestSmallEdgesKeepTwoDigits(t *testing.T) {
+	g := ring(model.Offspring, "a", "b")
+	g.Edges[1].Theta = 0.000123
+	if table := written(t, g, "table"); !strings.Contains(table, "1.000") || !strings.Contains(table, "0.00012\n") {
+		t.Errorf("got\n%s", table)
 	}
 }
 

@@ -17,10 +17,10 @@ func (g *Graph) HeatMap() string { return g.drawHeatMap().svg("Heat map of cause
 
 func (g *Graph) drawHeatMap() *canvas {
 	names := chain(g.choose(heatMapTypes), g.Between())
-	at, count := positions(names), float64(len(names))
+	at, count, labels := positions(names), float64(len(names)), newLabels(names)
 	cell := min(44, max(13, math.Floor(460/count)))
-	start := math.Ceil(widestLabel(names)) + 2*margin + lineHeight
-	c := &canvas{width: start + cell*count + margin, height: start + cell*count + margin}
+	start := math.Ceil(labels.widest()) + 2*margin + lineHeight
+	c := &canvas{width: max(phoneWidth, start+cell*count+margin), height: start + cell*count + margin, narrow: true}
 
 	middle := start + cell*count/2
 	c.add(`<text x="%.0f" y="%d" text-anchor="middle" font-weight="600">effect (later)</text>`, middle, lineHeight)
@@ -28,8 +28,8 @@ func (g *Graph) drawHeatMap() *canvas {
 	c.add(`<rect x="%.0f" y="%.0[1]f" width="%.0f" height="%.0[2]f" fill="%s"/>`, start, cell*count, emptyColor)
 	for i, name := range names {
 		centre := start + cell*(float64(i)+0.5)
-		c.add(`<text x="%.0f" y="%.1f" text-anchor="end" dy=".35em">%s</text>`, start-6, centre, label(name))
-		c.add(`<text transform="translate(%.1f %.0f) rotate(-90)" dy=".35em">%s</text>`, centre, start-6, label(name))
+		c.add(`<text x="%.0f" y="%.1f" text-anchor="end" dy=".35em">%s</text>`, start-6, centre, labels.markup(name))
+		c.add(`<text transform="translate(%.1f %.0f) rotate(-90)" dy=".35em">%s</text>`, centre, start-6, labels.markup(name))
 	}
 
 	edges := among(g.Edges, at)
@@ -40,7 +40,7 @@ func (g *Graph) drawHeatMap() *canvas {
 		if e.Trigger {
 			c.add(`<rect x="%.1f" y="%.1f" width="%.0f" height="%.0[3]f" fill="none" stroke="%s" stroke-width="2" pointer-events="none"/>`, x+1.5, y+1.5, cell-3, inkColor)
 		}
-		if cell >= 34 && e.Active {
+		if cell >= 34 && e.Active && e.Theta >= 0.005 {
 			ink := inkColor
 			if depth > 0.7 {
 				ink = "#fff"

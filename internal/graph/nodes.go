@@ -22,45 +22,87 @@ const (
 func (g *Graph) Nodes() string { return g.NodesLike(g) }
 
 // NodesLike is Nodes with the types in the order that suits another graph, so that the two can be compared.
-func (g *Graph) NodesLike(other *Graph) string {
-	return g.drawNodes(other).svg("Arrows from causes to effects")
+func (g *Graph) NodesLike(other *Graph) string { return g.drawRing(other).svg(nodesTitle) }
+
+// ColumnLike is NodesLike for a phone: the types stand in a column, and the arrows arch beside it.
+func (g *Graph) ColumnLike(other *Graph) string { return g.drawColumn(other).svg(nodesTitle) }
+
+const nodesTitle = "Arrows from causes to effects"
+
+// layout says where a drawing's parts go. Points are complex numbers here, so that turning is multiplying.
+type layout struct {
+	place func(position int) complex128
+	// bend returns the control point of an arrow's curve.
+	bend  func(from, to complex128) complex128
+	label func(name string, position int)
 }
 
-// Points are complex numbers here, so that turning is multiplying.
-func (g *Graph) drawNodes(like *Graph) *canvas {
-	all := g.Between()
+func (g *Graph) drawRing(like *Graph) *canvas {
 	names := g.Types
 	if len(names) > ringTypes {
 		names = g.choose(ringTypes / 2)
 	}
-	names = chain(names, like.Between())
-	at, count := positions(names), float64(len(names))
-	edges := arrows(among(all, at), len(names))
-
-	radius, labels := max(150, min(11*count, 240), 3.6*count), widestLabel(names)+3*margin
-	centre := complex(radius+labels, radius+labels)
-	if len(names) <= uprightTypes {
-		centre = complex(radius+labels, radius+4*margin)
+	count, upright, labels := float64(len(names)), len(names) <= uprightTypes, newLabels(names)
+	radius, room := max(150, min(11*count, 240), 3.6*count), labels.widest()+3*margin
+	centre := complex(radius+room, radius+room)
+	if upright {
+		centre = complex(radius+room, radius+4*margin)
 	}
 	c := &canvas{width: 2 * real(centre), height: 2 * imag(centre)}
-	outward := func(name string) complex128 { return cmplx.Rect(1, math.Pi+2*math.Pi*float64(at[name])/count) }
-	place := func(name string) complex128 { return centre + outward(name)*complex(radius, 0) }
+	outward := func(position int) complex128 { return cmplx.Rect(1, math.Pi+2*math.Pi*float64(position)/count) }
+	place := func(position int) complex128 { return centre + outward(position)*complex(radius, 0) }
+	return g.drawNodes(c, chain(names, like.Between()), layout{
+		place: place,
+		// The curve bends inward, and to one side, which parts it from the opposite edge.
+		bend: func(from, to complex128) complex128 {
+			middle, inward := (from+to)/2, min(0.6, 0.15+0.15*math.Pow(cmplx.Abs(to-from)/radius, 2))
+			return middle + (centre-middle)*complex(inward, 0) + (to-from)*0.08i
+		},
+		label: func(name string, position int) {
+			drawLabel(c, labels.markup(name), place(position), outward(position), upright)
+		},
+	})
+}
 
-	strongest := Edge{}
+func (g *Graph) drawColumn(like *Graph) *canvas {
+	const width, row = phoneWidth, 32
+	names := g.choose(uprightTypes)
+	c := &canvas{width: width, height: row*float64(len(names)) + margin, narrow: true}
+	labels := newLabels(names)
+	left := min(0.6*width, max(0.3*width, width-labels.widest()-margin))
+	place := func(position int) complex128 { return complex(left, row*(float64(position)+0.5)) }
+	return g.drawNodes(c, chain(names, like.Between()), layout{
+		place: place,
+		// Longer arrows arch further. Those that run down arch less, which parts them from the opposite edge.
+		bend: func(from, to complex128) complex128 {
+			reach := 2 * left * math.Pow(cmplx.Abs(to-from)/c.height, 0.6)
+			if imag(to) > imag(from) {
+				reach *= 0.75
+			}
+			return (from+to)/2 - complex(reach, 0)
+		},
+		label: func(name string, position int) { drawLabel(c, labels.markup(name), place(position), 1, true) },
+	})
+}
+
+func (g *Graph) drawNodes(c *canvas, names []string, l layout) *canvas {
+	all, at := g.Between(), positions(names)
+	edges, strongest := arrows(among(all, at), len(names)), Edge{}
 	for _, e := range edges {
 		strongest.Theta, strongest.Gain, strongest.Offspring = max(strongest.Theta, e.Theta), max(strongest.Gain, e.Gain), max(strongest.Offspring, e.Offspring)
 	}
 	for _, e := range slices.Backward(edges) {
-		g.drawArrow(c, e, place(e.Cause), place(e.Effect), centre, weight(e, strongest), min(1, 0.3+18/count))
+		from, to := l.place(at[e.Cause]), l.place(at[e.Effect])
+		g.drawArrow(c, e, from, l.bend(from, to), to, weight(e, strongest), min(1, 0.3+18/float64(len(names))))
 	}
 	byEnds := g.byEnds()
-	for _, name := range names {
+	for i, name := range names {
 		fill := "#fff"
 		if byEnds[ends{name, name}].Relation() == Itself {
 			fill = inkColor
 		}
-		c.add(`<circle cx="%.1f" cy="%.1f" r="%d" fill="%s" stroke="%s" stroke-width="1.5"/>`, real(place(name)), imag(place(name)), nodeRadius, fill, inkColor)
-		drawLabel(c, name, place(name), outward(name), len(names) <= uprightTypes)
+		c.add(`<circle cx="%.1f" cy="%.1f" r="%d" fill="%s" stroke="%s" stroke-width="1.5"/>`, real(l.place(i)), imag(l.place(i)), nodeRadius, fill, inkColor)
+		l.label(name, i)
 	}
 
 	c.caption("An arrow runs from cause to effect: the thicker, the more it matters.", "A filled dot is a type that depends on its own past.")
@@ -97,11 +139,7 @@ func weight(e, strongest Edge) float64 {
 	return math.Sqrt(min(1, e.Theta/max(strongest.Theta, math.SmallestNonzeroFloat64)))
 }
 
-func (g *Graph) drawArrow(c *canvas, e Edge, from, to, centre complex128, weight, size float64) {
-	// The curve bends inward, and to one side, which parts it from the opposite edge.
-	middle := (from + to) / 2
-	inward := min(0.6, 0.15+0.15*math.Pow(cmplx.Abs(to-from)/cmplx.Abs(from-centre), 2))
-	control := middle + (centre-middle)*complex(inward, 0) + (to-from)*0.08i
+func (g *Graph) drawArrow(c *canvas, e Edge, from, control, to complex128, weight, size float64) {
 	leaving, arriving := unit(control-from), unit(to-control)
 	width := 0.8 + 3.2*weight*size
 	head := complex(6*size+1.6*width, 0)
@@ -116,7 +154,7 @@ func (g *Graph) drawArrow(c *canvas, e Edge, from, to, centre complex128, weight
 		xy(tip), xy(neck+arriving*head*0.45i), xy(neck-arriving*head*0.45i))
 }
 
-func drawLabel(c *canvas, name string, node, outward complex128, upright bool) {
+func drawLabel(c *canvas, markup string, node, outward complex128, upright bool) {
 	at, anchor, degrees := node+outward*(nodeRadius+7), "start", cmplx.Phase(outward)*180/math.Pi
 	if real(outward) < 0 {
 		anchor, degrees = "end", degrees+180
@@ -129,7 +167,7 @@ func drawLabel(c *canvas, name string, node, outward complex128, upright bool) {
 			anchor = "middle"
 		}
 	}
-	c.add(`<text transform="translate(%s) rotate(%.1f)" text-anchor="%s" dy=".35em">%s</text>`, xy(at), degrees, anchor, label(name))
+	c.add(`<text transform="translate(%s) rotate(%.1f)" text-anchor="%s" dy=".35em">%s</text>`, xy(at), degrees, anchor, markup)
 }
 
 func unit(z complex128) complex128 { return z / complex(cmplx.Abs(z), 0) }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,12 +71,12 @@ func (g *Graph) Rows(edges []Edge) [][]string {
 	for _, e := range edges {
 		trigger, measures := []string{e.Verb(), "", ""}, []string{"", ""}
 		if e.Trigger {
-			trigger[1], trigger[2] = fmt.Sprintf("%.3f", e.Offspring), display.Seconds(e.Delay)
+			trigger[1], trigger[2] = fixed(e.Offspring, 3), display.Seconds(e.Delay)
 		}
 		if e.Measured && e.Active {
-			measures = []string{factor(e.Lift), fmt.Sprintf("%.4f", e.Gain)}
+			measures = []string{factor(e.Lift), fixed(e.Gain, 4)}
 		}
-		rows = append(rows, row([]string{e.Cause, e.Effect}, trigger, []string{fmt.Sprintf("%.3f", e.Theta)}, measures))
+		rows = append(rows, row([]string{e.Cause, e.Effect}, trigger, []string{fixed(e.Theta, 3)}, measures))
 	}
 	return rows
 }
@@ -116,6 +117,14 @@ func factor(lift float64) string {
 		return fmt.Sprintf("×%.2g", lift)
 	}
 	return fmt.Sprintf("×%.2f", lift)
+}
+
+// fixed writes some decimals or, if those would leave under two digits, two significant ones.
+func fixed(x float64, decimals int) string {
+	if x != 0 && math.Abs(x) < math.Pow10(1-decimals) {
+		return strconv.FormatFloat(x, 'g', 2, 64)
+	}
+	return strconv.FormatFloat(x, 'f', decimals, 64)
 }
 
 // decimal keeps six digits, about what a model knows.
