@@ -24,6 +24,8 @@ type Quality struct {
 	Events  int `json:"events"`
 	LiveScores
 	Baseline LiveScores `json:"baseline"`
+	// Margin is half the width of the 95% interval of its lead over the baseline, in log-likelihood.
+	Margin float64 `json:"margin"`
 	// Poor reports that the version does far worse than its baseline.
 	Poor bool `json:"poor"`
 }
@@ -57,7 +59,8 @@ func qualityOf(version int, sums store.Quality) *Quality {
 	}
 	q := &Quality{Version: version, Events: int(n), LiveScores: scores(""), Baseline: scores(eval.OfBaseline)}
 	loss := q.Baseline.LogLikelihood - q.LogLikelihood
-	q.Poor = n >= poorEvents && loss > max(poorLoss, dropErrors*math.Sqrt(max(0, sums[eval.SumGainSquares]/n-loss*loss)/n))
+	standardError := math.Sqrt(max(0, sums[eval.SumGainSquares]/n-loss*loss) / n)
+	q.Margin, q.Poor = 1.96*standardError, n >= poorEvents && loss > max(poorLoss, dropErrors*standardError)
 	return q
 }
 

@@ -92,7 +92,7 @@ func (a *app) userShowCommand() *cobra.Command {
 	cmd := a.userQuery(&cobra.Command{
 		Use:   "show ID [FILE...]",
 		Short: "Show a user's history, and what comes next",
-		Long:  "Show a user's stored events, and the prediction given that they have been silent since.",
+		Long:  "Show a user's stored events, the sums over their whole life, the attributes in force,\nand the prediction given that they have been silent since.",
 		Example: `  nextwhen user show u17 --watch purchase:24h
   nextwhen user show u17 events.csv --model shop.model --at last`,
 	}, func(_ context.Context, s *query.Subject) error {

@@ -2,7 +2,6 @@ package query
 
 import (
 	"encoding/json"
-	"math"
 	"slices"
 	"sync"
 
@@ -19,6 +18,7 @@ type Shown struct {
 	History  int     `json:"history"`
 	Lifetime uint64  `json:"lifetime"`
 	Events   []Event `json:"events"`
+	Life     Life    `json:"life"`
 	Curves   *Curves `json:"curves,omitempty"`
 	// Prediction's members stand beside the others, as in an output record.
 	Prediction *model.Prediction `json:"-"`
@@ -38,21 +38,6 @@ func (s *Shown) MarshalJSON() ([]byte, error) {
 	return append(output.AppendPrediction(append(text[:len(text)-1], ','), s.Prediction), '}'), nil
 }
 
-// Curves are intensities, per second, from the oldest stored event to a little past the moment asked about.
-type Curves struct {
-	// Offsets are seconds from that moment, in rising order. Two equal ones stand either side of an event.
-	Offsets []float64 `json:"offsets"`
-	Total   []Number  `json:"total"`
-	// Types holds a curve for each of the likeliest next types.
-	Types []Curve `json:"types"`
-}
-
-// Curve is one type's intensity at each offset.
-type Curve struct {
-	Type        string   `json:"type"`
-	Intensities []Number `json:"intensities"`
-}
-
 // Viewer answers one query about many subjects. It is safe for concurrent use.
 type Viewer struct {
 	Query model.Query
@@ -69,7 +54,7 @@ type keptOracle struct {
 
 // Show answers as of the subject's moment. Curves cost a prediction for each event.
 func (v *Viewer) Show(s *Subject, curves bool) *Shown {
-	shown := &Shown{Heading: s.heading(), History: len(s.History.Entries), Lifetime: s.History.Count(), Prediction: model.Unknown(v.Query)}
+	shown := &Shown{Heading: s.heading(), History: len(s.History.Entries), Lifetime: s.History.Count(), Life: s.life(), Prediction: model.Unknown(v.Query)}
 	shown.Events = make([]Event, len(s.History.Entries))
 	for i, e := range s.History.Entries {
 		shown.Events[i] = s.event(e)
@@ -87,7 +72,7 @@ func (v *Viewer) Show(s *Subject, curves bool) *Shown {
 	defer v.idle.Put(oracle)
 	s = s.retyped(oracle.types)
 	if shown.Prediction = oracle.Predict(&s.History, s.silence()).Clone(); curves {
-		shown.Curves = s.trace(oracle.Oracle, shown.Prediction)
+		shown.Curves = s.trace(oracle.Oracle, snapshot.Model.Domain(), shown.Prediction.Next)
 	}
 	return shown
 }
@@ -105,33 +90,4 @@ func (s *Subject) retyped(types *event.Types) *Subject {
 		moved.History.Entries[i].Type = types.Intern(s.Types.Name(e.Type))
 	}
 	return &moved
-}
-
-const (
-	// Curves cover at most so many events and types, with so many points between two events.
-	curveEvents, curveTypes, curvePoints = 128, 8, 12
-	// ahead is how far curves run past the moment, as a share of the time before it.
-	ahead = 0.2
-)
-
-func (s *Subject) trace(oracle *model.Oracle, p *model.Prediction) *Curves {
-	next, entries := p.Next[:min(len(p.Next), curveTypes)], s.History.Entries
-	first := max(0, len(entries)-curveEvents)
-	c := &Curves{Types: make([]Curve, len(next))}
-	for i := first; i < len(entries); i++ {
-		upTo := event.History{Entries: entries[:i+1], Dropped: s.History.Dropped, Before: s.History.Before}
-		start, end, points := -s.At.Since(entries[i].Time), max(1, ahead*s.At.Since(entries[first].Time)), 4*curvePoints
-		if i+1 < len(entries) {
-			end, points = -s.At.Since(entries[i+1].Time), curvePoints
-		}
-		forecast := oracle.Forecast(&upTo)
-		for point := range points {
-			gap := (end - start) * math.Pow(float64(point)/float64(points-1), 3) // intensities change fastest just after an event
-			c.Offsets, c.Total = append(c.Offsets, min(end, start+gap)), append(c.Total, Number(forecast.Total(gap)))
-			for k, candidate := range next {
-				c.Types[k] = Curve{candidate.Type, append(c.Types[k].Intensities, Number(forecast.Intensity(candidate.Row, gap)))}
-			}
-		}
-	}
-	return c
 }

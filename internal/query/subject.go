@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
@@ -41,8 +42,12 @@ type Subject struct {
 }
 
 // ParseMoment reads "now", or a time as the events' own are read, on the given kind of clock.
+// Without a calendar, "12.5s" is seconds whatever the events' unit, as answers give them.
 func ParseMoment(text string, undated bool, o ingest.Options) (at event.Time, err error) {
 	given := false
+	if seconds, cut := strings.CutSuffix(text, "s"); cut && undated {
+		text, o = seconds, ingest.Options{Undated: true}
+	}
 	if at = event.FromTime(time.Now()); text != "now" {
 		if at, given, err = ingest.ParseTime(text, o); err != nil {
 			return 0, badQuestion("%w", err)
@@ -101,13 +106,14 @@ type Heading struct {
 	// Silence is the seconds from the user's last event to At.
 	Silence Number `json:"silence"`
 	Model   int    `json:"model"`
-	horizon float64
+	// Horizon is the longest silence that the model learned from, and 0 while no model is trained.
+	Horizon Number `json:"horizon,omitempty"`
 }
 
 func (s *Subject) heading() Heading {
 	h := Heading{User: s.ID, At: Time{s.At, s.Undated}, Silence: Number(s.silence()), Model: s.Version}
 	if s.Snapshot != nil {
-		h.horizon = s.Snapshot.Model.Domain().Horizon
+		h.Horizon = Number(s.Snapshot.Model.Domain().Horizon)
 	}
 	return h
 }
@@ -118,10 +124,12 @@ type Event struct {
 	Time Time   `json:"time"`
 	// Age is the seconds from Time to the moment asked about.
 	Age float64 `json:"age"`
+	// Attributes holds the event's own, and its amount, by field.
+	Attributes map[string]Value `json:"attributes,omitempty"`
 }
 
 func (s *Subject) event(e event.Entry) Event {
-	return Event{Type: s.Types.Name(e.Type), Time: Time{e.Time, s.Undated}, Age: s.At.Since(e.Time)}
+	return Event{Type: s.Types.Name(e.Type), Time: Time{e.Time, s.Undated}, Age: s.At.Since(e.Time), Attributes: valuesOf(e.Attributes)}
 }
 
 // Time is written as in output records.

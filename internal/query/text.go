@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/nextwhen/nextwhen/internal/display"
 	"github.com/nextwhen/nextwhen/model"
@@ -16,8 +18,8 @@ const listed = 20
 
 func (h *Heading) writeText(w io.Writer) {
 	fmt.Fprintf(w, "%s at %s, %s after their last event, by model %d.\n", display.Text(h.User), h.At, display.Seconds(float64(h.Silence)), h.Model)
-	if h.Silence > Number(h.horizon) && h.Model != 0 {
-		fmt.Fprintf(w, "That is longer than any silence that the model learned from (%s). For old events, try --at last.\n", display.Seconds(h.horizon))
+	if h.Silence > h.Horizon && h.Model != 0 {
+		fmt.Fprintf(w, "That is longer than any silence that the model learned from (%s). For old events, try --at last.\n", display.Seconds(float64(h.Horizon)))
 	}
 	if h.Model == 0 {
 		fmt.Fprintln(w, "No model is trained yet, so a baseline of this user's own events answers.")
@@ -58,10 +60,10 @@ func rate(intensity float64) string { return "one every " + display.Seconds(1/in
 func (s *Shown) WriteText(w io.Writer) error {
 	s.writeText(w)
 	p := s.Prediction
-	events := [][]string{{"history, newest first", "time", "ago"}}
+	events := [][]string{{"history, newest first", "time", "ago", ""}}
 	for i := range s.Events {
 		e := s.Events[len(s.Events)-1-i]
-		events = append(events, []string{e.Type, e.Time.String(), display.Seconds(e.Age)})
+		events = append(events, []string{e.Type, e.Time.String(), display.Seconds(e.Age), describeValues(e.Attributes)})
 	}
 	next := [][]string{{"next", "chance", "intensity"}}
 	for _, c := range p.Next {
@@ -86,7 +88,38 @@ func (s *Shown) WriteText(w io.Writer) error {
 		next = [][]string{{"This case has ended."}}
 		when = when[len(when)-len(p.Watched)-len(p.Deadlines):]
 	}
-	return cmp.Or(section(w, events), section(w, next), section(w, when))
+	err := cmp.Or(section(w, events), s.Life.writeText(w), section(w, next), section(w, when))
+	if err == nil && len(p.Next) > 0 && math.IsInf(p.Wait.P50, 1) && s.Silence <= s.Horizon {
+		_, err = fmt.Fprintln(w, "More likely than not, no event comes for as long as the data can tell. The next types' chances hold only if one does.")
+	}
+	return err
+}
+
+func describeValues(values map[string]Value) string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		pairs = append(pairs, name+"="+values[name].Text())
+	}
+	return strings.Join(pairs, " ")
+}
+
+func (l *Life) writeText(w io.Writer) error {
+	types := [][]string{{"since " + l.First.String(), "events", "last", ""}}
+	for _, t := range l.Types {
+		row := []string{t.Type, display.Count(t.Count), t.Last.String(), ""}
+		if l.Amount != nil {
+			types[0][3], row[3] = "amount", fmt.Sprintf("%.2f", t.Amount)
+		}
+		types = append(types, row)
+	}
+	if err := section(w, types); err != nil || len(l.Attributes) == 0 {
+		return err
+	}
+	attributes := [][]string{{"attribute", "in force", "given at"}}
+	for _, a := range l.Attributes {
+		attributes = append(attributes, []string{a.Name, a.Value.Text(), a.At.String()})
+	}
+	return section(w, attributes)
 }
 
 func quantiles(w model.Wait) string {

@@ -55,6 +55,7 @@ func (s *Service) Dashboard() string {
 
 func (s *Service) serveHTTP(ctx context.Context) error {
 	s.web.Store, s.web.Totals = s.Store, forecast.NewLive(s.Store.Yielding(s.giveWay))
+	s.web.Kafka, s.web.Topics = s.Kafka, s.Config.Kafka.Layout
 	return web.Serve(ctx, s.listener, s.web)
 }
 

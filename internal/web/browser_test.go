@@ -12,12 +12,18 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
-
-	"github.com/nextwhen/nextwhen/internal/testbed"
+	"github.com/chromedp/chromedp/kb"
 )
 
-const wide, narrow = 1280, 390
+const (
+	wide, narrow = 1280, 390
+	// zone is 5:45 ahead of UTC.
+	zone = "Asia/Katmandu"
+	// patience bounds every wait for the page.
+	patience = 2 * time.Minute
+)
 
 // browser is a tab of headless Chromium. Any complaint in its console fails the test.
 type browser struct {
@@ -32,7 +38,13 @@ func browse(t *testing.T, base string) *browser {
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(chromium), chromedp.DisableGPU, chromedp.StartTimeout(time.Minute),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, closeTab := chromedp.NewContext(ctx)
+	t.Cleanup(stop)
+	return (&browser{t: t, ctx: ctx, base: base}).newTab(wide)
+}
+
+// newTab opens the page again, in a zone that is not UTC. Every tab behaves as if it were in front.
+func (b *browser) newTab(width int64) *browser {
+	ctx, closeTab := chromedp.NewContext(b.ctx)
 	console, heard := chromedp.Console(ctx), make(chan struct{})
 	go func() {
 		defer close(heard)
@@ -40,20 +52,22 @@ func browse(t *testing.T, base string) *browser {
 			if err != nil {
 				return
 			}
-			// The page shows a refusal from the API as text; a broken policy or script has no other sign.
-			if !strings.Contains(message.URL, "/v1/users/") {
-				t.Errorf("the console says: %s (%s)", message.Text, message.URL)
+			// The page shows a failed question as text; a broken policy or script has no other sign.
+			if !strings.HasPrefix(message.Text, "Failed to load resource") || !strings.Contains(message.URL, "?") {
+				b.t.Errorf("the console says: %s (%s)", message.Text, message.URL)
 			}
 		}
 	}()
-	t.Cleanup(func() {
+	b.t.Cleanup(func() {
 		closeTab()
-		stop()
 		<-heard
 	})
-	b := &browser{t: t, ctx: ctx, base: base}
-	b.do(chromedp.EmulateViewport(wide, 800), chromedp.Navigate(base))
-	return b
+	tab := &browser{t: b.t, ctx: ctx, base: b.base}
+	tab.do(chromedp.EmulateViewport(width, 800))
+	must(chromedp.Call(ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: zone}))
+	must(chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}))
+	tab.do(chromedp.Navigate(b.base))
+	return tab
 }
 
 func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
@@ -77,24 +91,52 @@ func (b *browser) open(view string, texts ...string) {
 
 func (b *browser) await(texts ...string) {
 	b.t.Helper()
-	var page string
-	defer func() {
-		if b.t.Failed() {
-			b.t.Logf("the page shows:\n%.3000s", page)
-		}
-	}()
 	for _, text := range texts {
-		testbed.Eventually(b.t, "the page to show "+text, func() bool {
-			page = evaluate[string](b, "document.body.textContent")
-			return strings.Contains(page, text) && !strings.Contains(page, "Working…")
-		})
+		b.until("the page to show "+text, "document.body.textContent.includes(%q)", text)
 	}
+}
+
+// until waits for the page to have all its answers, and for an expression to hold.
+func (b *browser) until(what, format string, args ...any) {
+	b.t.Helper()
+	b.eventually(func() error {
+		if evaluate[bool](b, "new Promise(done => setTimeout(() => done(!document.querySelector('[aria-busy]') && !!("+format+")), 20))", args...) {
+			return nil
+		}
+		return fmt.Errorf("gave up waiting for %s", what)
+	})
+}
+
+// eventually fails with what the page shows, if a check never passes.
+func (b *browser) eventually(passes func() error) {
+	b.t.Helper()
+	deadline := time.Now().Add(patience)
+	for err := passes(); err != nil; err = passes() {
+		if time.Sleep(100 * time.Millisecond); time.Now().After(deadline) {
+			b.t.Fatalf("%v\nthe page shows:\n%.4000s", err, evaluate[string](b, "document.body.innerText"))
+		}
+	}
+}
+
+// submit types into fields, given as pairs of name and text, and presses Enter in the last.
+func (b *browser) submit(fields ...string) {
+	b.t.Helper()
+	for i := 0; i < len(fields); i += 2 {
+		evaluate[bool](b, "(field => (field.focus(), field.value = %q, true))(document.querySelector('[name=%s]'))", fields[i+1], fields[i])
+	}
+	b.do(chromedp.KeyEvent(kb.Enter))
+}
+
+func card(key string) string { return "[data-key=" + key + "]" }
+
+func (b *browser) text(selector string) string {
+	return evaluate[string](b, "document.querySelector(%q)?.textContent ?? ''", selector)
 }
 
 // click follows the first link with a text, under a selector.
 func (b *browser) click(selector, text string) {
 	b.t.Helper()
-	evaluate[bool](b, "[...document.querySelectorAll(%q)].find(a => a.textContent === %q).click(), true", selector+" a", text)
+	evaluate[bool](b, "(a => (a.focus(), a.click(), true))([...document.querySelectorAll(%q)].find(a => a.textContent === %q))", selector+" a", text)
 }
 
 func (b *browser) count(selector string) int {
@@ -107,11 +149,20 @@ func (b *browser) inspect(name string) {
 	for _, width := range []int64{narrow, wide} {
 		b.do(chromedp.EmulateViewport(width, 800))
 		evaluate[bool](b, "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(() => done(true))))")
+		b.await("")
+		if smallest := evaluate[float64](b, "Math.min(99, ...[...document.querySelectorAll('svg text')].map(t => parseFloat(getComputedStyle(t).fontSize) * Math.hypot(t.getScreenCTM().a, t.getScreenCTM().b)))"); smallest < 10 {
+			b.t.Errorf("%s has labels of %.1f pixels at %d", name, smallest, width)
+		}
+		if cut := evaluate[int](b, "[...document.querySelectorAll('.name, [data-key=arrows] .drawing')].filter(e => e.scrollWidth > e.clientWidth + 1).length"); cut > 0 {
+			b.t.Errorf("%s cuts off %d names or graphs at %d", name, cut, width)
+		}
 		if extra := evaluate[int](b, "document.documentElement.scrollWidth - innerWidth"); extra > 0 {
 			b.t.Errorf("%s is %d pixels too wide for %d", name, extra, width)
 		}
 		if directory := os.Getenv("TEST_SCREENSHOTS"); directory != "" {
-			picture := must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100)))
+			b.do(chromedp.EmulateViewport(width, evaluate[int64](b, "document.body.scrollHeight + 20")))
+			picture := must(chromedp.Run(b.ctx, chromedp.CaptureScreenshot()))
+			b.do(chromedp.EmulateViewport(width, 800))
 			check(b.t, os.WriteFile(filepath.Join(directory, fmt.Sprintf("%s-%d.png", name, width)), picture, 0o600))
 		}
 	}

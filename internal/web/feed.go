@@ -18,7 +18,7 @@ const (
 )
 
 // Feed keeps the newest records that this process wrote, for the dashboard.
-// It reads no topic, so it needs no right in Kafka. The zero Feed is ready to use.
+// Its rejects and alerts stand in where their topics cannot be read. The zero Feed is ready to use.
 type Feed struct {
 	mu                           sync.Mutex
 	predictions, rejects, alerts ring
@@ -38,34 +38,36 @@ func (f *Feed) Batch(b *stream.BatchReport) {
 }
 
 func (f *Feed) answer(context.Context, *params) (reply, error) {
-	f.mu.Lock()
-	records := map[string][]json.RawMessage{"predictions": f.predictions.list(), "rejects": f.rejects.list(), "alerts": f.alerts.list()}
-	f.mu.Unlock()
-	return asJSON(records, nil)
+	return asJSON(f.list(&f.predictions), nil)
+}
+
+// written is a record, and when it was written.
+type written struct {
+	At     time.Time       `json:"at"`
+	Record json.RawMessage `json:"record"`
 }
 
 // ring reuses its buffers, so the stream pays only for a few copies.
 type ring struct {
 	next    int
-	records [feedRecords]struct {
-		value []byte
-		added time.Time
-	}
+	records [feedRecords]written
 }
 
 func (r *ring) add(messages []kafka.Message, now time.Time) {
 	for _, message := range messages[max(0, len(messages)-feedRecords):] {
 		slot := &r.records[r.next]
-		slot.value, slot.added, r.next = append(slot.value[:0], message.Value...), now, (r.next+1)%feedRecords
+		slot.Record, slot.At, r.next = append(slot.Record[:0], message.Value...), now, (r.next+1)%feedRecords
 	}
 }
 
-// list returns copies, newest first.
-func (r *ring) list() []json.RawMessage {
-	list := []json.RawMessage{}
+// list returns copies of what one of the feed's rings holds, newest first.
+func (f *Feed) list(r *ring) []written {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	list := []written{}
 	for age := range feedRecords {
-		if slot := &r.records[(r.next+feedRecords-1-age)%feedRecords]; time.Since(slot.added) < feedLife {
-			list = append(list, slices.Clone(slot.value))
+		if slot := r.records[(r.next+feedRecords-1-age)%feedRecords]; time.Since(slot.At) < feedLife {
+			list = append(list, written{slot.At, slices.Clone(slot.Record)})
 		}
 	}
 	return list

@@ -99,18 +99,32 @@ func (s *site) run(args ...string) string {
 	return stdout.String()
 }
 
-// simulate sends the events of some users, which end about now, and waits until they are applied.
-// visit may change each event.
-func (s *site) simulate(p sim.Process, users int, span time.Duration, visit func(*event.Event)) {
-	s.t.Helper()
-	sender := stream.NewSender(s.Kafka, "events")
+// simulated returns the events of some users, which end about now. visit may change each event.
+func simulated(p sim.Process, users int, span time.Duration, visit func(*event.Event)) (events []ingest.Event) {
 	for e := range sim.Events(p, sim.Options{Users: users, Duration: span, Start: event.FromTime(time.Now().Add(-span)), Tick: time.Millisecond, Seed: uint64(span)}) {
 		visit(&e.Event)
-		check(s.t, sender.Send(s.t.Context(), ingest.Event{Event: e.Event}))
+		events = append(events, ingest.Event{Event: e.Event})
+	}
+	return events
+}
+
+func (s *site) simulate(p sim.Process, users int, span time.Duration, visit func(*event.Event)) {
+	s.t.Helper()
+	s.send(simulated(p, users, span, visit))
+}
+
+// send waits until the events are applied.
+func (s *site) send(events []ingest.Event) {
+	s.t.Helper()
+	sender := stream.NewSender(s.Kafka, "events")
+	for _, e := range events {
+		check(s.t, sender.Send(s.t.Context(), e))
 	}
 	check(s.t, sender.Flush(s.t.Context()))
 	s.settle()
 }
+
+func asItIs(*event.Event) {}
 
 // makeAwkward renames the five types of a planted process, and its first users.
 func makeAwkward(e *event.Event) {
@@ -147,11 +161,21 @@ func (s *site) learn() {
 	s.awaitSwap()
 }
 
-// populate simulates users, and imports a model of their events for each seed. No gate can refuse those.
+// populate simulates users, and trains on their events.
 func (s *site) populate(p sim.Process, users int, span time.Duration, seeds ...string) {
 	s.t.Helper()
+	events := simulated(p, users, span, asItIs)
+	s.send(events)
+	s.train(events, seeds...)
+}
+
+// train imports a model of some events for each seed. No gate can refuse those.
+func (s *site) train(all []ingest.Event, seeds ...string) {
+	s.t.Helper()
 	var lines []byte
-	s.simulate(p, users, span, func(e *event.Event) { lines = append(ingest.AppendRecord(lines, ingest.Event{Event: *e}), '\n') })
+	for _, e := range all {
+		lines = append(ingest.AppendRecord(lines, e), '\n')
+	}
 	events, file := filepath.Join(s.t.TempDir(), "events.jsonl"), filepath.Join(s.t.TempDir(), "trained.model")
 	check(s.t, os.WriteFile(events, lines, 0o600))
 	for _, seed := range seeds {

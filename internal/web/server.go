@@ -15,10 +15,12 @@ import (
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/forecast"
 	"github.com/nextwhen/nextwhen/internal/graph"
+	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/internal/metrics"
 	"github.com/nextwhen/nextwhen/internal/query"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/store"
+	"github.com/nextwhen/nextwhen/stream"
 )
 
 // Options give a server what it answers from.
@@ -28,6 +30,9 @@ type Options struct {
 	Metrics *metrics.Metrics
 	Feed    *Feed
 	Totals  *forecast.Live
+	// Kafka and Topics give the dashboard its rejects and alerts.
+	Kafka  *kafka.Client
+	Topics stream.Layout
 	// Query says what a prediction holds, and Input how a time is read.
 	Query model.Query
 	Input ingest.Options
@@ -46,6 +51,7 @@ type server struct {
 	viewer query.Viewer
 	graphs graphCache
 	routes *http.ServeMux
+	topics topics
 	// Work of each kind has a lane to itself, so that a slow kind holds up no other.
 	probes, reports, lookups, heavy *lane
 }
@@ -56,7 +62,7 @@ func Serve(ctx context.Context, listener net.Listener, o Options) error {
 	cores := min(runtime.GOMAXPROCS(0), runtime.NumCPU())
 	s := &server{
 		Options: o, guard: newGuard(o.Token, address != nil && address.IP.IsLoopback()), live: query.NewLive(o.Store), routes: http.NewServeMux(),
-		viewer: query.Viewer{Query: o.Query},
+		viewer: query.Viewer{Query: o.Query}, topics: newTopics(o.Topics),
 		probes: newLane(2), reports: newLane(4), lookups: newLane(max(2, cores/2)), heavy: newLane(max(1, cores/4)),
 	}
 	if s.guard.closed() {
@@ -92,7 +98,9 @@ func (s *server) route() {
 
 	s.routeFiles("dashboard", "/ui/")
 	s.protect("/ui/feed", s.lookups.answer(s.Feed.answer))
-	s.protect("/ui/graph", s.heavy.answer(s.graphView, "version", "diff", "type"))
+	s.protect("/ui/graph", s.heavy.answer(s.graphView, "version", "diff", "type", "narrow"))
+	s.protect("/ui/rejects", s.topics.lane.answer(s.rejects))
+	s.protect("/ui/alerts", s.topics.lane.answer(s.alerts))
 	s.protect("/", failure(problem{http.StatusNotFound, errors.New("no such path: /v1/openapi.yaml lists them")}))
 }
 

@@ -1,65 +1,56 @@
 // Asks the server.
 
-import { warning } from "./dom.js";
+/** The server gives up on a request well before this. */
+const patienceSeconds = 12;
+
+/** An answer that says what is wrong with the question. Asking again will not help. */
+export class Refusal extends Error {
+  /** @param {string} reason @param {number} status */
+  constructor(reason, status) {
+    super(reason);
+    this.status = status;
+  }
+}
+
+/** @param {Record<string, string>} params Empty ones are left out. */
+export const query = (params) => String(new URLSearchParams(Object.entries(params).filter(([, value]) => value)));
 
 /**
- * Returns a path's JSON, or throws the server's own message.
+ * Returns a path's JSON, or throws an error that a person can read.
  * @template {keyof import("./types.js").Answers} Path
  * @param {Path} path
  * @param {AbortSignal} signal
- * @param {Record<string, string>} params Empty ones are left out.
+ * @param {Record<string, string>} params
+ * @param {number} seconds How long to wait.
  * @returns {Promise<import("./types.js").Answers[Path]>}
  */
-export async function get(path, signal, params = {}) {
+export async function get(path, signal, params = {}, seconds = patienceSeconds) {
   // Unlike the page's own address, this holds no password, which fetch would refuse.
-  const url = new URL(path, location.origin + location.pathname);
-  url.search = String(new URLSearchParams(Object.entries(params).filter(([, value]) => value)));
-  const response = await fetch(url, { signal });
-  const body = await response.json();
-  if (!response.ok) throw new Error(body.error);
-  return body;
+  const url = new URL(`${path}?${query(params)}`, location.origin + location.pathname);
+  const timeout = AbortSignal.timeout(1000 * seconds);
+  const lost = () => Promise.reject(new Error(timeout.aborted ? `the server gave no answer in ${seconds} s` : "the server cannot be reached"));
+  const response = await fetch(url, { signal: AbortSignal.any([signal, timeout]) }).catch(lost);
+  if (!response.headers.get("Content-Type")?.startsWith("application/json")) {
+    throw new Error(`something other than nextwhen answered, with status ${response.status}: see to the proxy in front of it`);
+  }
+  const body = await response.json().catch(lost);
+  if (response.ok) return body;
+  const reason = String(body.error ?? `status ${response.status}`);
+  throw response.status < 429 ? new Refusal(reason, response.status) : new Error(`the server cannot answer now (${reason})`);
 }
 
 /** @param {unknown} error */
 export const message = (error) => (error instanceof Error ? error.message : String(error));
 
 /**
- * Repeats work while the page is visible, until the signal aborts. A failure waits for the next turn.
- * @param {number} seconds
+ * Repeats work while the page is visible, until the signal aborts.
+ * @param {number} seconds The rest between turns.
  * @param {AbortSignal} signal
  * @param {() => Promise<void>} work
- * @param {(error: unknown) => void} failed
  */
-export async function poll(seconds, signal, work, failed) {
-  for (let first = true; !signal.aborted; first = false) {
-    if (first || !document.hidden) await work().catch((error) => signal.aborted || failed(error));
+export async function repeat(seconds, signal, work) {
+  while (!signal.aborted) {
     await new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
+    if (!signal.aborted && !document.hidden) await work();
   }
-}
-
-/**
- * Fills an element from an answer, again and again. It redraws only when the answer
- * changes, so that tooltips, selections and scrolling last.
- * @template Answer
- * @param {HTMLElement} element
- * @param {number} seconds
- * @param {AbortSignal} signal
- * @param {() => Promise<Answer>} ask
- * @param {(answer: Answer) => Node[]} draw
- */
-export function follow(element, seconds, signal, ask, draw) {
-  let shown = "";
-  const work = async () => {
-    const answer = await ask();
-    const text = JSON.stringify(answer);
-    // A link must not move from under the pointer.
-    if (text === shown || element.querySelector("table:hover a, table a:focus")) return;
-    shown = text;
-    element.replaceChildren(...draw(answer));
-  };
-  poll(seconds, signal, work, (error) => {
-    shown = "";
-    element.replaceChildren(warning(message(error)));
-  });
-  return element;
 }

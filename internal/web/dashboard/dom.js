@@ -1,25 +1,28 @@
 // Builds elements. Strings only ever become text nodes or attribute values, so users' text stays text.
 
+import { query } from "./api.js";
+import { shorten } from "./format.js";
+
 /** @typedef {Node | string | null | undefined | false} Child */
 /** @typedef {Record<string, string | number>} Attributes */
 
-/**
- * @template {Element} E
- * @param {E} element
- * @param {Child[]} children
- */
-export function fill(element, ...children) {
-  element.replaceChildren(...children.flatMap((child) => (child ? [child] : [])));
-  return element;
-}
+export const phone = matchMedia("(max-width: 640px)");
+
+/** An element that is sure to be on the page. @param {string} selector */
+export const find = (selector) => /** @type {Element} */ (document.querySelector(selector));
+
+/** @param {Child[]} children */
+export const nodes = (children) => children.flatMap((child) => (child ? [typeof child === "string" ? new Text(child) : child] : []));
 
 /**
  * @template {Element} E
  * @param {E} element
  * @param {Attributes} attributes
+ * @param {Child[]} children
  */
-function describe(element, attributes) {
+function build(element, attributes, children) {
   for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, String(value));
+  element.append(...nodes(children));
   return element;
 }
 
@@ -29,7 +32,7 @@ function describe(element, attributes) {
  * @param {Attributes} attributes
  * @param {Child[]} children
  */
-export const html = (tag, attributes = {}, ...children) => fill(describe(document.createElement(tag), attributes), ...children);
+export const html = (tag, attributes = {}, ...children) => build(document.createElement(tag), attributes, children);
 
 /**
  * @template {keyof SVGElementTagNameMap} Tag
@@ -37,15 +40,14 @@ export const html = (tag, attributes = {}, ...children) => fill(describe(documen
  * @param {Attributes} attributes
  * @param {Child[]} children
  */
-export const svg = (tag, attributes = {}, ...children) =>
-  fill(describe(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes), ...children);
+export const svg = (tag, attributes = {}, ...children) => build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 /** Shows an SVG that the server drew, and whose text it escaped. @param {string} source */
 export function drawing(source) {
   const picture = new DOMParser().parseFromString(source, "image/svg+xml").documentElement;
   // It may shrink to fit, but only while its labels can be read.
-  picture.style.minWidth = `${0.62 * Number(picture.getAttribute("width"))}px`;
-  return html("div", { class: "drawing scroll" }, picture);
+  picture.style.minWidth = `${0.85 * Number(picture.getAttribute("width"))}px`;
+  return html("div", { class: "scroll drawing" }, picture);
 }
 
 /** @param {Child[]} children */
@@ -57,8 +59,8 @@ export const note = (...children) => html("p", { class: "note" }, ...children);
 /** @param {Child[]} children */
 export const empty = (...children) => html("p", { class: "empty" }, ...children);
 
-/** @param {string} text */
-export const warning = (text) => html("p", { class: "warning" }, text);
+/** @param {Child} text @param {string} kind */
+export const warning = (text, kind = "") => html("p", { class: `warning ${kind}` }, text);
 
 /** @param {Child[]} cards */
 export const row = (...cards) => html("div", { class: "row" }, ...cards);
@@ -69,12 +71,13 @@ export const prose = (text) => html("span", { class: "prose" }, text);
 /** @param {string} text @param {"" | "good" | "doubtful" | "bad"} tone */
 export const badge = (text, tone = "") => html("span", { class: `badge ${tone}` }, text);
 
-/** The name of a user or a type, which cannot reorder or push away its neighbours. @param {string} text */
-export const name = (text) => html("bdi", { class: "name", title: text }, text);
+/** The name of a user or a type, which cannot reorder or push away its neighbours. A long one wraps, after punctuation if it can. @param {string} text */
+export const name = (text) =>
+  html("bdi", { class: text.length > 18 ? "name wraps" : "name", title: text }, ...shorten(text, 120).split(/(?<=[._/:])/).flatMap((piece, i) => [i > 0 && text.length > 18 && html("wbr"), piece]));
 
-/** @param {Child} title @param {string} explanation @param {Child[]} children */
-export const card = (title, explanation, ...children) =>
-  html("section", { class: "card" }, html("h2", {}, title), explanation && note(explanation), ...children);
+/** @param {string} key What it is known by, whatever it shows. @param {Child} title @param {Child} explanation @param {Child[]} children */
+export const card = (key, title, explanation, ...children) =>
+  html("section", { class: "card", "data-key": key }, html("h2", {}, title), explanation && note(explanation), ...children);
 
 /** @param {number} share From 0 to 1. @param {boolean} lowers */
 export function bar(share, lowers = false) {
@@ -83,33 +86,38 @@ export function bar(share, lowers = false) {
   return element;
 }
 
-/** @param {string[]} headings @param {Child[][]} rows @param {string} otherwise What to say if there are no rows. */
+/** A row is known by its first cell. @param {string[]} headings @param {Child[][]} rows @param {string} otherwise What to say if there are no rows. */
 export function table(headings, rows, otherwise = "None.") {
   if (rows.length === 0) return empty(otherwise);
   const head = html("thead", {}, html("tr", {}, ...headings.map((heading) => html("th", {}, heading))));
   const body = html("tbody", {}, ...rows.map((cells) => html("tr", {}, ...cells.map((cell) => html("td", {}, cell)))));
+  for (const line of body.rows) line.dataset.key = line.cells[0].textContent;
   return html("div", { class: rows.length > 13 ? "scroll long" : "scroll" }, html("table", {}, head, body));
 }
 
+/** Marks a table whose rows come and go, so that its card holds still while it is pointed at. @param {HTMLElement} rows */
+export function moving(rows) {
+  rows.classList.add("moving");
+  return rows;
+}
+
 /** @param {string} view @param {Record<string, string>} params */
-export const address = (view, params) => `#${view}?${new URLSearchParams(Object.entries(params).filter(([, value]) => value))}`;
+export const address = (view, params) => `#${view}?${query(params)}`;
 
 /** @param {string} id */
 export const userLink = (id) => html("a", { href: address("user", { id }) }, name(id));
 
-/** A form that puts its fields in the page's address, so that each view can be linked to. @param {string} view @param {Child[]} fields */
-export function form(view, ...fields) {
-  const element = html("form", {}, ...fields);
-  element.addEventListener("submit", (event) => {
-    event.preventDefault();
-    const next = address(view, Object.fromEntries([...new FormData(element)].map(([key, value]) => [key, String(value)])));
-    if (next === location.hash) dispatchEvent(new HashChangeEvent("hashchange"));
-    else location.hash = next;
-  });
-  element.addEventListener("change", (event) => event.target instanceof HTMLSelectElement && element.requestSubmit());
-  return element;
-}
+/** @param {string} view Where its fields lead. @param {Child[]} fields */
+export const form = (view, ...fields) => html("form", { "data-view": view }, ...fields);
+
+/** @param {string} label @param {Attributes} attributes */
+export const field = (label, attributes) => html("label", {}, label, html("input", { autocomplete: "off", autocapitalize: "off", ...attributes }));
 
 /** @param {string} label @param {string} key @param {[value: string, text: string][]} options @param {string} chosen */
 export const choice = (label, key, options, chosen) =>
-  html("label", {}, label, html("select", { name: key }, ...options.map(([value, text]) => new Option(text, value, false, value === chosen))));
+  html("label", {}, label, html("select", { name: key, value: chosen }, ...options.map(([value, text]) =>
+    html("option", { value, "data-key": value, ...(value === chosen && { selected: "" }) }, text))));
+
+/** @param {string} label @param {string[]} formats @param {(format: string) => string} href @param {string} file */
+export const downloads = (label, formats, href, file) =>
+  html("p", { class: "links" }, label, ...formats.map((format) => html("a", { href: href(format), download: `${file}.${format}` }, format.toUpperCase())));

@@ -1,13 +1,19 @@
-// Draws the charts that follow live data. Each fits its card, at any width.
+// Draws the charts that follow live data. Places along a chart are in percent, so each fits its card at any width.
 
-import { html, span, svg } from "./dom.js";
+import { html, phone, svg } from "./dom.js";
 
 /** These stay apart under common colour blindness. */
 export const palette = ["#1f5fa8", "#d9660b", "#009e73", "#cc79a7", "#56b4e9", "#b89600", "#6a3d9a", "#8c564b"];
 export const grey = "#8a93a1";
 
 /** @typedef {{ from: number, to: number, ticks: number[], label: (value: number) => string }} Axis */
-/** @typedef {{ x: (value: number) => number, y: (value: number) => number }} Scales */
+/** @typedef {[across: number, up: number][]} Points */
+/**
+ * @typedef {object} Scales
+ * @property {(value: number) => string} x
+ * @property {(value: number) => number} y
+ * @property {(points: Points, color: string, kind?: "curve" | "band") => SVGElement} line What lies outside the axes is cut off.
+ */
 
 /**
  * Returns round numbers from one value to another.
@@ -40,38 +46,41 @@ export function axisFor(values, label, steps) {
  * @param {number} left The room for the labels of the upright axis.
  */
 export function plot(title, height, across, up, marks, left = 36) {
-  const frame = html("div", { class: "plot" });
-  frame.style.height = `${height}px`;
-  const observer = new ResizeObserver(() => {
-    if (!frame.isConnected) return observer.disconnect();
-    const width = Math.max(frame.clientWidth, 2 * left);
-    /** @type {Scales} */
-    const { x, y } = {
-      x: (value) => left + ((value - across.from) / (across.to - across.from)) * (width - left - 12),
-      y: (value) => height - 20 - ((value - up.from) / (up.to - up.from)) * (height - 26),
-    };
-    const every = Math.ceil((across.ticks.length * 56) / (width - left));
-    frame.replaceChildren(svg("svg", { width, height, role: "img", "aria-label": title },
-      ...up.ticks.flatMap((tick) => [
-        svg("line", { class: "grid", x1: left, x2: x(across.to), y1: y(tick), y2: y(tick) }),
-        svg("text", { x: left - 6, y: y(tick), dy: ".35em", "text-anchor": "end" }, up.label(tick)),
-      ]),
-      ...across.ticks.filter((_, i, all) => (all.length - 1 - i) % every === 0).map((tick) =>
-        svg("text", { x: x(tick), y: height - 3, "text-anchor": "middle" }, across.label(tick))),
-      ...marks({ x, y })));
-  });
-  observer.observe(frame);
+  const floor = height - 20;
+  const along = (/** @type {number} */ value) => ((100 * (value - across.from)) / (across.to - across.from)).toFixed(3);
+  /** @type {Scales} */
+  const { x, y, line } = {
+    x: (value) => `${along(value)}%`,
+    y: (value) => Number((floor - ((value - up.from) / (up.to - up.from)) * (floor - 6)).toFixed(1)),
+    line: (points, color, kind = "curve") => svg("svg", { width: "100%", height: floor + 1, viewBox: `0 0 100 ${floor + 1}`, preserveAspectRatio: "none" },
+      svg("polyline", { class: kind, color, points: points.map(([a, b]) => `${along(a)},${y(b)}`).join(" ") })),
+  };
+  const every = Math.ceil(across.ticks.length / (phone.matches ? 3 : 10));
+  const frame = html("div", { class: "plot" }, svg("svg", { width: "100%", height, role: "img", "aria-label": title },
+    ...up.ticks.flatMap((tick) => [
+      svg("line", { class: "grid", x1: 0, x2: "100%", y1: y(tick), y2: y(tick) }),
+      svg("text", { x: -6, y: y(tick), dy: ".35em", "text-anchor": "end" }, up.label(tick)),
+    ]),
+    ...across.ticks.filter((_, i, all) => (all.length - 1 - i) % every === 0).map((tick) =>
+      svg("text", { x: x(tick), y: height - 3, "text-anchor": Number(along(tick)) > 80 && phone.matches ? "end" : "middle" }, across.label(tick))),
+    ...marks({ x, y, line })));
+  frame.style.paddingLeft = `${left}px`;
   return frame;
 }
-
-/** @param {[x: number, y: number][]} points @param {string} color */
-export const curve = (points, color) => svg("polyline", { class: "curve", stroke: color, points: points.join(" ") });
 
 /** @param {[color: string, label: Node | string][]} entries */
 export function legend(entries) {
   return html("div", { class: "legend" }, ...entries.map(([color, label]) => {
     const swatch = html("span", { class: "swatch" });
     swatch.style.background = color;
-    return span(swatch, label);
+    return html("span", { "data-color": color }, swatch, label);
   }));
+}
+
+/** Fades a card's other curves while the pointer is on an entry of its legend. @param {Event} event */
+export function spotlight({ target }) {
+  const entry = target instanceof Element ? target.closest("[data-color]") : null;
+  for (const line of document.querySelectorAll(".curve")) {
+    line.classList.toggle("faded", !!entry?.closest(".card")?.contains(line) && line.getAttribute("color") !== entry.getAttribute("data-color"));
+  }
 }

@@ -1,7 +1,9 @@
 // What the dashboard reads of the server's answers. ../spec describes those under v1/ in full.
 
-/** Returns a view's elements, and keeps them current until the signal aborts. */
-export type View = (params: URLSearchParams, signal: AbortSignal) => HTMLElement[];
+/** Fills its place on the page, and keeps it current until the signal aborts. */
+export type Part = (place: Element, signal: AbortSignal) => void;
+/** Returns the same number of parts whatever the parameters. */
+export type View = (params: URLSearchParams) => Part[];
 
 export interface Answers {
   "v1/status": Status;
@@ -10,42 +12,58 @@ export interface Answers {
   "v1/users/-": Shown;
   "v1/users/-/explain": Explanation;
   "v1/users/-/forecast": Forecast;
-  "ui/feed": Feed;
+  "ui/feed": Written<Output>[];
+  "ui/rejects": Topic<Reject>;
+  "ui/alerts": Topic<Alert> | null;
   "ui/graph": Graph;
 }
 
 /** RFC 3339, or seconds if the events have no calendar. */
 export type Time = string | number;
+/** The first of some number of items. */
+export interface List<Item> { items: Item[]; total: number }
 
-export interface Watched { type: string; seconds: number; p: number | null }
+export interface Wait { p10: number | null; p50: number | null; p90: number | null }
+export interface Watched { type: string; seconds: number; p: number | null; count: number | null; amount: number | null; until: Wait }
+export interface Due { type: string; seconds: number; miss: number | null; left: number | null }
 export interface Prediction {
   next: { type: string; p: number }[];
-  wait: { p10: number | null; p50: number | null; p90: number | null };
+  wait: Wait;
   within: { seconds: number; p: number | null }[];
   watch?: Watched[];
+  deadline?: Due[];
+  ended?: true;
 }
 
 export interface Output extends Prediction { user: string; type: string; time: Time; model: number }
 export interface Alert {
   kind: string; user: string; type: string; time: Time;
-  watch?: Watched & { p: number; threshold: number };
+  watch?: { type: string; seconds: number; p: number; threshold: number };
   deadline?: { type: string; seconds: number; miss: number };
   overdue?: { quantile: number; wait: number; silence: number };
 }
-export interface Feed { predictions: Output[]; alerts: Alert[]; rejects: { id: string; reason: string; value?: string }[] }
+export interface Reject { id: string; reason: string; value?: string; value_base64?: string; truncated?: true }
+export interface Written<Kind> { at: string; record: Kind }
+export interface Topic<Kind> extends List<Written<Kind>> { unread: string }
 
-export interface Event { type: string; time: Time; age: number }
+export interface Event { type: string; time: Time; age: number; attributes?: Record<string, string | number> }
 export interface Curves { offsets: number[]; types: { type: string; intensities: (number | null)[] }[] }
-export interface Shown extends Prediction {
-  user: string; at: Time; silence: number; model: number; lifetime: number; events: Event[]; curves?: Curves;
+export interface Life {
+  first: Time; amount: number | null;
+  types: { type: string; count: number; last: Time; amount: number }[];
+  attributes: { name: string; value: string | number; at: Time }[];
 }
-export interface Explanation { type: string; p: number; events: (Event & { change: number | null; lift: number | null; hidden: boolean })[] }
+export interface Shown extends Prediction {
+  user: string; at: Time; silence: number; model: number; horizon?: number; lifetime: number; events: Event[]; life: Life; curves?: Curves;
+}
+export interface Effect { change: number | null; lift: number | null }
+export interface Explanation { type: string; p: number; events: (Event & Effect & { hidden: boolean })[]; attributes?: (Effect & { name: string; value: string })[] }
 export interface Forecast {
-  within: { seconds: number; rollouts: number; at_least: boolean; types: { type: string; p: number; source: string; count: number }[] }[];
+  within: { seconds: number; rollouts: number; extrapolated: boolean; types: { type: string; p: number; source: string; count: number }[] }[];
 }
 
 export interface Scores { log_likelihood: number; accuracy: number; confidence: number; wait_coverage: number }
-export interface Quality extends Scores { version: number; events: number; baseline: Scores }
+export interface Quality extends Scores { version: number; events: number; baseline: Scores; margin: number; poor: boolean }
 export interface Comparison { gain: number; margin: number }
 export interface Run {
   run: number; started: string; seconds: number; trigger: string; verdict: string; reason: string;
@@ -59,15 +77,19 @@ export interface Model extends Version { quality: Quality | null }
 export interface Status {
   lag: number | null; rate: number; partitions: { processor: string }[]; warnings: string[];
   counts: { records: number; rejected: number; predicted: number; late: number; skipped: Record<string, number> };
+  recent: { records: number; rejected: number };
   model: Version | null; waiting?: number; last_run: Run | null; quality: Quality | null;
-  learner: { running?: { done: number } } | null;
+  learner: { running?: { done: number; trigger: string } } | null;
 }
 
-export interface Edge { cause: string; effect: string; theta: number; lift: number | null; gain: number | null }
-export interface Change { cause: string; effect: string; before: number; after: number }
+export interface Ends { cause: string; effect: string }
+export interface Edge extends Ends { theta: number; lift: number | null; gain: number | null; offspring: number | null; delay: number | null }
+export interface Change extends Ends { before: number; after: number }
+export interface Difference { came: List<Change>; went: List<Change>; kept: number }
 export interface Learned {
   version: number; measure: string; meaning: string; types: string[]; nodes: string; heat_map: string;
-  edges: Edge[]; active: number; opened: number; closed: number;
-  changes: { from: number; opened: Change[]; closed: Change[]; kept: number } | null;
+  triggers: List<Edge> | null; edges: List<Edge>;
+  changes: { from: number; measure: string; edges: Difference; triggers: Difference | null } | null; incomparable: string;
 }
-export interface Graph { versions: number[]; learned: Learned | null; absent: string; truth: { nodes: string; edges: Edge[] } | null }
+export interface Truth { nodes: string; edges: Edge[]; missed: Edge[] }
+export interface Graph { versions: number[]; around: string; learned: Learned | null; absent: string; truth: Truth | null }

@@ -1,60 +1,82 @@
 // The view of one user: what comes next, the timeline, why, and the forecast.
 
-import { get, message } from "./api.js";
-import { address, badge, bar, card, empty, fill, form, html, name, note, row, span, table, userLink } from "./dom.js";
-import { chance, waitRange, watchLabel } from "./feed.js";
-import { count, digits, duration, moment, percent } from "./format.js";
+import { Refusal, get, message } from "./api.js";
+import { address, badge, bar, card, empty, field, form, html, name, note, phone, row, span, table, userLink, warning } from "./dom.js";
+import { chance, deadlineLabel, miss, waitRange, watchLabel } from "./figures.js";
+import { amount, count, decimal, digits, duration, moment, percent, sentence, typedTime, zone } from "./format.js";
+import { fixed, part } from "./part.js";
+import { attributeCard, eventCard, lifeCard } from "./profile.js";
+import { exactly, readDurations, readTime, unambiguous } from "./read.js";
 import { timeline } from "./timeline.js";
 
 /** @typedef {import("./types.js").Shown} Shown */
-/** @typedef {{ id: string, at: string, type: string, within: string }} Asked */
+/** @typedef {{ id: string, at: string, type: string, within: string, events: string }} Asked */
 
 const listed = 8;
 
 /** @type {import("./types.js").View} */
-export function userView(params, signal) {
-  const [id, at, type, within] = ["id", "at", "type", "within"].map((key) => params.get(key) ?? "");
-  /** @param {string} label @param {import("./dom.js").Attributes} attributes */
-  const field = (label, attributes) => html("label", {}, label, html("input", { autocomplete: "off", ...attributes }));
-  const search = card("Look at one user", "", form("user",
-    field("User id", { name: "id", value: id, required: "" }),
-    field("As of", { name: "at", value: at, placeholder: "now, last, or a time" }),
-    field("Explain the type", { name: "type", value: type, placeholder: "the likeliest" }),
-    field("Forecast within", { name: "within", value: within, placeholder: "such as 1h, 7d" }),
-    html("button", {}, id ? "Refresh" : "Show")));
-  return [search, later(id ? answers({ id, at, type, within }, signal) : recentUsers(signal), "")];
-}
-
-/** Holds the place of cards that are on their way. @param {Promise<HTMLElement[]>} cards @param {string} title */
-function later(cards, title) {
-  const place = html("div", { class: "place" }, card(title, "", empty("Working…")));
-  cards.then((ready) => fill(place, ...ready), (error) => fill(place, card(title, "", empty(message(error)))));
-  return place;
+export function userView(params) {
+  const [id, at, type, within, events] = ["id", "at", "type", "within", "events"].map((key) => params.get(key) ?? "");
+  const asked = { id, at: readTime(at), type, within, events };
+  return [
+    fixed(card("search", "Look at one user", "", form("user",
+      field("User id", { name: "id", value: id }),
+      field(`As of (${zone})`, { name: "at", value: typedTime(asked.at), placeholder: "now, last, or a time" }),
+      field("Explain the type", { name: "type", value: type, placeholder: "the likeliest" }),
+      field("Forecast within", { name: "within", value: within, placeholder: "such as 5 min, 7 d" }),
+      html("button", {}, id ? "Refresh" : "Show")))),
+    part(0, (signal) => (id ? answers(asked, signal) : recentUsers(signal)), (cards) => cards),
+  ];
 }
 
 /** @param {AbortSignal} signal */
 async function recentUsers(signal) {
-  const users = new Set((await get("ui/feed", signal)).predictions.map((p) => p.user));
-  return users.size ? [card("Users with a recent event", "", html("p", { class: "links" }, ...[...users].map(userLink)))] : [];
+  const users = new Set((await get("ui/feed", signal)).map(({ record }) => record.user));
+  return users.size ? [card("users", "Users with a recent event", "", html("p", { class: "links" }, ...[...users].map(userLink)))] : [];
 }
+
+/**
+ * Asks about a name as it was typed and then, if that is refused, without the spaces around it.
+ * @template Answer
+ * @param {string} typed
+ * @param {(name: string) => Promise<Answer>} ask
+ */
+const trimming = (typed, ask) => ask(typed).catch((error) => (error instanceof Refusal && typed !== typed.trim() ? ask(typed.trim()) : Promise.reject(error)));
+
+/** @param {string} key @param {string} title */
+const failure = (key, title) => (/** @type {unknown} */ error) => card(key, title, "", empty(sentence(message(error))));
 
 /** @param {Asked} asked @param {AbortSignal} signal */
 async function answers(asked, signal) {
-  const { id, type } = asked;
-  const user = await get("v1/users/-", signal, { id, at: asked.at, curves: "true" });
-  // After a long silence, the events would shrink to one point at the left edge.
-  const stale = !asked.at && user.events.length > 1 && user.silence > 3 * (user.events[0].age - user.silence);
-  const traced = stale ? await get("v1/users/-", signal, { id, at: "last", curves: "true" }) : user;
+  if (!unambiguous(asked.at)) throw new Error(`"${asked.at}" is not a time: write now, last, 13:55, or 2027-01-31 13:55:00`);
+  const user = await trimming(asked.id, (id) => get("v1/users/-", signal, { id, at: asked.at, curves: "true" }));
   // The wall clock moves on, and every card must speak of the same moment.
-  const at = asked.at || (typeof user.at === "string" ? user.at : "");
-  const within = asked.within || horizons(user);
+  const [id, at] = [user.user, asked.at || exactly(user.at)];
+  const drawn = Number(asked.events) || (phone.matches ? 8 : 20);
+  // After a long silence, the events would shrink to one point at the left edge.
+  const distant = user.events.length > 1 && user.silence > 3 * (user.events.slice(-drawn)[0].age - user.silence);
+  const [traced, why, forecast] = await Promise.all([
+    distant ? get("v1/users/-", signal, { id, at: exactly(user.events[user.events.length - 1].time), curves: "true" }) : user,
+    !user.ended && trimming(asked.type, (type) => get("v1/users/-/explain", signal, { id, at, type })).then(explanationCard, failure("why", "Why")),
+    !user.ended && get("v1/users/-/forecast", signal, { id, at, within: readDurations(asked.within) || horizons(user) })
+      .then((answer) => forecastCard(answer, asked), failure("forecast", "Forecast")),
+  ]);
   return [
-    timeline(traced, user),
-    row(nextCard(user, asked), waitCard(user)),
-    row(
-      later(get("v1/users/-/explain", signal, { id, at, type }).then((answer) => [explanationCard(answer)]), "Why"),
-      later(get("v1/users/-/forecast", signal, { id, at, within }).then((answer) => [forecastCard(answer, asked)]), "Forecast")),
+    ...caveats(user, asked),
+    timeline(traced, user, drawn, (n) => address("user", { ...asked, events: String(n) })),
+    watchCard(user), deadlineCard(user),
+    why && row(nextCard(user, asked), why), forecast && row(waitCard(user), forecast),
+    row(eventCard(user, (time) => address("user", { ...asked, at: exactly(time) })), html("div", { class: "stack" }, attributeCard(user), lifeCard(user))),
   ];
+}
+
+/** Says what makes the figures doubtful, as the command does. @param {Shown} user @param {Asked} asked */
+function caveats({ ended, model, silence, horizon = Infinity }, asked) {
+  if (ended) return [warning("This case has ended, so nothing more is predicted for it.")];
+  if (model === 0) return [warning("No model is trained yet, so a baseline of this user's own events answers.")];
+  return [silence > horizon && warning(span(
+    `This user has been silent for ${duration(silence)}. That is longer than any silence that the model learned from (${duration(horizon)}), so the figures below are guesses. `,
+    html("a", { href: address("user", { ...asked, at: "last" }) }, "Ask as of their last event.")))];
 }
 
 /** Returns three round horizons that suit the user's own pace. @param {Shown} user */
@@ -67,37 +89,54 @@ function horizons({ events }) {
 }
 
 /** @param {string} type @param {Asked} asked */
-const explainLink = (type, asked) => html("a", { href: address("user", { ...asked, type }) }, name(type));
+const explainLink = (type, asked) => html("a", { href: address("user", { ...asked, type }), "data-answer": "why" }, name(type));
 
 /** @param {Shown} user @param {Asked} asked */
-function nextCard(user, asked) {
-  return card("What comes next", `If an event comes, and given ${duration(user.silence)} of silence so far. Choose a type to have it explained.`,
-    table(["Type", "Chance"], user.next.map((c) => [explainLink(c.type, asked), chance(c.p)]), "There are too few events to tell."));
+function nextCard({ next, wait, silence, horizon = 0 }, asked) {
+  return card("next", "What comes next", `If an event comes, and given ${duration(silence)} of silence so far. Choose a type to have it explained.`,
+    next.length > 0 && wait.p50 === null && silence <= horizon &&
+      warning("More likely than not, no event comes for as long as the data can tell. These chances hold only if one does."),
+    table(["Type", "Chance"], next.map((c) => [explainLink(c.type, asked), chance(c.p)]), "There are too few events to tell."));
 }
 
 /** @param {Shown} user */
-function waitCard({ at, wait, within, watch = [] }) {
-  return card("When", `Counted from ${moment(at)}.`, table(["Question", "Answer"], [
-    ["Typical wait", duration(wait.p50)], ["8 in 10 waits", waitRange(wait)],
-    ...within.map((w) => [`Any event within ${duration(w.seconds)}`, chance(w.p)]),
-    ...watch.map((w) => [watchLabel(w), chance(w.p)]),
-  ]));
+const waitCard = ({ at, wait, within }) => card("when", "When", `Counted from ${moment(at)}.`, table(["Question", "Answer"], [
+  ["Typical wait", duration(wait.p50)], ["8 in 10 waits", waitRange(wait)],
+  ...within.map((w) => [`Any event within ${duration(w.seconds)}`, chance(w.p)]),
+]));
+
+/** @param {Shown} user */
+function watchCard({ watch = [] }) {
+  const priced = watch.some((w) => w.amount !== null);
+  return watch.length > 0 && card("watches", "Watches", "",
+    table(["Watch", "Chance", "Expected number", ...(priced ? ["Expected amount"] : []), "Typical wait for the first", "8 in 10 waits"], watch.map((w) => [
+      name(watchLabel(w)), chance(w.p), w.count === null ? "unknown" : digits(w.count), ...(priced ? [amount(w.amount)] : []), duration(w.until.p50), waitRange(w.until),
+    ])));
 }
 
+/** @param {Shown} user */
+const deadlineCard = ({ deadline = [] }) => deadline.length > 0 && card("deadlines", "Deadlines", "",
+  table(["Deadline", "Chance to miss", "Due"], deadline.map((d) => [
+    name(deadlineLabel(d)), miss(d), d.left === null ? "unknown" : d.left < 0 ? `${duration(-d.left)} ago` : `in ${duration(d.left)}`,
+  ])));
+
 /** @param {import("./types.js").Explanation} explanation */
-function explanationCard({ type, p, events }) {
-  const most = Math.max(0.01, ...events.map((e) => Math.abs(e.change ?? 0)));
+function explanationCard({ type, p, events, attributes = [] }) {
+  const most = Math.max(0.01, ...[...events, ...attributes].map((e) => Math.abs(e.change ?? 0)));
   const hidden = events.filter((e) => e.hidden).length;
-  /** @param {number | null} change */
-  const points = (change) => change === null ? "unknown" :
-    span(bar(Math.abs(change) / most, change < 0), `${change < 0 ? "−" : "+"}${Math.abs(100 * change).toFixed(most < 0.02 ? 2 : 1)} points`);
-  return card(span("Why ", name(type), ` has a chance of ${percent(p)}`),
-    "Each past event is left out in turn. Blue ones raised the chance, and orange ones lowered it.",
+  /** @param {import("./types.js").Effect} effect */
+  const cells = ({ change, lift }) => [
+    change === null ? "unknown" : span(bar(Math.abs(change) / most, change < 0), `${change < 0 ? "−" : "+"}${Math.abs(100 * change).toFixed(most < 0.02 ? 2 : 1)} points`),
+    lift !== null && `×${decimal(lift, 2)}`,
+  ];
+  return card("why", span("Why ", name(type), ` has a chance of ${percent(p)}`),
+    `Each past event${attributes.length ? " and attribute" : ""} is left out in turn. Blue ones raised the chance, and orange ones lowered it.`,
+    attributes.length > 0 && table(["Attribute", "Is", "Effect on the chance", "On the rate"], attributes.map((a) => [name(a.name), name(a.value), ...cells(a)])),
     table(["Event", "Ago", "Effect on the chance", "On the rate"], events.slice(0, listed).map((e) => [
-      span(name(e.type), " ", e.hidden && badge("masked")), duration(e.age), points(e.change), e.lift !== null && `×${e.lift.toFixed(2)}`,
+      span(name(e.type), " ", e.hidden && badge("masked")), duration(e.age), ...cells(e),
     ])),
     events.length > listed && note(`These are the ${listed} that matter most, of ${events.length}.`),
-    hidden > 0 && note(`Masked (${hidden} of ${events.length}): the graph has no edge from that type to this one, so the event acts only through its time, and through rival types.`));
+    hidden > 0 && note(`Masked (${hidden} of ${events.length}): the graph has no edge from that type to this one, so the event acts only through its time and attributes, and through rival types.`));
 }
 
 /** @param {import("./types.js").Forecast} forecast @param {Asked} asked */
@@ -105,13 +144,14 @@ function forecastCard({ within }, asked) {
   const { types } = within[0];
   const rollouts = Math.min(...within.map((horizon) => horizon.rollouts));
   const drawn = types.slice(0, listed).some((t) => t.source === "rollouts");
-  return card("Forecast", "The chance that a type occurs at all, and in brackets how many times to expect it.",
+  return card("forecast", "Forecast", "The chance that a type occurs at all, and in brackets how many times to expect it.",
     table(["Type", ...within.map((horizon) => `Within ${duration(horizon.seconds)}`)], types.slice(0, listed).map(({ type }, i) => [
       explainLink(type, asked),
-      ...within.map(({ types: { [i]: t }, at_least: atLeast }) =>
-        span(chance(t.p), html("span", { class: "note" }, `(${atLeast && t.source === "rollouts" ? "≥" : ""}${t.count < 10 ? t.count.toFixed(1) : digits(t.count)})`))),
+      ...within.map(({ types: { [i]: t } }) =>
+        span(chance(t.p), html("span", { class: "note" }, `(${t.count < 10 ? t.count.toFixed(1) : digits(t.count)})`))),
     ])),
     note(types.length > listed && `These are the ${listed} likeliest types. `,
       drawn && `Types that the model does not watch are counted in ${count(rollouts)} or more simulated futures.`,
+      drawn && within.some((horizon) => horizon.extrapolated) && " Some held too many events to draw, so the rest follows from their pace.",
       drawn && rollouts < 100 && " So few make this a rough guide: shorter horizons allow more."));
 }

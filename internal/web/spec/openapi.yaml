@@ -195,20 +195,51 @@ components:
         at: {$ref: "records.schema.json#/$defs/time"}
         silence: {type: number, minimum: 0, description: Seconds from the last event to `at`.}
         model: {type: integer, minimum: 0, description: 0 is a baseline made from the user's own events.}
+        horizon: {type: number, description: "The longest silence that the model learned from. Past it, answers are guesses."}
     Event:
       required: [type, time, age]
       properties:
         type: {type: string}
         time: {$ref: "records.schema.json#/$defs/time"}
         age: {type: number, minimum: 0, description: Seconds before `at`.}
+        attributes: {type: object, description: "The event's own, and its amount, by field.", additionalProperties: {type: [string, number]}}
+    Life:
+      description: "All of a user's events, stored or not."
+      type: object
+      required: [first, amount, types, attributes]
+      properties:
+        first: {$ref: "records.schema.json#/$defs/time"}
+        amount: {type: [number, "null"], description: The sum of the amounts. Null if no event had one.}
+        types:
+          type: array
+          description: "The most frequent first. Of the events that are no longer stored, only 32 types are told apart."
+          items:
+            type: object
+            required: [type, count, last, amount]
+            properties:
+              type: {type: string}
+              count: {$ref: "#/components/schemas/Count"}
+              last: {$ref: "records.schema.json#/$defs/time"}
+              amount: {type: number}
+        attributes:
+          type: array
+          description: "The value in force of each, and the time of the event that gave it."
+          items:
+            type: object
+            required: [name, value, at]
+            properties:
+              name: {type: string}
+              value: {type: [string, number]}
+              at: {$ref: "records.schema.json#/$defs/time"}
     User:
       type: object
       allOf: [{$ref: "#/components/schemas/Heading"}, {$ref: "records.schema.json#/$defs/outlook"}]
-      required: [history, lifetime, events]
+      required: [history, lifetime, events, life]
       properties:
         history: {type: integer, minimum: 1, description: The stored events.}
         lifetime: {type: integer, minimum: 1, description: All that the user has had.}
         events: {type: array, description: Oldest first., items: {type: object, $ref: "#/components/schemas/Event"}}
+        life: {$ref: "#/components/schemas/Life"}
         curves:
           type: object
           required: [offsets, total, types]
@@ -426,6 +457,7 @@ components:
         version: {type: integer}
         events: {$ref: "#/components/schemas/Count"}
         baseline: {type: object, $ref: "#/components/schemas/Scores"}
+        margin: {type: number, description: "Half the width of the 95% interval of its lead over the baseline, in log-likelihood."}
         poor: {type: boolean, description: The version does far worse than its baseline.}
     Omission:
       description: A span of event time that a run left out of training.
