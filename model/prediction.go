@@ -20,6 +20,8 @@ type Query struct {
 	End []string
 	// Overdue, unless it is 0, is the quantile of the wait past which a user is overdue.
 	Overdue float64
+	// Odd, unless it is 0, is the budget of false alerts a day for odd behaviour.
+	Odd float64
 	// Surprise asks records to say how unlikely their own event was.
 	Surprise bool
 	// Causes asks records to say which earlier event set off their own.

@@ -53,6 +53,8 @@ type PartitionState struct {
 	Swept   *Clock `json:"swept,omitempty"`
 	// Feed is what the home knows of stalls of the feed, as package stream writes it.
 	Feed json.RawMessage `json:"feed,omitempty"`
+	// Odd holds the recent peaks of scores, which the thresholds for odd alerts follow from.
+	Odd []byte `json:"odd,omitempty"`
 	// Rate is the recent number of predictions per second, by Processor with version Model.
 	Rate      float64 `json:"rate"`
 	Processor string  `json:"processor"`

@@ -77,6 +77,7 @@ func (h *home) useTypes(table *codec.Table) {
 	h.step = profile.Step{Limits: o.Limits, Debounce: o.Input.Debounce, Types: table.Types, Intern: h.intern, Send: h.send}
 	h.predictor, h.alerter = output.NewPredictor(table.Types, o.Query), alert.New(o.Alerts, o.Query, o.Limits, table.Types)
 	h.alerter.Sink = alertSink{h}
+	h.alerter.Calibrate(len(h.homes), h.state.Odd)
 }
 
 // take runs a chunk. users holds the cached addressee of each item that stays here.

@@ -233,6 +233,7 @@ func (t *stepper) reportQuality(ctx context.Context) {
 // snapshot returns a copy of the state that later batches do not touch.
 func (t *stepper) snapshot(now time.Time) store.PartitionState {
 	t.settle(now)
+	t.home.state.Odd = t.home.alerter.Calibration()
 	state := t.home.state
 	state.Cursors, state.Counts.Skipped = maps.Clone(state.Cursors), maps.Clone(state.Counts.Skipped)
 	state.Covered, state.Feed = slices.Clone(state.Covered), t.home.encodeFeed()

@@ -22,11 +22,13 @@ type Options struct {
 	MaxLag time.Duration
 	// MaxHold is how long a stall of part of the feed holds overdue alerts back. With 0, stalls are not looked for.
 	MaxHold time.Duration
+	// Replay alerts for every overdue silence, even one that has ended by the time that it is found.
+	Replay bool
 }
 
 // Asked reports whether a query asks for alerts of any kind.
 func Asked(query model.Query) bool {
-	return Timed(query) || slices.ContainsFunc(query.Watch, func(w model.Watch) bool { return w.Threshold > 0 })
+	return Timed(query) || query.Odd > 0 || slices.ContainsFunc(query.Watch, func(w model.Watch) bool { return w.Threshold > 0 })
 }
 
 // Timed reports whether a query asks for alerts that come in a silence, and so need the stream's clock.
@@ -87,6 +89,7 @@ type Alerter struct {
 	query   model.Query
 	// These are by position in the query.
 	watches, deadlineNames []watchName
+	odd                    oddJudge
 
 	// These are of the user in hand.
 	user    string
@@ -122,6 +125,7 @@ func (a *Alerter) Observe(p *profile.Profile, record *output.Record, timeliness 
 		a.root = &record.Cause.Root.Time
 	}
 	if !record.Late {
+		a.alertEnded(timeliness)
 		a.endSilence(&record.Event, timeliness)
 		a.startSilence(record, timeliness)
 	}
@@ -129,6 +133,7 @@ func (a *Alerter) Observe(p *profile.Profile, record *output.Record, timeliness 
 	a.deadlines(record, timeliness)
 	if timeliness != Moved {
 		a.crossings(record, timeliness)
+		a.oddities(record, timeliness)
 	}
 }
 
@@ -180,10 +185,10 @@ func beginRecord(id string, kind Kind, incident string) []byte {
 	return output.AppendString(append(record, `,"incident":`...), incident)
 }
 
-// begin returns the record of an alert on the user in hand, up to the inside of the member named for its kind.
-func (a *Alerter) begin(kind Kind, suffix string, prediction []byte, version int) []byte {
-	id, last := string(prediction)+suffix, a.types.Event(a.user, a.profile.Last(), a.profile.Undated)
-	record := a.appendSource(beginRecord(id, kind, a.joinIncident(id)), prediction, &last, version)
+// begin returns the record of an alert on an event of the user in hand, up to the inside of the member named for its kind.
+func (a *Alerter) begin(kind Kind, suffix string, prediction []byte, version int, last event.Entry) []byte {
+	id, source := string(prediction)+suffix, a.types.Event(a.user, last, a.profile.Undated)
+	record := a.appendSource(beginRecord(id, kind, a.joinIncident(id)), prediction, &source, version)
 	return append(output.AppendString(append(record, ','), string(kind)), ':', '{')
 }
 

@@ -76,7 +76,7 @@ func (a *Alerter) deadlinesDue(now Clock, previous *Clock) (changed bool) {
 }
 
 func (a *Alerter) raiseDeadline(position int, prediction []byte, version int, miss, left float64) {
-	d, text := a.query.Deadlines[position], a.begin(Deadline, a.deadlineNames[position].text, prediction, version)
+	d, text := a.query.Deadlines[position], a.begin(Deadline, a.deadlineNames[position].text, prediction, version, a.profile.Last())
 	text = output.AppendNumber(append(output.AppendString(append(text, `"type":`...), d.Type), `,"seconds":`...), d.Seconds)
 	text = output.AppendNumber(append(output.AppendNumber(append(text, `,"miss":`...), miss), `,"threshold":`...), d.Threshold)
 	a.raise(Deadline, output.AppendNumber(append(text, `,"left":`...), left))

@@ -90,13 +90,31 @@ func (a *Alerter) overdue(now Clock, previous *Clock) (changed bool) {
 	if s.phase == held && a.options.MaxHold > 0 {
 		a.count(Tally{Alerted: 1})
 	}
-	if s.phase, s.recheck = alerted, 0; incident != "" {
+	if incident != "" {
 		a.enterIncident(incident)
 	}
-	text := output.AppendNumber(append(a.begin(Overdue, "/overdue", s.prediction, s.model), `"quantile":`...), a.query.Overdue)
-	text = output.AppendNumber(append(text, `,"wait":`...), s.due.Since(s.since))
-	a.raise(Overdue, output.AppendNumber(append(text, `,"silence":`...), now.Stream.Since(s.since)))
+	a.raiseOverdue(a.profile.Last(), now.Stream)
 	return true
+}
+
+// alertEnded alerts, in a replay, for an overdue silence that the newest event has ended before any sweep found it.
+func (a *Alerter) alertEnded(timeliness Timeliness) {
+	s, entries := &a.state, a.profile.Entries
+	if !a.options.Replay || a.query.Overdue == 0 || timeliness > Stale || s.phase != expected || len(s.prediction) == 0 || len(entries) < 2 {
+		return
+	}
+	if now := a.profile.Last().Time; now.Since(s.due) > a.options.Grace.Seconds() {
+		a.raiseOverdue(entries[len(entries)-2], now)
+	}
+}
+
+// raiseOverdue alerts for the silence that followed an event.
+func (a *Alerter) raiseOverdue(last event.Entry, now event.Time) {
+	s := &a.state
+	s.phase, s.since, s.recheck = alerted, last.Time, 0
+	text := output.AppendNumber(append(a.begin(Overdue, "/overdue", s.prediction, s.model, last), `"quantile":`...), a.query.Overdue)
+	text = output.AppendNumber(append(text, `,"wait":`...), s.due.Since(s.since))
+	a.raise(Overdue, output.AppendNumber(append(text, `,"silence":`...), now.Since(s.since)))
 }
 
 // hold takes a silence that has just been found overdue, and reports whether it may still alert.
@@ -105,7 +123,7 @@ func (a *Alerter) hold(now Clock, previous *Clock) bool {
 	s.since, s.notBefore = a.profile.Last().Time, now.Stream
 	switch {
 	case a.query.Overdue == 0: // the settings have changed
-	case !a.passedInBacklog(s.due, now, previous):
+	case a.options.Replay && s.phase != rebuilt, !a.passedInBacklog(s.due, now, previous):
 		if s.phase = held; a.options.MaxHold > 0 {
 			a.count(Tally{Late: 1})
 		}

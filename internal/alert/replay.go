@@ -48,6 +48,7 @@ func NewReplay(options Options, query model.Query, limits event.Limits, types *e
 		profiles: map[string]*profile.Profile{}, due: map[string]event.Time{}, logs: Tallies{}, next: never,
 	}
 	r.alerter.Sink = replaySink{r}
+	r.alerter.Calibrate(1, nil)
 	return r
 }
 

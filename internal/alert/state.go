@@ -18,6 +18,8 @@ import (
 //	if there is more, flags (1 byte) that say which of these parts follow:
 //	  the silence's phase (1 byte), and when it began and may first alert (8 bytes each)
 //	  the incident's id, and its time (8 bytes)
+//	  the surprises of the newest events (1 byte each)
+//	  for each reason, the time of the last odd behaviour (8 bytes)
 //
 // Parts that are added go at the end, and are optional.
 type state struct {
@@ -40,16 +42,21 @@ type state struct {
 	// incident, unless empty, is that of the user's last alert, which was on an event at incidentAt.
 	incident   []byte
 	incidentAt event.Time
+	// surprises are the levels of the newest events, newest first. oddAt is by reason, and 0 for never.
+	surprises [shortRun]level
+	oddAt     [len(reasons)]event.Time
 }
 
 const (
 	hasPhase = 1 << iota
 	hasIncident
+	hasSurprises
+	hasOddAt
 )
 
 // parts returns the flags of the optional parts that hold something.
 func (s *state) parts() (flags byte) {
-	for i, has := range [...]bool{s.phase != expected, len(s.incident) > 0} {
+	for i, has := range [...]bool{s.phase != expected, len(s.incident) > 0, s.surprises != [shortRun]level{}, s.oddAt != [len(reasons)]event.Time{}} {
 		if has {
 			flags |= 1 << i
 		}
@@ -130,6 +137,12 @@ func (s *state) packParts(dst []byte, parts byte) []byte {
 	if parts&hasIncident != 0 {
 		dst = appendTimes(append(binary.AppendUvarint(dst, uint64(len(s.incident))), s.incident...), s.incidentAt)
 	}
+	if parts&hasSurprises != 0 {
+		dst = append(dst, s.surprises[:]...)
+	}
+	if parts&hasOddAt != 0 {
+		dst = appendTimes(dst, s.oddAt[:]...)
+	}
 	return dst
 }
 
@@ -140,6 +153,12 @@ func (s *state) unpackParts(r *wire.Reader) {
 	}
 	if parts&hasIncident != 0 {
 		s.incident, s.incidentAt = append(s.incident, r.Bytes()...), event.Time(r.Uint64())
+	}
+	for i := 0; parts&hasSurprises != 0 && i < len(s.surprises); i++ {
+		s.surprises[i] = r.Byte()
+	}
+	for i := 0; parts&hasOddAt != 0 && i < len(s.oddAt); i++ {
+		s.oddAt[i] = event.Time(r.Uint64())
 	}
 }
 

@@ -9,9 +9,10 @@ import (
 const (
 	// firstState has a watch and a silence, as releases without incidents wrote it.
 	firstState = "\x01" + "\x07\x00\x00\x00" + "\x09\x00\x00\x00\x00\x00\x00\x00" + "\x01" + "\x05e/0/1" + "\x14\x00\x00\x00\x00\x00\x00\x00" + "\x03"
-	// stateWithParts adds no deadlines, a phase and an incident.
-	stateWithParts = firstState + "\x00\x00\x00" + "\x03" +
-		"\x04" + "\x0a\x00\x00\x00\x00\x00\x00\x00" + "\x15\x00\x00\x00\x00\x00\x00\x00" + "\x01i" + "\x0a\x00\x00\x00\x00\x00\x00\x00"
+	// stateWithParts adds no deadlines, and every part.
+	stateWithParts = firstState + "\x00\x00\x00" + "\x0f" +
+		"\x04" + "\x0a\x00\x00\x00\x00\x00\x00\x00" + "\x15\x00\x00\x00\x00\x00\x00\x00" + "\x01i" + "\x0a\x00\x00\x00\x00\x00\x00\x00" +
+		"\x01\x02\x03\x04" + "\x00\x00\x00\x00\x00\x00\x00\x00" + "\x08\x00\x00\x00\x00\x00\x00\x00" + "\x00\x00\x00\x00\x00\x00\x00\x00"
 )
 
 func TestStatesOfEveryVersionOpen(t *testing.T) {
@@ -22,8 +23,16 @@ func TestStatesOfEveryVersionOpen(t *testing.T) {
 			t.Errorf("%q gave %+v", stored, s)
 		}
 	}
-	if s.phase != alerted || s.since != 10 || s.notBefore != 21 || string(s.incident) != "i" || s.incidentAt != 10 {
+	if s.phase != alerted || s.since != 10 || s.notBefore != 21 || string(s.incident) != "i" || s.incidentAt != 10 || s.surprises[3] != 4 || s.oddAt[1] != 8 {
 		t.Errorf("the parts are %+v", s)
+	}
+}
+
+func TestACalibrationOpens(t *testing.T) {
+	const stored = "\x01" + "\x00\x02\x03\x04" + "\x02" + "\x03\x00\x00\x09"
+	p := newPeaks(60, []byte(stored))
+	if p[0][0] != (block{1, [scores]level{shortFlood: 2, longFlood: 3, surprise: 4}}) || p[0][1].peaks[novelty] != 3 || !bytes.HasPrefix(p.pack(), []byte(stored)) {
+		t.Errorf("the first blocks are %v", p[0][:2])
 	}
 }
 

@@ -55,7 +55,7 @@ func (a *Alerter) crossings(record *output.Record, timeliness Timeliness) {
 			a.Sink.Withhold(Watch)
 		default:
 			last.above, last.at = true, now
-			text := a.begin(Watch, a.watches[i].text, record.ID, record.Model)
+			text := a.begin(Watch, a.watches[i].text, record.ID, record.Model, a.profile.Last())
 			text = output.AppendNumber(append(output.AppendString(append(text, `"type":`...), watched.Type), `,"seconds":`...), watched.Seconds)
 			a.raise(Watch, output.AppendNumber(append(output.AppendNumber(append(text, `,"p":`...), watched.P), `,"threshold":`...), watched.Threshold))
 		}

@@ -11,10 +11,11 @@ import (
 
 // Result is what a backtest found.
 type Result struct {
-	Cuts      []Cut    `json:"cuts"`
-	End       string   `json:"end"`
-	Watches   []Scores `json:"watch,omitempty"`
-	Deadlines []Scores `json:"deadline,omitempty"`
+	Cuts      []Cut         `json:"cuts"`
+	End       string        `json:"end"`
+	Watches   []Scores      `json:"watch,omitempty"`
+	Deadlines []Scores      `json:"deadline,omitempty"`
+	Alerts    *AlertFigures `json:"alerts,omitempty"`
 	// Warnings are what a reader must know before believing the scores.
 	Warnings []string `json:"warnings,omitempty"`
 	// Sections put the figures in words.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/alert"
 	"github.com/nextwhen/nextwhen/internal/backtest"
 	"github.com/nextwhen/nextwhen/internal/config"
 	"github.com/nextwhen/nextwhen/internal/display"
@@ -35,18 +36,20 @@ func (a *app) backtestCommand() *cobra.Command {
 		Short: "Train on the past, ask about what followed, and score it",
 		Long: `Train on the events up to a cut, ask each watch and deadline of every user so far,
 and compare the answers with what followed, beside a simple baseline.
+With --overdue, --odd or a threshold, it also lists the alerts that serve would have raised.
 
 Leave at least the watch's time between the last cut and the end of the events. Where few
 cases are open at once, --every asks again, with the same model, to give more answers.`,
 		Example: `  nextwhen backtest orders.csv --amount-field total --cut 2026-09-01 --watch purchase:90d --report backtest.html
-  nextwhen backtest tickets.csv --cut 2026-03-01,2026-06-01 --every 1w --end closed --deadline closed:10d`,
+  nextwhen backtest tickets.csv --cut 2026-03-01,2026-06-01 --every 1w --end closed --deadline closed:10d
+  nextwhen backtest devices.csv --cut 2026-06-01 --overdue 0.99 --odd 1`,
 		Args: needs("FILE..."),
 		RunE: func(cmd *cobra.Command, files []string) error {
 			switch {
 			case len(flags.cuts) == 0 || len(flags.cuts) > backtest.MaxCuts:
 				return usagef("--cut takes from 1 to %d times", backtest.MaxCuts)
-			case len(a.config.Query.Watched()) == 0:
-				return usagef("nothing to ask: give a --watch or a --deadline")
+			case len(a.config.Query.Watched()) == 0 && !alert.Asked(a.config.Query):
+				return usagef("nothing to ask: give a --watch or a --deadline, or --overdue or --odd for alerts")
 			}
 			if err := checkPaths(flags.page, files); err != nil {
 				return err
@@ -59,7 +62,7 @@ cases are open at once, --every asks again, with the same model, to give more an
 	cmd.Flags().BoolVar(&flags.all, "all", false, "Keep the cases that have ended.")
 	cmd.Flags().StringVar(&flags.page, "report", "", "Also write a self-contained HTML `file` with scores and calibration.")
 	cobra.CheckErr(cmd.MarkFlagRequired("cut"))
-	config.AddFlags(cmd.Flags(), "model", "output.watch", "output.deadline", "output.end", "learn.leave_out", "learn.keep_incidents")
+	config.AddFlags(cmd.Flags(), "model", "output.watch", "output.deadline", "output.end", "alerts.overdue", "alerts.odd", "alerts.cooldown", "learn.leave_out", "learn.keep_incidents")
 	offerInput(cmd)
 	a.offerJSON(cmd)
 	return cmd
@@ -110,7 +113,14 @@ func (a *app) startBacktest(flags backtestFlags, undated bool) (*backtest.Run, *
 	if err != nil {
 		return nil, nil, usageError{err}
 	}
-	return backtest.New(o, backtest.Outcomes(a.config.Query, flags.all)), until, nil
+	var checks []backtest.Check
+	if len(a.config.Query.Watched()) > 0 {
+		checks = append(checks, backtest.Outcomes(a.config.Query, flags.all))
+	}
+	if alert.Asked(a.config.Query) {
+		checks = append(checks, backtest.Alerts(a.config.Alerts, a.config.Query, a.config.History))
+	}
+	return backtest.New(o, checks...), until, nil
 }
 
 func (a *app) trainAtCut(ctx context.Context, past *event.Log, cut event.Time) (*families.Snapshot, error) {
@@ -118,8 +128,8 @@ func (a *app) trainAtCut(ctx context.Context, past *event.Log, cut event.Time) (
 		Observation: model.Observation{Limits: a.config.History, Tick: a.config.Input.Tick.Seconds(), Until: &cut},
 		Options:     a.config.Model.Options, Screen: &a.config.Learn.Screen, Seed: a.config.Model.Seed, Workers: runtime.GOMAXPROCS(0),
 	}
-	// Watches and deadlines get the same answers beside any family, so the quickest will do.
-	if family := &options.Options.Family; *family == "" || *family == families.Auto {
+	// Watches and deadlines get the same answers beside any family, so the quickest will do. Overdue and odd alerts do not.
+	if family := &options.Options.Family; (*family == "" || *family == families.Auto) && a.config.Query.Overdue == 0 && a.config.Query.Odd == 0 {
 		*family = markov.Family
 	}
 	trained, err := online.Train(ctx, past, options)

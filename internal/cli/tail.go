@@ -69,7 +69,7 @@ func (a *app) tail(ctx context.Context, o tailOptions) error {
 	}
 	defer client.Close()
 	if _, err := client.Logs(ctx, topic); err != nil && o.alerts {
-		return fmt.Errorf("%w: 'nextwhen serve' makes it when given --overdue, or --watch or --deadline with a threshold", err)
+		return fmt.Errorf("%w: 'nextwhen serve' makes it when given --overdue or --odd, or --watch or --deadline with a threshold", err)
 	}
 	enough := errors.New("enough")
 	out, terminal, printed := bufio.NewWriterSize(a.stdout, 64<<10), isTerminal(a.stdout), 0

@@ -16,6 +16,8 @@ type Predictor struct {
 	running *markov.Running // nil once a model is in use
 	oracle  oracle
 	version int
+	// vocabulary is nil until a model is in use.
+	vocabulary *model.Vocabulary
 	// tracer is nil unless causes are asked for, and the model has triggers.
 	tracer *trigger.Tracer
 	limits event.Limits
@@ -37,6 +39,7 @@ func NewPredictor(types *event.Types, query model.Query) *Predictor {
 // Use makes a model answer from now on.
 func (p *Predictor) Use(version int, snapshot *families.Snapshot) {
 	p.version, p.oracle, p.running = version, snapshot.NewOracle(p.types, p.query), nil
+	p.vocabulary = snapshot.Model.Domain().Vocabulary
 	if p.tracer, p.limits = nil, snapshot.Limits; p.query.Causes && snapshot.Triggers != nil {
 		p.tracer = snapshot.Triggers.NewTracer(p.types)
 	}
@@ -55,9 +58,12 @@ func (p *Predictor) Observe(h *event.History) {
 // Record returns the record for an event that h already holds, after silence seconds
 // without another, and without its ID. The next call reuses its Prediction.
 func (p *Predictor) Record(h *event.History, e event.Event, silence float64) Record {
-	record := Record{Event: e, Model: p.version, History: len(h.Entries), Silence: silence}
-	if p.query.Surprise && e.Time == h.Last().Time {
-		record.Surprise = p.oracle.Surprise(h)
+	record := Record{Event: e, Model: p.version, History: len(h.Entries), Silence: silence, Vocabulary: p.vocabulary}
+	if (p.query.Surprise || p.query.Odd > 0) && e.Time == h.Last().Time {
+		record.Judged = p.oracle.Surprise(h)
+	}
+	if p.query.Surprise {
+		record.Surprise = record.Judged
 	}
 	if p.tracer != nil {
 		p.trace(&record, h)

@@ -26,6 +26,9 @@ type Record struct {
 	Prediction *model.Prediction
 	// Surprise is nil unless it was asked for, and for a first or late event.
 	Surprise *model.Surprise
+	// Judged is the same if odd alerts are asked for, and Vocabulary the model's, unless that is the running baseline. Neither is written.
+	Judged     *model.Surprise
+	Vocabulary *model.Vocabulary
 	// Traced says that a cause was looked for. Cause is then nil if nothing set the event off.
 	Traced bool
 	Cause  *model.Cause
