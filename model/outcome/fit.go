@@ -130,6 +130,7 @@ func (f *fitting) run() (err error) {
 		return err
 	}
 	const trialUntil = 0.4
+	f.steps = 1 + f.steps/2 // the trial learns only the named targets
 	trial, err := f.train(f.lesson(named, func(i int) bool { return !f.held[i] }, f.report(networkShare, trialUntil)))
 	for target := 0; target < named && err == nil; target++ {
 		each := (1 - trialUntil) / float64(named)

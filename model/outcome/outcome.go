@@ -3,7 +3,7 @@
 //
 // The time ahead is cut into bins. For each target, which is a type or a pattern of types:
 //
-//	z_b           = network_b(features) + trees_b(features)
+//	z_b           = a weighted mean of network_b(features) and trees_b(features)
 //	P(by bin b)   = 1 − Π_{c ≤ b} 1/(1 + exp z_c)
 //	count(by b)   = P(by b) + own rate · Σ_{c ≤ b} exp network′_c(features)
 //	amount(by b)  = count(by b) · the user's mean amount, shrunk towards that of users like them

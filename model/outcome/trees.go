@@ -8,13 +8,8 @@ import (
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
 )
 
-const (
-	// Trees start from this share of the network's log-odds. From all of it they would add little,
-	// and from none they would lose its smooth trends.
-	startShare = 0.5
-	// treeTypes is the number of commonest types whose features the trees read.
-	treeTypes = 32
-)
+// treeTypes is the number of commonest types whose features the trees read.
+const treeTypes = 32
 
 // blends are the weights that the trees' answer may get against the network's.
 var blends = []float32{0.4, 0.7, 1}
@@ -30,8 +25,8 @@ func (f *fitting) addTrees(at int, trial []float32, report func(float64) error) 
 		trees++
 		return report(min(1, float64(trees)/(2*boost.MaxTrees)))
 	}
-	network := f.logOdds(trial, at)
-	boosted, _ := f.start(network, at)
+	network, base := f.logOdds(trial, at), f.averageLogOdds(at)
+	boosted := slices.Repeat(base, len(f.moments))
 	forest, err := boost.Grow(p, boosted, f.held)
 	if err != nil {
 		return err
@@ -52,17 +47,17 @@ func (f *fitting) addTrees(at int, trial []float32, report func(float64) error) 
 	if forest == nil {
 		return nil
 	}
-	boosted, base := f.start(f.logOdds(f.Weights, at), at)
-	if err := forest.Refit(p, boosted); err != nil {
+	if err := forest.Refit(p, slices.Repeat(base, len(f.moments))); err != nil {
 		return err
 	}
 	forest.Finish(base, best)
-	t.Forest, t.NetworkShare = forest, 1-best+best*startShare
+	t.Forest, t.NetworkShare = forest, 1-best
 	return nil
 }
 
-// start returns the log-odds that trees start from, and the part of them that is the same for every moment.
-func (f *fitting) start(network []float32, target int) (logOdds, base []float32) {
+// averageLogOdds returns those of a target over all moments. Trees start from them, and not
+// from the network's, so that the two make different mistakes.
+func (f *fitting) averageLogOdds(target int) []float32 {
 	var occurred, trials [boost.Width]float64
 	for _, i := range f.some(measured) {
 		label := f.label(i, f.ahead(i, target), f.Targets[target].Edges)
@@ -73,15 +68,11 @@ func (f *fitting) start(network []float32, target int) (logOdds, base []float32)
 			occurred[label.Bin]++
 		}
 	}
-	base, logOdds = kernel.Alloc(boost.Width), kernel.Alloc(len(network))
-	for bin := range base {
-		base[bin] = (1 - startShare) * float32(math.Log((occurred[bin]+0.2)/(trials[bin]-occurred[bin]+0.5)))
+	logOdds := kernel.Alloc(boost.Width)
+	for bin := range logOdds {
+		logOdds[bin] = float32(math.Log((occurred[bin] + 0.2) / (trials[bin] - occurred[bin] + 0.5)))
 	}
-	for row := range slices.Chunk(logOdds, boost.Width) {
-		copy(row, base)
-	}
-	kernel.AddScaled(logOdds, startShare, network)
-	return logOdds, base
+	return logOdds
 }
 
 func (f *fitting) problem(at int) *boost.Problem {

@@ -10,7 +10,7 @@ import (
 const (
 	learningRate = 0.12
 	// Each tree sees about sampleRows rows, and columnShare of the columns.
-	sampleRows, columnShare = 6000, 0.33
+	sampleRows, columnShare = 6000, 0.4
 	// Every checkEvery trees the held-out loss is taken, and the rows' chances of being drawn are renewed.
 	// Growth ends after patience checks without a gain.
 	checkEvery, patience = 10, 2
@@ -82,6 +82,9 @@ type Problem struct {
 	Random  *rand.Rand
 	// Step is called after each tree, and ends the fit if it returns an error.
 	Step func() error
+
+	// leaves has the leaf of each row in each tree so far, counted from the tree's first. Refit uses them again.
+	leaves [][]uint8
 }
 
 func (p *Problem) row(i int32) []uint8 { return p.Rows[int(i)*p.Stride:][:p.Stride] }
@@ -111,7 +114,8 @@ func Grow(p *Problem, logOdds []float32, held []bool) (*Forest, error) {
 	for len(f.Trees) < min(MaxTrees, len(best.Trees)+patience*checkEvery) {
 		b.draw(len(f.Trees), held)
 		g.addTree(b.examples)
-		if err := b.settle(&f.Trees[len(f.Trees)-1]); err != nil {
+		p.findLeaves(&f.Trees[len(f.Trees)-1], f.Sets)
+		if err := b.settle(len(f.Trees) - 1); err != nil {
 			return nil, err
 		}
 		if len(f.Trees)%checkEvery != 0 {
@@ -128,12 +132,13 @@ func Grow(p *Problem, logOdds []float32, held []bool) (*Forest, error) {
 	return &best, nil
 }
 
-// Refit keeps a forest's splits, and fits its values afresh to all rows. It adds them to the given log-odds.
+// Refit keeps the splits of a forest that Grow gave for the problem,
+// and fits its values afresh to all rows. It adds them to the given log-odds.
 func (f *Forest) Refit(p *Problem, logOdds []float32) error {
 	b := &booster{Problem: p, forest: f, logOdds: logOdds}
 	for i := range f.Trees {
 		b.draw(i, nil)
-		if err := b.settle(&f.Trees[i]); err != nil {
+		if err := b.settle(i); err != nil {
 			return err
 		}
 	}
@@ -216,13 +221,22 @@ func (b *booster) differentiate(e *example, row int32, weight float32) {
 	clear(e.curvature[label.Bin+1:])
 }
 
+func (p *Problem) findLeaves(t *tree, sets []levels) {
+	leaves := make([]uint8, len(p.Labels))
+	for i := range leaves {
+		leaves[i] = uint8(t.leaf(p.row(int32(i)), sets) - t.Leaves[0])
+	}
+	p.leaves = append(p.leaves, leaves)
+}
+
 // settle gives a tree's leaves their values from the examples, and adds them to every row.
-func (b *booster) settle(t *tree) error {
+func (b *booster) settle(tree int) error {
 	var gradients, curvatures [slots][Width]float32
-	f, first := b.forest, t.Leaves[0]
+	f, t, leaves := b.forest, &b.forest.Trees[tree], b.leaves[tree]
+	first := t.Leaves[0]
 	for i := range b.examples {
 		e := &b.examples[i]
-		leaf := t.leaf(b.row(e.row), f.Sets) - first
+		leaf := leaves[e.row]
 		kernel.AddScaled(gradients[leaf][:], 1, e.gradient[:])
 		kernel.AddScaled(curvatures[leaf][:], 1, e.curvature[:])
 	}
@@ -235,7 +249,7 @@ func (b *booster) settle(t *tree) error {
 	for from := 0; from < len(b.Labels); from += chunk {
 		count := min(chunk, len(b.Labels)-from)
 		for i := range count {
-			terms[i] = kernel.Whole(int32(t.leaf(b.row(int32(from+i)), f.Sets)))
+			terms[i] = kernel.Whole(int32(first) + int32(leaves[from+i]))
 		}
 		kernel.Gather(kernel.Matrix{Data: steps[:], Stride: Width}, kernel.Matrix{Data: f.Values, Stride: Width}, terms[:count], 1, Width)
 		kernel.AddScaled(b.logOdds[from*Width:][:count*Width], 1, steps[:count*Width])
