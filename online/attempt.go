@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -72,7 +73,7 @@ func (a Attempt) run(ctx context.Context, out *Outcome) error {
 	if a.Live != nil && a.Live.Snapshot.Model.Domain().Undated != a.Log.Undated {
 		a.Live = nil // a model of another kind of time is neither a start nor a rival
 	}
-	parts := a.slice(out)
+	parts, whole := a.slice(out)
 	gate := trial{data: parts.gate, workers: a.Config.Workers, cell: func(s *model.Sample) uint64 {
 		return out.Slicing.cell(a.Log.Sequences[s.User].User, s.Start())
 	}}
@@ -81,7 +82,7 @@ func (a Attempt) run(ctx context.Context, out *Outcome) error {
 			out.Window.Events, parts.gate.Events(), minGateEvents, minGateCells)
 		return nil
 	}
-	jobs := []model.Job{{Lower: parts.lower, Upper: parts.upper, Whole: parts.whole(), Seed: a.Config.Seed, Workers: max(1, a.Config.Workers)}}
+	jobs := []model.Job{{Lower: parts.lower, Upper: parts.upper, Whole: whole, Seed: a.Config.Seed, Workers: max(1, a.Config.Workers)}}
 	recent := trial{data: parts.upper, cell: gate.cell, workers: gate.workers}
 	change, changed := lastChange(ctx, parts)
 	if changed {
@@ -116,8 +117,8 @@ func (a Attempt) run(ctx context.Context, out *Outcome) error {
 	return a.admit(ctx, candidates[chosen], jobs[chosen], gate, unseen, out)
 }
 
-// slice cuts the log's window into weighted samples, and deals them.
-func (a Attempt) slice(out *Outcome) sliced {
+// slice cuts the log into weighted samples, and deals them. What the log keeps only for watches is in whole alone.
+func (a Attempt) slice(out *Outcome) (parts sliced, whole []*model.Data) {
 	// In the order of files, so that the same events give the same outcome head.
 	slices.SortFunc(a.Log.Sequences, func(x, y event.Sequence) int { return strings.Compare(x.User, y.User) })
 	times := timelineOf(a.Log)
@@ -128,9 +129,20 @@ func (a Attempt) slice(out *Outcome) sliced {
 	}
 	data := model.NewData(a.Log, model.Observation{Limits: a.Config.Limits, Tick: tick, Until: &last})
 	out.Window = a.screen(data, times, newest, last)
-	favourRecent(data, times.through(last))
+	from, older := event.Time(math.MinInt64), data.With(nil)
+	if s := a.Config.Settings; s.spanning(a.Config.Options.Watches).Window > s.Window {
+		from = s.start(times, last)
+		data.Samples = slices.DeleteFunc(data.Samples, func(sample model.Sample) bool {
+			if sample.Start() < from {
+				older.Samples = append(older.Samples, sample)
+			}
+			return sample.Start() < from
+		})
+	}
+	favourRecent(data, times.through(last).within(Span{from, Open}))
 	out.Slicing = a.Slicing.extend(data)
-	return out.Slicing.deal(a.Log, data)
+	parts = out.Slicing.deal(a.Log, data)
+	return parts, append(parts.whole(), older)
 }
 
 func (a Attempt) fit(ctx context.Context, jobs []model.Job, warm bool) ([]*families.Snapshot, error) {

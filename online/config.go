@@ -19,6 +19,8 @@ type Settings struct {
 	Window       time.Duration
 	WindowEvents int
 	MaxEvents    int
+	// WatchWindow is the most that watches widen Window to. Only the outcome head learns from what that adds.
+	WatchWindow time.Duration
 	Screen
 }
 
@@ -35,9 +37,10 @@ type Screen struct {
 // DefaultScreen leaves out incidents, and holds back a garbled period for an hour.
 func DefaultScreen() Screen { return Screen{Hold: time.Hour} }
 
-// DefaultSettings retrains every ten minutes, on 30 days or 200,000 events, and at most 2 million.
+// DefaultSettings retrains every ten minutes, on 30 days or 200,000 events, and at most 2 million. Watches learn from up to three years.
 func DefaultSettings() Settings {
-	return Settings{Every: 10 * time.Minute, Window: 30 * 24 * time.Hour, WindowEvents: 200_000, MaxEvents: 2_000_000, Screen: DefaultScreen()}
+	const day = 24 * time.Hour
+	return Settings{Every: 10 * time.Minute, Window: 30 * day, WindowEvents: 200_000, MaxEvents: 2_000_000, WatchWindow: 3 * 365 * day, Screen: DefaultScreen()}
 }
 
 // Config is all that a learner is given.

@@ -69,23 +69,29 @@ func (l timeline) window(log *event.Log, lagging *event.Time) (newest, complete 
 	return newest, newest
 }
 
-// spanning returns settings whose window holds enough of the longest watch's horizons to learn it from.
+// spanning returns settings whose window suits some watches. Whoever has been silent for longer than the window
+// is not in the log, yet is on a worklist. If many are, the head takes them for users who come back.
 func (s Settings) spanning(watches []model.Watch) Settings {
-	const horizons, longest = 8, 100 * 365 * 24 * time.Hour
+	const horizons = 1000
 	for _, w := range watches {
-		s.Window = max(s.Window, time.Duration(min(horizons*w.Seconds, longest.Seconds()))*time.Second)
+		s.Window = max(s.Window, time.Duration(min(horizons*w.Seconds, s.WatchWindow.Seconds()))*time.Second)
 	}
 	return s
+}
+
+// start returns the first time in the window that ends at a time, or the least there is if that holds everything.
+func (s Settings) start(times timeline, end event.Time) event.Time {
+	if seen := times.through(end); len(seen) > s.WindowEvents && end.Since(seen[0]) > s.Window.Seconds() {
+		return min(end-event.Time(s.Window), seen[len(seen)-max(1, s.WindowEvents)])
+	}
+	return math.MinInt64
 }
 
 // bound returns the change of rule that keeps a log within the settings.
 func (s Settings) bound(log *store.TrainingLog, lagging *event.Time, limits event.Limits) func(store.LogRule) store.LogRule {
 	times := timelineOf(&log.Log)
 	newest, end := times.window(&log.Log, lagging)
-	share, from := 1.0, event.Time(math.MinInt64)
-	if seen := times.through(end); len(seen) > s.WindowEvents && end.Since(seen[0]) > s.Window.Seconds() {
-		from = min(end-event.Time(s.Window), seen[len(seen)-s.WindowEvents])
-	}
+	share, from := 1.0, s.start(times, end)
 	users, room := placeUsers(log, limits), int(trimmedShare*float64(s.MaxEvents))
 	size := users.size(from)
 	if size > room {

@@ -26,7 +26,8 @@ func (l *Learn) declare() []Setting {
 	d := online.DefaultSettings()
 	return []Setting{
 		key("learn.every", &l.Every, d.Every, "The time between runs of the learner, while new events come. The first run starts as soon as there is enough data.").flag("learn-every"),
-		key("learn.window", &l.Window, d.Window, "The span of event time that the training log keeps. A watch or deadline makes that at least eight times its own time."),
+		key("learn.window", &l.Window, d.Window, "The span of event time that the training log keeps."),
+		key("learn.watch_window", &l.WatchWindow, d.WatchWindow, "For a watch or deadline the log keeps 1,000 times its time, up to this span, to learn how seldom long-silent users return. 0 keeps only learn.window."),
 		key("learn.window_events", &l.WindowEvents, d.WindowEvents, "The training log keeps this many of the newest events even if they are older than learn.window, so that a slow stream has enough."),
 		key("learn.max_events", &l.MaxEvents, d.MaxEvents, "The most events that the training log holds. Past it, the log keeps a share of the users."),
 		key("learn.leave_out", &l.spans, nil, "Spans of event time not to learn from, as FROM..UNTIL. Nobody counts as silent in them.").flag("leave-out"),

@@ -63,7 +63,7 @@ func Fit(ctx context.Context, job model.Job, o Options) (*Head, error) {
 			return nil
 		}
 		f := &fitting{ctx: ctx, job: job, random: rand.New(rand.NewPCG(job.Seed, 2))}
-		moments := drawMoments(future, line, from, h.Vocabulary.Map(data.Types).Rows(), min(max(momentsEach*len(future.Samples), minMoments), maxMoments), f.random)
+		moments := drawMomentsFrom(from, future, line, h.Vocabulary.Map(data.Types).Rows(), min(max(momentsEach*len(future.Samples), minMoments), maxMoments), f.random)
 		if len(moments) == 0 {
 			return nil
 		}

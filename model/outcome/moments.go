@@ -72,19 +72,32 @@ func place(silence float64) (octave int, part float64) {
 	return octave, (silence - octaveStart(octave)) / (octaveStart(octave+1) - octaveStart(octave))
 }
 
-// drawMoments returns about count moments from a time on, in the order of their samples. rows
+// drawMomentsFrom is drawMoments from a time on. It keeps the moments of silences that began
+// earlier, or the head would know nothing of users who have been away for longer.
+func drawMomentsFrom(from event.Time, f *model.Future, line timeline, rows []int32, count int, random *rand.Rand) []moment {
+	const mostOverdrawn = 20
+	early := func(m moment) bool { return model.After(f.Samples[m.sample].Start(), m.silence) < from }
+	moments := drawMoments(f, line, rows, count, random)
+	drawn := len(moments)
+	if moments = slices.DeleteFunc(moments, early); len(moments) == drawn {
+		return moments
+	}
+	return slices.DeleteFunc(drawMoments(f, line, rows, min(mostOverdrawn*count, count*drawn/(1+len(moments))), random), early)
+}
+
+// drawMoments returns about count moments, in the order of their samples. rows
 // gives the row of each type. A moment's chance rests only on what came before it, so the
 // outcomes of those that are drawn are a fair sample. It falls a little from the data's end to its start.
-func drawMoments(f *model.Future, line timeline, from event.Time, rows []int32, count int, random *rand.Rand) (moments []moment) {
+func drawMoments(f *model.Future, line timeline, rows []int32, count int, random *rand.Rand) (moments []moment) {
 	const halvings, recencyMean = 0.5, 0.85
 	total, usable := float64(count)/recencyMean, 0.0
-	masses := silenceMasses(f, line, from, rows)
+	masses := silenceMasses(f, line, rows)
 	for _, s := range f.Samples {
-		if s.Start() >= from {
+		if s.Start() >= line.start {
 			usable++
 		}
 	}
-	span := line.end.Since(from)
+	span := line.end.Since(line.start)
 	add := func(sample int, silence float64) {
 		if age := line.end.Since(f.Samples[sample].Start()) - silence; !line.shared || random.Float64() < math.Exp2(-halvings*age/span) {
 			moments = append(moments, moment{silence, int32(sample)})
@@ -92,7 +105,7 @@ func drawMoments(f *model.Future, line timeline, from event.Time, rows []int32, 
 	}
 	due := random.Float64()
 	for i, s := range f.Samples {
-		if s.Start() < from {
+		if s.Start() < line.start {
 			continue
 		}
 		if random.Float64()*usable < total*atEventShare {
@@ -114,11 +127,11 @@ func drawMoments(f *model.Future, line timeline, from event.Time, rows []int32, 
 }
 
 // silenceMasses returns, for each row of a last type, the share of all moments that one silence gets up to the start of each octave.
-func silenceMasses(f *model.Future, line timeline, from event.Time, rows []int32) [][octaves]float64 {
+func silenceMasses(f *model.Future, line timeline, rows []int32) [][octaves]float64 {
 	// These count the silences that pass through each octave, and those of them that end in an event.
 	passing, ending := make([][octaves]float64, slices.Max(rows)+1), make([][octaves]float64, slices.Max(rows)+1)
 	for _, s := range f.Samples {
-		if s.Start() < from {
+		if s.Start() < line.start {
 			continue
 		}
 		row := rows[s.History.Last().Type]
