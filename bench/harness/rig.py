@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PEERS = ROOT / "bench/peers"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "nextwhen/bench")
 # Peers are quickest on one thread, and with a malloc that keeps the memory of their tensors.
-PEER_TUNING = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS")} | {
+PEER_TUNING = {f"{library}_THREADS": "1" for library in ("OMP_NUM", "MKL_NUM", "OPENBLAS_NUM", "POLARS_MAX")} | {
     f"MALLOC_{step}_THRESHOLD_": str(2**30) for step in ("MMAP", "TRIM")
 }
 
