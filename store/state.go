@@ -29,6 +29,7 @@ type PartitionState struct {
 	Attributes []string `json:"attributes,omitempty"`
 	Amount     string   `json:"amount,omitempty"`
 	Unread     string   `json:"unread,omitempty"`
+	Asks       Asks     `json:"asks,omitzero"`
 	// Inputs are the topics that its processor reads.
 	Inputs []string `json:"inputs,omitempty"`
 	// Covered has the times of the events in its input logs. Version 1 has First instead: the earliest of their first events.
@@ -248,4 +249,17 @@ func (s *Store) Partitions(ctx context.Context) ([]PartitionState, error) {
 		}
 	}
 	return states, nil
+}
+
+// Asks are the watches, deadlines and ends of cases that a partition's owner answers for.
+type Asks struct {
+	Watch     []Ask    `json:"watch,omitempty"`
+	Deadlines []Ask    `json:"deadlines,omitempty"`
+	End       []string `json:"end,omitempty"`
+}
+
+// Ask is a type within some seconds.
+type Ask struct {
+	Type    string  `json:"type"`
+	Seconds float64 `json:"seconds"`
 }

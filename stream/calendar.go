@@ -4,10 +4,29 @@ import (
 	"context"
 	"fmt"
 	"sync/atomic"
+	"time"
 
+	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/store"
 )
+
+// maxAhead is how far beyond the wall clock an event may lie.
+const maxAhead = time.Hour
+
+// checkTimes refuses a record whose times cannot be right. The calendar may be nil.
+func checkTimes(ctx context.Context, events []ingest.Event, now time.Time, c *calendar) error {
+	latest := event.FromTime(now.Add(maxAhead))
+	for i := range events {
+		if e := &events[i]; !e.Undated && e.Time > latest {
+			return fmt.Errorf("the time %s is more than an hour in the future: check the producer's clock, and input.time_zone", e.Time.UTC().Format(time.RFC3339))
+		}
+	}
+	if c == nil {
+		return nil
+	}
+	return c.check(ctx, events)
+}
 
 // calendar knows whether most of a stream's times are dates. Its sources share it.
 type calendar struct {

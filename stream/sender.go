@@ -45,14 +45,21 @@ func NewSender(client *kafka.Client, topic string) *Sender {
 
 // Send takes an event, and writes when it holds many. The caller must Flush the rest.
 func (s *Sender) Send(ctx context.Context, e ingest.Event) error {
-	// An anonymous id keys the events before and after its login alike, which keeps their order.
-	start, key := len(s.text), cmp.Or(e.Anonymous, e.User)
-	s.text = ingest.AppendRecord(append(s.text, key...), e)
-	s.messages = append(s.messages, kafka.Message{Key: s.text[start : start+len(key)], Value: s.text[start+len(key):]})
+	var message kafka.Message
+	s.text, message = appendMessage(s.text, e)
+	s.messages = append(s.messages, message)
 	if len(s.text) < kafka.MaxMessageBytes/2 {
 		return nil
 	}
 	return s.Flush(ctx)
+}
+
+// appendMessage returns an event's input record, whose bytes it appends to text.
+func appendMessage(text []byte, e ingest.Event) ([]byte, kafka.Message) {
+	// An anonymous id keys the events before and after its login alike, which keeps their order.
+	start, key := len(text), cmp.Or(e.Anonymous, e.User)
+	text = ingest.AppendRecord(append(text, key...), e)
+	return text, kafka.Message{Key: text[start : start+len(key)], Value: text[start+len(key):]}
 }
 
 // Flush returns once Kafka has every event that was sent. After an error, the sender is spent.

@@ -3,7 +3,6 @@ package stream
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -17,9 +16,6 @@ import (
 	"github.com/nextwhen/nextwhen/internal/profile"
 	"github.com/nextwhen/nextwhen/store"
 )
-
-// maxAhead is how far beyond the wall clock an event may lie.
-const maxAhead = time.Hour
 
 // chunk is a decoded run of records from one log.
 type chunk struct {
@@ -213,16 +209,8 @@ func (s *source) decode(ctx context.Context, c *chunk, record *kafka.Record, reb
 	if err != nil {
 		return err
 	}
-	latest := event.FromTime(now.Add(maxAhead))
-	for i := range events {
-		if e := &events[i]; !e.Undated && e.Time > latest {
-			return fmt.Errorf("the time %s is more than an hour in the future: check the producer's clock, and input.time_zone", e.Time.UTC().Format(time.RFC3339))
-		}
-	}
-	if s.calendar != nil {
-		if err := s.calendar.check(ctx, events); err != nil {
-			return err
-		}
+	if err := checkTimes(ctx, events, now, s.calendar); err != nil {
+		return err
 	}
 	for _, value := range s.decoder.Unread() {
 		c.counts.Unread, c.unread = c.counts.Unread+1, value

@@ -46,6 +46,7 @@ func newStepper(s *session, sources []*source) *stepper {
 		h.state.Cursors[source.name], h.logs[source.name] = source.cursor, progress{backlog: true, since: source.arrivals.since}
 	}
 	h.state.Attributes, h.state.Amount, h.state.Unread = p.options.Input.AttributeTexts(), p.options.Input.Amount, ""
+	h.state.Asks = asksOf(p.options.Query)
 	h.state.Homes, h.state.Inputs, h.state.Processor, h.state.Rate = len(p.homes), p.layout.Events, p.options.Name, 0
 	if !alert.Timed(p.options.Query) {
 		h.state.Written, h.state.Swept = nil, nil

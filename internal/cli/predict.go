@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -23,9 +24,9 @@ import (
 const atEnd = "end"
 
 type predictFlags struct {
-	last       bool
-	at, format string
-	worklist.Choice
+	last bool
+	at   string
+	listFlags
 }
 
 func (a *app) predictCommand() *cobra.Command {
@@ -38,19 +39,17 @@ func (a *app) predictCommand() *cobra.Command {
 --last gives one per user instead, in order of id, as of that user's last event.
 --at gives one per user as of a moment: later events are left out, and waits and
 chances count from then, given the silence so far. "end" is the files' last event.
-Both leave out the cases that --end has ended, and can be ranked with --by.`,
+Both leave out the cases that --end has ended, and can be filtered, and ranked with --by.`,
 		Example: `  nextwhen predict shop.model events.csv > predictions.jsonl
   nextwhen predict desk.model tickets.csv --at now --end Closed --deadline Closed:30d --by miss --format csv > worklist.csv
   nextwhen predict shop.model orders.csv --at end --watch purchase:90d --by amount --limit 100 --format csv`,
 		Args: needs("MODEL", "FILE..."),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			switch {
-			case flags.format != "json" && flags.format != "csv":
-				return usagef("--format is %q: choose from json, csv", flags.format)
-			case flags.format == "csv" && a.json:
-				return usagef("--json and --format csv exclude each other")
-			case (flags.By != "" || flags.Limit != 0) && !flags.last && flags.at == "":
-				return usagef("--by and --limit are for one record per user: add --at or --last")
+			if err := a.parseListFlags(&flags.listFlags); err != nil {
+				return err
+			}
+			if !flags.last && flags.at == "" && slices.ContainsFunc([]string{"by", "limit", "where", "silent-for", "seen-within"}, cmd.Flags().Changed) {
+				return usagef("--by, --limit and the filters are for one record per user: add --at or --last")
 			}
 			if err := checkPaths("", args); err != nil {
 				return err
@@ -60,10 +59,7 @@ Both leave out the cases that --end has ended, and can be ranked with --by.`,
 	}
 	cmd.Flags().BoolVar(&flags.last, "last", false, "Write one record per user, for the last event.")
 	cmd.Flags().StringVar(&flags.at, "at", "", "Write one record per user, as of this `time`, now or end.")
-	cmd.Flags().StringVar(&flags.format, "format", "json", "The `form` of records: json, or csv for a worklist.")
-	cmd.Flags().StringVar(&flags.By, "by", "", "Put first the users with the highest `figure`: the first watch's chance, count or amount, or the first deadline's miss.")
-	cmd.Flags().IntVar(&flags.Limit, "limit", 0, "Write at most this `number` of users.")
-	cmd.Flags().BoolVar(&flags.All, "all", false, "Keep the cases that have ended.")
+	flags.offer(cmd)
 	config.AddFlags(cmd.Flags(), "output")
 	offerInput(cmd)
 	a.offerJSON(cmd)
@@ -88,7 +84,7 @@ func (a *app) predict(ctx context.Context, modelPath string, files []string, fla
 	perUser := flags.last || flags.at != ""
 	users := offline.NewUsers(snapshot.Limits, a.config.Input.Options.Debounce)
 	predictor := offline.NewPredictor(a.stdout, users.Types, offline.Options{
-		Snapshot: snapshot, Query: a.config.Query, CSV: flags.format == "csv", Workers: runtime.GOMAXPROCS(0),
+		Snapshot: snapshot, Query: a.config.Query, Version: offline.FileVersion, Format: flags.Format, Workers: runtime.GOMAXPROCS(0),
 	})
 	err = a.readHistories(ctx, files, "Predicting", users, snapshot, cutoff{at, flags.at == atEnd}, func(user *offline.User) error {
 		if perUser {
@@ -105,7 +101,7 @@ func (a *app) predict(ctx context.Context, modelPath string, files []string, fla
 	if err != nil {
 		return err
 	}
-	return predictor.Flush()
+	return predictor.Close()
 }
 
 // cutoff leaves out the events after a moment, if that is not nil, or the strays after the files' end.
@@ -162,6 +158,9 @@ func predictEach(ctx context.Context, predictor *offline.Predictor, users *offli
 		if score, listed := scorer.Score(&user.History, silence(user)); listed {
 			ranking.Add(worklist.Ranked[*offline.User]{ID: user.ID, Score: score, Item: user})
 		}
+	}
+	if err := scorer.Check(); err != nil {
+		return usageError{err}
 	}
 	for _, ranked := range ranking.Sorted() {
 		if err := cmp.Or(ctx.Err(), predictor.Predict(ranked.Item, silence(ranked.Item))); err != nil {

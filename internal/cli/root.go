@@ -99,7 +99,7 @@ Start with 'nextwhen demo', which needs no servers and no data.`,
 			root.AddCommand(cmd)
 		}
 	}
-	add("On the stream", slices.Concat([]*cobra.Command{a.demoCommand()}, a.serviceCommands(), []*cobra.Command{a.forecastCommand()}, a.inputCommands())...)
+	add("On the stream", slices.Concat([]*cobra.Command{a.demoCommand()}, a.serviceCommands(), []*cobra.Command{a.worklistCommand(), a.forecastCommand()}, a.inputCommands())...)
 	add("Learning on the stream", a.learnerCommands()...)
 	add("On files", append([]*cobra.Command{a.trainCommand(), a.evaluateCommand(), a.backtestCommand(), a.predictCommand(), a.incidentsCommand()}, a.simulationCommands()...)...)
 	root.AddCommand(a.versionCommand())

@@ -11,8 +11,8 @@ import (
 )
 
 func (a *app) userCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "user", Short: "Ask about one user, or erase them"}
-	cmd.AddCommand(a.userShowCommand(), a.userExplainCommand(), a.userForecastCommand(), a.userForgetCommand())
+	cmd := &cobra.Command{Use: "user", Short: "Find users, ask about one, or erase them"}
+	cmd.AddCommand(a.userListCommand(), a.userShowCommand(), a.userExplainCommand(), a.userForecastCommand(), a.userForgetCommand())
 	return cmd
 }
 

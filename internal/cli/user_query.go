@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -37,10 +36,7 @@ servers, and answers as of the files' last event. --at gives another moment.`
 		if err == nil {
 			err = answer(cmd.Context(), subject)
 		}
-		if errors.Is(err, query.ErrBadQuestion) {
-			return usageError{err}
-		}
-		return err
+		return asUsage(err)
 	}
 	cmd.Flags().StringVar(&modelPath, "model", "", "A model `file`, to answer from files of events.")
 	cmd.Flags().StringVar(&at, "at", "", "The `time` to answer as of: a date, now, or last for the user's last event.")

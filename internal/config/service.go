@@ -40,6 +40,7 @@ type Service struct {
 	Query     model.Query
 	Alerts    alert.Options
 	CacheMB   int
+	PostRate  int
 
 	within             []time.Duration
 	watches, deadlines []watch
@@ -77,6 +78,7 @@ func (s *Service) declare() []Setting {
 		key("http.listen", &s.Listen, "127.0.0.1:8642", "The address for HTTP and the dashboard; or off. Any but a loopback one needs http.token for more than health and metrics.").flag("listen"),
 		key("http.token", &s.Token, "", "The secret that HTTP asks for, except for health and metrics: a bearer token, or a browser's password."),
 		key("http.token_file", &s.TokenFile, "", "A file that holds the token."),
+		key("http.post_rate", &s.PostRate, 5000, "The most requests a second that each process takes at POST /v1/events, and again at POST /v1/predict."),
 		key("history.events", &s.History.Events, limits.Events, "The number of newest events kept for each user."),
 		key("history.idle", &s.History.Idle, limits.Idle, "A silence after which a user starts afresh, on files too, and is deleted from Redis. 0 is none."),
 		key("history.keep", &s.Retention.Users, 3*365*day, "How long Redis keeps a user after their last event. 0 is for ever."),
@@ -136,7 +138,7 @@ func (s *Service) check() error {
 	for _, horizon := range s.within {
 		s.Query.Within = append(s.Query.Within, horizon.Seconds())
 	}
-	errs := []error{s.checkAlerts()}
+	errs := []error{s.checkAlerts(), CheckQuery(s.Query)}
 	k, topics := &s.Kafka, s.Kafka.Layout.Topics()
 	slices.Sort(topics)
 	demand := func(met bool, format string, args ...any) {
@@ -149,9 +151,7 @@ func (s *Service) check() error {
 	demand(!slices.ContainsFunc([]time.Duration{s.History.Idle, s.Retention.Users, s.Retention.Visitors}, func(d time.Duration) bool { return d != 0 && d < time.Second }),
 		"history.idle, history.keep and history.keep_visitors must each be 0, or a second or more")
 	demand(s.CacheMB >= 0 && s.CacheMB < 1<<20, "history.cache_mb must be from 0 to a million")
-	demand(s.Query.Top >= 0 && s.Query.Top <= maxTop, "output.top must be from 0 to %d", maxTop)
-	demand(len(s.within) <= 100 && !slices.ContainsFunc(s.within, func(d time.Duration) bool { return d <= 0 }), "output.within takes at most 100 horizons, each above 0")
-	demand(len(s.watches)+len(s.deadlines) <= maxWatches, "output.watch and output.deadline take at most %d watches and deadlines in all", maxWatches)
+	demand(s.PostRate >= 1, "http.post_rate must be 1 or more")
 	demand(len(k.Layout.Events) > 0 && topics[0] != "" && k.Layout.Group != "", "kafka.group and each of kafka.topics must have a name")
 	demand(len(slices.Compact(slices.Clone(topics))) == len(topics), "kafka.topics must all differ: nextwhen would read its own output")
 	demand(k.Partitions >= 1, "kafka.partitions must be 1 or more")
@@ -165,6 +165,3 @@ func (s *Service) check() error {
 	}
 	return errors.Join(append(errs, k.TLS.check("kafka"), s.Redis.TLS.check("redis"))...)
 }
-
-// maxTop keeps a prediction within one Kafka message, whatever its types are called.
-const maxTop = 100

@@ -1,7 +1,9 @@
 package config
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -9,8 +11,37 @@ import (
 	"github.com/nextwhen/nextwhen/model"
 )
 
-// maxWatches keeps a prediction within one Kafka message, and its cost near that of one without.
-const maxWatches = 32
+// These keep a prediction within one Kafka message, whatever its types are called, and its cost near that of a plain one.
+const maxWatches, maxTop, maxHorizons = 32, 100, 100
+
+// CheckQuery returns an error if a query asks for too much.
+func CheckQuery(q model.Query) (err error) {
+	if q.Top < 0 || q.Top > maxTop {
+		err = fmt.Errorf("output.top must be from 0 to %d", maxTop)
+	}
+	if len(q.Within) > maxHorizons || slices.ContainsFunc(q.Within, func(seconds float64) bool { return seconds <= 0 }) {
+		err = errors.Join(err, fmt.Errorf("output.within takes at most %d horizons, each above 0", maxHorizons))
+	}
+	if len(q.Watch)+len(q.Deadlines) > maxWatches {
+		err = errors.Join(err, fmt.Errorf("output.watch and output.deadline take at most %d watches and deadlines in all", maxWatches))
+	}
+	return err
+}
+
+// ParseWatches reads watches and deadlines as settings write them.
+func ParseWatches(watchTexts, deadlineTexts []string) (watches []model.Watch, deadlines []model.Deadline, err error) {
+	for i, text := range slices.Concat(watchTexts, deadlineTexts) {
+		var w watch
+		if err := w.UnmarshalText([]byte(text)); err != nil {
+			return nil, nil, err
+		} else if i < len(watchTexts) {
+			watches = append(watches, model.Watch(w))
+		} else {
+			deadlines = append(deadlines, model.Deadline(w))
+		}
+	}
+	return watches, deadlines, nil
+}
 
 // watch is a model.Watch as users write it: type:time or type:time:threshold.
 type watch model.Watch

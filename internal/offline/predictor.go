@@ -18,15 +18,15 @@ const batchSize = 512
 type Options struct {
 	Snapshot *families.Snapshot
 	Query    model.Query
-	// CSV selects a worklist in place of JSON Lines.
-	CSV     bool
-	Workers int
+	Version  int
+	Format   worklist.Format
+	Workers  int
 }
 
 // Predictor writes predictions in the order they were asked for. It computes
 // them in lanes that take turns: while one is filled, the others work.
 type Predictor struct {
-	out   io.Writer
+	out   worklist.Writer
 	types *event.Types
 	lanes []*lane
 	turn  int
@@ -37,11 +37,10 @@ type Predictor struct {
 type lane struct {
 	types     *event.Types
 	predictor *output.Predictor
-	encode    encoder
 	undated   bool
 	batch     []question
 	entries   []event.Entry
-	records   []byte
+	records   worklist.Batch
 	working   sync.WaitGroup
 }
 
@@ -50,24 +49,14 @@ type question struct {
 	silence float64
 }
 
-type encoder func(dst []byte, o *output.Record) []byte
-
-func appendJSONLine(dst []byte, o *output.Record) []byte { return append(o.AppendJSON(dst), '\n') }
-
 // NewPredictor returns a predictor for histories whose types are positions in the given table.
 func NewPredictor(out io.Writer, types *event.Types, o Options) *Predictor {
-	p, s := &Predictor{out: out, types: types}, o.Snapshot
-	for turn := range o.Workers + 1 {
-		l := &lane{types: event.NewTypes(), encode: appendJSONLine, undated: s.Model.Domain().Undated}
+	s := o.Snapshot
+	p := &Predictor{out: o.Format.NewWriter(out, s, o.Query), types: types}
+	for range o.Workers + 1 {
+		l := &lane{types: event.NewTypes(), records: p.out.NewBatch(), undated: s.Model.Domain().Undated}
 		l.predictor = output.NewPredictor(l.types, o.Query)
-		l.predictor.Use(FileVersion, s)
-		if o.CSV {
-			list := worklist.NewCSV(worklist.Columns(s, o.Query))
-			l.encode = list.AppendRow
-			if turn == 0 {
-				l.records = list.AppendHeader(nil)
-			}
-		}
+		l.predictor.Use(o.Version, s)
 		p.lanes = append(p.lanes, l)
 	}
 	return p
@@ -90,14 +79,14 @@ func (p *Predictor) Predict(user *User, silence float64) error {
 	return p.advance()
 }
 
-// Flush writes all that was asked for.
-func (p *Predictor) Flush() error {
+// Close writes all that was asked for, and ends the file.
+func (p *Predictor) Close() error {
 	for range p.lanes {
 		if err := p.advance(); err != nil {
 			return err
 		}
 	}
-	return nil
+	return p.out.Close()
 }
 
 // advance sets the filled lane to work, and empties the next, which has worked longest.
@@ -111,9 +100,8 @@ func (p *Predictor) advance() error {
 	p.turn = (p.turn + 1) % len(p.lanes)
 	next := p.lanes[p.turn]
 	next.working.Wait()
-	_, err := p.out.Write(next.records)
-	next.batch, next.entries, next.records = next.batch[:0], next.entries[:0], next.records[:0]
-	return err
+	next.batch, next.entries = next.batch[:0], next.entries[:0]
+	return next.records.Flush()
 }
 
 func (l *lane) answer() {
@@ -123,6 +111,6 @@ func (l *lane) answer() {
 		last := q.Last()
 		record = l.predictor.Record(&q.History, l.types.Event(q.ID, last, l.undated), q.silence)
 		record.ID = []byte(q.Source.String())
-		l.records = l.encode(l.records, &record)
+		l.records.Add(&record)
 	}
 }

@@ -45,11 +45,12 @@ func (l *Live) Subject(ctx context.Context, id string) (*Subject, error) {
 		s.At = state.Watermark
 	}
 	s.At = max(s.At, s.History.Last().Time)
-	s.Snapshot, s.Version, err = l.model(ctx)
+	s.Snapshot, s.Version, err = l.Model(ctx)
 	return s, err
 }
 
-func (l *Live) model(ctx context.Context) (*families.Snapshot, int, error) {
+// Model returns the live model and its version, or nil and 0 if there is none.
+func (l *Live) Model(ctx context.Context) (*families.Snapshot, int, error) {
 	registry, err := l.store.Registry(ctx)
 	if err != nil || registry.Live == 0 {
 		return nil, 0, err

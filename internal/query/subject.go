@@ -23,9 +23,15 @@ var (
 	ErrNoModel     = errors.New("no model is trained yet, and this user has too few events for a baseline")
 )
 
-func badQuestion(format string, args ...any) error {
-	return fmt.Errorf("%w: %w", ErrBadQuestion, fmt.Errorf(format, args...))
+// BadQuestion marks an error, unless it is nil, as the asker's mistake.
+func BadQuestion(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrBadQuestion, err)
 }
+
+func badQuestion(format string, args ...any) error { return BadQuestion(fmt.Errorf(format, args...)) }
 
 // Subject is a user as of a moment, with the model that answers for them.
 type Subject struct {

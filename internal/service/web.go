@@ -56,6 +56,10 @@ func (s *Service) Dashboard() string {
 func (s *Service) serveHTTP(ctx context.Context) error {
 	s.web.Store, s.web.Totals = s.Store, forecast.NewLive(s.Store.Yielding(s.giveWay))
 	s.web.Kafka, s.web.Topics = s.Kafka, s.Config.Kafka.Layout
+	c := &s.Config
+	if s.web.Limits, s.web.PostRate = c.History, c.PostRate; s.Kafka != nil {
+		s.web.Intake = stream.NewIntake(s.Kafka, s.Store, c.Kafka.Layout.Events[0], c.Input.Options)
+	}
 	return web.Serve(ctx, s.listener, s.web)
 }
 

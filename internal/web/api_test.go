@@ -47,6 +47,8 @@ func TestAnswersBeforeThereIsAModel(t *testing.T) {
 		{showRoute, "/v1/users/ann", 404, `no such user: \"ann\"`},
 		{"/v1/theta", "/v1/theta", 404, "no model"},
 		{"/v1/forecast", "/v1/forecast", 409, "no events"},
+		{"/v1/users", "/v1/users", 200, `{"users":[]}`},
+		{"/v1/worklist", "/v1/worklist", 404, "a worklist needs a model"},
 		{"/v1/models", "/v1/models", 200, "[]"},
 		{"/v1/runs", "/v1/runs", 200, "[]"},
 		{"/v1/status", "/v1/status", 200, `"model":null`},
@@ -111,6 +113,10 @@ func testAnswers(t *testing.T, s *site) {
 		{"/v1/forecast", "/v1/forecast?within=10s,1h&type=..", 200, `"types":[{"type":"..","count":`},
 		{"/v1/forecast", "/v1/forecast?within=0s", 400, "from 1ms"},
 		{"/v1/forecast", "/v1/forecast?by=country", 400, "no event has the attribute"},
+		{"/v1/users", "/v1/users?prefix=u2&limit=1", 200, `"user":"u20"`},
+		{"/v1/users", "/v1/users?order=oldest", 400, "choose from id, recent"},
+		{"/v1/worklist", "/v1/worklist?limit=1", 200, `"watch":[{"type":".."`},
+		{"/v1/worklist", "/v1/worklist?format=xlsx", 400, "choose from json, csv, parquet"},
 		{"/v1/theta", "/v1/theta?version=1", 200, `"version": 1`},
 		{"/v1/theta", "/v1/theta?diff=1", 200, `"from": 1`},
 		{"/v1/theta", "/v1/theta?format=csv", 200, "cause,effect,theta,active,lift,gain"},
@@ -129,8 +135,8 @@ func testAnswers(t *testing.T, s *site) {
 		{"/readyz", "/readyz", 200, "ready"},
 	}
 	wantAnswers(t, s, described, exchanges)
-	for route := range described.api.Paths {
-		if !slices.ContainsFunc(exchanges, func(e exchange) bool { return e.route == route }) {
+	for route, methods := range described.api.Paths {
+		if _, isGet := methods["get"]; isGet && !slices.ContainsFunc(exchanges, func(e exchange) bool { return e.route == route }) {
 			t.Errorf("%s is described, but not tried", route)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/nextwhen/nextwhen/internal/query"
 	"github.com/nextwhen/nextwhen/online"
 	"github.com/nextwhen/nextwhen/store"
+	"github.com/nextwhen/nextwhen/stream"
 )
 
 const (
@@ -57,6 +58,7 @@ type problem struct {
 
 var codes = map[error]int{
 	query.ErrBadQuestion: http.StatusBadRequest,
+	stream.ErrRefused:    http.StatusBadRequest,
 	query.ErrUnknownUser: http.StatusNotFound,
 	online.ErrNoModel:    http.StatusNotFound,
 	store.ErrNoVersion:   http.StatusNotFound,

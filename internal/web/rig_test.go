@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -214,7 +215,15 @@ func (s *site) get(path string, headers ...string) answer {
 }
 
 func (s *site) ask(method, path string, headers ...string) answer {
-	request := must(http.NewRequestWithContext(s.t.Context(), method, s.base+path, nil))
+	return s.request(method, path, "", headers...)
+}
+
+func (s *site) post(path, body string, headers ...string) answer {
+	return s.request(http.MethodPost, path, body, headers...)
+}
+
+func (s *site) request(method, path, body string, headers ...string) answer {
+	request := must(http.NewRequestWithContext(s.t.Context(), method, s.base+path, strings.NewReader(body)))
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}

@@ -1,4 +1,4 @@
-// Package web serves the read-only HTTP API, the metrics and the dashboard.
+// Package web serves the HTTP API, the metrics and the dashboard.
 package web
 
 import (
@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/forecast"
 	"github.com/nextwhen/nextwhen/internal/graph"
@@ -36,6 +37,11 @@ type Options struct {
 	// Query says what a prediction holds, and Input how a time is read.
 	Query model.Query
 	Input ingest.Options
+	// Limits bound a posted history. Intake takes posted events, and is nil in a process that only learns.
+	Limits event.Limits
+	Intake *stream.Intake
+	// PostRate is the most requests a second to each path that takes POST.
+	PostRate int
 	// Token, if not empty, is asked of every request but those for health and metrics.
 	Token string
 	// Truth, if not nil, returns the graph that simulated events come from now.
@@ -69,9 +75,11 @@ func Serve(ctx context.Context, listener net.Listener, o Options) error {
 		o.Log.Warn(errNeedsToken.Error())
 	}
 	s.route()
+	s.routeEveryone()
+	s.routePosts(cores)
 	server := &http.Server{
 		Handler: s, MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(o.Log.Handler(), slog.LevelWarn),
-		ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		ReadTimeout: 10 * time.Second, WriteTimeout: writeTimeout, IdleTimeout: 2 * time.Minute,
 	}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -137,3 +145,6 @@ func (c *codeRecorder) WriteHeader(code int) {
 	c.code = code
 	c.ResponseWriter.WriteHeader(code)
 }
+
+// Unwrap lets an http.ResponseController reach the connection.
+func (c *codeRecorder) Unwrap() http.ResponseWriter { return c.ResponseWriter }

@@ -17,10 +17,9 @@ import (
 type spec struct {
 	compiler *jsonschema.Compiler
 	api      struct {
-		Paths map[string]struct {
-			Get struct {
-				Responses map[string]struct{ Content map[string]yaml.Node }
-			}
+		// Paths holds each route's operations, by method. A route has one.
+		Paths map[string]map[string]struct {
+			Responses map[string]struct{ Content map[string]yaml.Node }
 		}
 	}
 }
@@ -71,8 +70,12 @@ func (s *spec) checkAnswer(t *testing.T, route string, got answer) {
 	t.Helper()
 	code := strconv.Itoa(got.code)
 	mediaType, _, _ := mime.ParseMediaType(got.header.Get("Content-Type"))
-	responses := s.api.Paths[route].Get.Responses
-	location := "paths/" + strings.NewReplacer("/", "~1", "{", "%7B", "}", "%7D").Replace(route) + "/get/responses/" + code
+	method := "get"
+	if _, posted := s.api.Paths[route]["post"]; posted {
+		method = "post"
+	}
+	responses := s.api.Paths[route][method].Responses
+	location := "paths/" + strings.NewReplacer("/", "~1", "{", "%7B", "}", "%7D").Replace(route) + "/" + method + "/responses/" + code
 	if _, described := responses[code].Content[mediaType]; !described {
 		if _, mayFail := responses["default"]; !mayFail || got.code < 400 || mediaType != "application/json" {
 			t.Fatalf("%s is not said to answer %d as %s", route, got.code, mediaType)

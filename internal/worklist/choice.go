@@ -1,12 +1,11 @@
 package worklist
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
@@ -29,6 +28,10 @@ type Choice struct {
 	Limit int
 	// All keeps the cases that have ended.
 	All bool
+	// Where lists conditions on attributes.
+	Where []Condition
+	// SilentFor and, unless it is 0, SeenWithin are the least and the most time since a user's last event.
+	SilentFor, SeenWithin time.Duration
 }
 
 // Check returns an error unless a model's answers to a query hold what the choice ranks by.
@@ -36,6 +39,8 @@ func (c Choice) Check(s *families.Snapshot, query model.Query) error {
 	switch {
 	case c.Limit < 0:
 		return fmt.Errorf("the limit is %d: give 1 or more, or 0 for everyone", c.Limit)
+	case c.SeenWithin > 0 && c.SilentFor > c.SeenWithin:
+		return errors.New("nobody can be silent for longer than the time that they were seen within")
 	case c.By == "":
 	case !slices.Contains([]string{ByChance, ByCount, ByAmount, ByMiss}, c.By):
 		return fmt.Errorf("cannot rank by %q: choose from chance, count, amount, miss", c.By)
@@ -53,23 +58,39 @@ func (c Choice) Check(s *families.Snapshot, query model.Query) error {
 
 // Scorer applies a choice to one user at a time. It is for one goroutine.
 type Scorer struct {
-	choice Choice
-	oracle *model.Oracle
-	life   model.Life
-	ends   *model.TypeSet
+	choice   Choice
+	oracle   *model.Oracle
+	life     model.Life
+	ends     *model.TypeSet
+	filter   filter
+	snapshot *families.Snapshot
+	query    model.Query
 }
 
 // NewScorer returns a scorer for histories whose types are positions in the given table. The choice must pass Check.
 func (c Choice) NewScorer(s *families.Snapshot, query model.Query, types *event.Types) *Scorer {
-	return &Scorer{choice: c, oracle: s.NewOracle(types, query), ends: model.NewTypeSet(types, query.End...)}
+	scorer := &Scorer{choice: c, filter: newFilter(c.Where), snapshot: s, query: query}
+	scorer.Retype(types)
+	return scorer
 }
+
+// Retype makes the scorer take histories of another table.
+func (s *Scorer) Retype(types *event.Types) {
+	s.oracle, s.ends = s.snapshot.NewOracle(types, s.query), model.NewTypeSet(types, s.query.End...)
+}
+
+// Check returns an error if a condition names an attribute that none of the scored users had.
+func (s *Scorer) Check() error { return s.filter.check(s.snapshot.Schema.Names()) }
 
 // Score reports whether a user is listed after some silence, and what they are ranked by. It costs far less than their record.
 func (s *Scorer) Score(h *event.History, silence float64) (score float64, listed bool) {
-	if listed = s.choice.All || !s.life.Had(h, s.ends); !listed || s.choice.By == "" {
+	c := &s.choice
+	listed = s.filter.keeps(h) && silence >= c.SilentFor.Seconds() && (c.SeenWithin == 0 || silence <= c.SeenWithin.Seconds()) &&
+		(c.All || !s.life.Had(h, s.ends))
+	if !listed || c.By == "" {
 		return 0, listed
 	}
-	switch p := s.oracle.Outcomes(h, silence); s.choice.By {
+	switch p := s.oracle.Outcomes(h, silence); c.By {
 	case ByChance:
 		score = p.Watched[0].P
 	case ByCount:
@@ -83,39 +104,4 @@ func (s *Scorer) Score(h *event.History, silence float64) (score float64, listed
 		score = math.Inf(-1)
 	}
 	return score, true
-}
-
-// Ranked is a user's place on a worklist, with what the caller keeps of them.
-type Ranked[T any] struct {
-	ID    string
-	Score float64
-	Item  T
-}
-
-// Ranking gathers the users with the highest scores, and among equals the lowest ids. It holds at most twice its limit.
-type Ranking[T any] struct {
-	// Limit is 0 for everyone.
-	Limit int
-	users []Ranked[T]
-}
-
-// Add offers a user.
-func (r *Ranking[T]) Add(user Ranked[T]) {
-	if r.users = append(r.users, user); r.Limit > 0 && len(r.users)/2 >= r.Limit {
-		r.Sorted()
-	}
-}
-
-// Sorted returns the users so far, best first.
-func (r *Ranking[T]) Sorted() []Ranked[T] {
-	slices.SortFunc(r.users, func(a, b Ranked[T]) int {
-		if a.Score != b.Score {
-			return cmp.Compare(b.Score, a.Score)
-		}
-		return strings.Compare(a.ID, b.ID)
-	})
-	if r.Limit > 0 {
-		r.users = r.users[:min(len(r.users), r.Limit)]
-	}
-	return r.users
 }

@@ -5,22 +5,22 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/nextwhen/nextwhen/event"
-	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/output"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/families"
 )
 
-// Column is one value of a record. Either Text or Number is set. A missing number is not finite.
+// Column is one value of a record. One of its functions is set.
 type Column struct {
-	Name   string
-	Text   func(*output.Record) string
+	Name string
+	// Text came from events, and is not to be trusted.
+	Text func(*output.Record) string
+	// A missing number is not finite, and a missing time is nil.
 	Number func(*output.Record) float64
-	// Untrusted marks text that came from events.
-	Untrusted bool
+	Time   func(*output.Record) *event.Time
+	Flag   func(*output.Record) bool
 }
 
 type columns []Column
@@ -30,16 +30,11 @@ func (c *columns) number(name string, value func(*output.Record) float64) {
 }
 
 func (c *columns) name(name string, value func(*output.Record) string) {
-	*c = append(*c, Column{Name: name, Text: value, Untrusted: true})
+	*c = append(*c, Column{Name: name, Text: value})
 }
 
 func (c *columns) time(name string, value func(*output.Record) *event.Time) {
-	*c = append(*c, Column{Name: name, Text: func(r *output.Record) string {
-		if t := value(r); t != nil {
-			return string(ingest.AppendTime(nil, *t, r.Event.Undated))
-		}
-		return ""
-	}})
+	*c = append(*c, Column{Name: name, Time: value})
 }
 
 func (c *columns) wait(prefix string, value func(*output.Record) *model.Wait) {
@@ -122,7 +117,7 @@ func (c *columns) outcomes(query model.Query, amounts bool) {
 		c.number(watchName("left", model.Watch(d)), func(r *output.Record) float64 { return r.Prediction.Deadlines[i].Left })
 	}
 	if len(query.End) > 0 {
-		*c = append(*c, Column{Name: "ended", Text: func(r *output.Record) string { return strconv.FormatBool(r.Prediction.Ended) }})
+		*c = append(*c, Column{Name: "ended", Flag: func(r *output.Record) bool { return r.Prediction.Ended }})
 	}
 }
 

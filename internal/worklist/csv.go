@@ -4,41 +4,44 @@ import (
 	"bytes"
 	"encoding/csv"
 	"math"
+	"strconv"
 
+	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/display"
 	"github.com/nextwhen/nextwhen/internal/output"
 )
 
-// CSV writes rows, for one goroutine. Numbers have the digits of the JSON record, and what is null there is empty here.
-type CSV struct {
+// csvEncoder writes rows, for one goroutine. Numbers have the digits of the JSON record, and what is null there is empty here.
+type csvEncoder struct {
 	columns []Column
 	cell    bytes.Buffer
 	quoter  *csv.Writer
 }
 
-// NewCSV returns a writer of some columns.
-func NewCSV(columns []Column) *CSV {
-	c := &CSV{columns: columns}
+func newCSV(columns []Column) *csvEncoder {
+	c := &csvEncoder{columns: columns}
 	c.quoter = csv.NewWriter(&c.cell)
 	return c
 }
 
-// AppendHeader appends the line of names.
-func (c *CSV) AppendHeader(dst []byte) []byte {
+func (c *csvEncoder) appendHeader(dst []byte) []byte {
 	for _, column := range c.columns {
 		dst = append(c.appendText(dst, column.Name), ',')
 	}
 	return append(dst[:len(dst)-1], '\n')
 }
 
-// AppendRow appends a record's line.
-func (c *CSV) AppendRow(dst []byte, r *output.Record) []byte {
+func (c *csvEncoder) appendRow(dst []byte, r *output.Record) []byte {
 	for i := range c.columns {
 		switch column := &c.columns[i]; {
-		case column.Untrusted:
-			dst = c.appendText(dst, display.Cell(column.Text(r)))
 		case column.Text != nil:
-			dst = append(dst, column.Text(r)...)
+			dst = c.appendText(dst, display.Cell(column.Text(r)))
+		case column.Flag != nil:
+			dst = strconv.AppendBool(dst, column.Flag(r))
+		case column.Time != nil:
+			if t := column.Time(r); t != nil {
+				dst = ingest.AppendTime(dst, *t, r.Event.Undated)
+			}
 		default:
 			if x := column.Number(r); !math.IsNaN(x) && !math.IsInf(x, 0) {
 				dst = output.AppendNumber(dst, x)
@@ -49,7 +52,7 @@ func (c *CSV) AppendRow(dst []byte, r *output.Record) []byte {
 	return append(dst[:len(dst)-1], '\n')
 }
 
-func (c *CSV) appendText(dst []byte, text string) []byte {
+func (c *csvEncoder) appendText(dst []byte, text string) []byte {
 	c.cell.Reset()
 	_ = c.quoter.Write([]string{text}) // a bytes.Buffer cannot fail
 	c.quoter.Flush()

@@ -3,7 +3,7 @@ info:
   title: nextwhen
   version: "1"
   description: >
-    The read-only API of `nextwhen serve`. On a loopback address it needs no token unless `http.token` is set.
+    The API of `nextwhen serve`. On a loopback address it needs no token unless `http.token` is set.
     On any other, all but health and metrics need one. Later releases may add members to any object.
   license: {name: Apache 2.0, identifier: Apache-2.0}
 servers:
@@ -11,6 +11,82 @@ servers:
 security: [{}, {bearer: []}, {basic: []}]
 
 paths:
+  /v1/users:
+    get:
+      operationId: findUsers
+      summary: Stored users, a page at a time
+      parameters:
+        - {name: prefix, in: query, description: What their ids start with., schema: {type: string}}
+        - {name: order, in: query, description: "`recent` puts the newest last event first.", schema: {enum: [id, recent], default: id}}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 10000, default: 100}}
+        - {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
+      responses:
+        "200":
+          description: As `nextwhen user list --json`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Users"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/worklist:
+    get:
+      operationId: getWorklist
+      summary: A record for every stored user, ranked
+      parameters:
+        - $ref: "#/components/parameters/watch"
+        - $ref: "#/components/parameters/deadline"
+        - $ref: "#/components/parameters/end"
+        - $ref: "#/components/parameters/within"
+        - $ref: "#/components/parameters/top"
+        - name: by
+          in: query
+          description: A figure of the first watch, or `miss` for the first deadline. By default the chance, or else the miss.
+          schema: {enum: [chance, count, amount, miss]}
+        - {name: limit, in: query, description: 0 is everyone., schema: {type: integer, minimum: 0, default: 0}}
+        - {name: all, in: query, description: Keeps the cases that have ended., schema: {type: boolean, default: false}}
+        - name: where
+          in: query
+          description: Conditions on attributes, such as `plan=pro` or `seats>=10`.
+          schema: {type: array, maxItems: 32, items: {type: string}}
+        - {name: silent_for, in: query, description: "The least time since the last event, such as 30d.", schema: {type: string}}
+        - {name: seen_within, in: query, description: The most time since the last event., schema: {type: string}}
+        - {name: at, in: query, description: "The moment to answer for. By default, now.", schema: {type: string}}
+        - {name: format, in: query, schema: {enum: [json, csv, parquet], default: json}}
+      responses:
+        "200":
+          description: As `nextwhen worklist`. If it fails part of the way, the connection is broken off.
+          headers:
+            Nextwhen-Stored: {description: The users that were looked at., schema: {type: integer}}
+          content:
+            application/x-ndjson: {schema: {$ref: "records.schema.json#/$defs/prediction"}}
+            text/csv: {}
+            application/vnd.apache.parquet: {}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/events:
+    post:
+      operationId: sendEvents
+      summary: Write events to the input topic
+      requestBody: {$ref: "#/components/requestBodies/Events"}
+      responses:
+        "200":
+          description: Kafka has every event. After a 503 it may have some, so send them again, with ids.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}
+        default: {$ref: "#/components/responses/Error"}
+  /v1/predict:
+    post:
+      operationId: predictHistory
+      summary: The prediction for a history that the caller brings. Nothing is stored.
+      parameters:
+        - {name: user, in: query, description: A stored user whose history the events join., schema: {type: string}}
+        - {name: at, in: query, description: "The moment to answer for. By default the last event, or with `user`, now.", schema: {type: string}}
+        - $ref: "#/components/parameters/watch"
+        - $ref: "#/components/parameters/deadline"
+        - $ref: "#/components/parameters/end"
+        - $ref: "#/components/parameters/within"
+        - $ref: "#/components/parameters/top"
+      requestBody: {$ref: "#/components/requestBodies/Events"}
+      responses:
+        "200":
+          description: As `nextwhen user show --json`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/User"}}}
+        default: {$ref: "#/components/responses/Error"}
   /v1/users/{id}:
     get:
       operationId: showUser
@@ -176,18 +252,60 @@ components:
       in: query
       description: The moment to answer for. A time, `now`, or `last` for the user's last event. By default, now.
       schema: {type: string}
+    watch:
+      name: watch
+      in: query
+      description: Such as `purchase:7d`. With `deadline`, it replaces the server's own watches and deadlines.
+      schema: {type: array, maxItems: 32, items: {type: string}}
+    deadline: {name: deadline, in: query, description: Such as `Closed:30d`., schema: {type: array, maxItems: 32, items: {type: string}}}
+    end: {name: end, in: query, description: Types that end a case. By default the server's., schema: {type: array, items: {type: string}}}
+    within: {name: within, in: query, description: Horizons for any event. By default the server's., schema: {type: array, maxItems: 100, items: {type: string}}}
+    top: {name: top, in: query, description: The number of likeliest next types., schema: {type: integer, minimum: 0, maximum: 100}}
+  requestBodies:
+    Events:
+      description: >
+        A record in any envelope that the input topic takes, a list of them, or one on each line. It may be gzipped.
+        At most 4 MiB and 10,000 events. An event with no time happens now.
+      required: true
+      content:
+        application/json: {example: {events: [{user: u17, type: add_to_cart, time: "2027-01-02T10:15:00Z"}]}}
+        "*/*": {}
   responses:
     Error:
       description: >
-        400, a wrong parameter. 401, a missing or wrong token. 403, a foreign Host, or no token is set on a public address.
+        400, a wrong parameter or event. 401, a missing or wrong token. 403, a foreign Host or page, or no token is set on a public address.
         404, an unknown or forgotten user, or no such model or graph. 409, no model yet and too few events for a baseline.
-        429, too many queries. 503, no answer in time, or Redis is away.
+        413, a body over the limits. 415, an unknown encoding. 429, too many requests. 501, a process that only learns takes no events.
+        503, no answer in time, or Redis or Kafka is away.
       content:
         application/json:
           schema: {type: object, required: [error], properties: {error: {type: string}}}
   schemas:
     Count: {type: integer, minimum: 0}
     Instant: {type: string, format: date-time}
+    Users:
+      type: object
+      required: [users]
+      properties:
+        users:
+          type: array
+          items:
+            type: object
+            required: [user, type, time, lifetime]
+            properties:
+              user: {type: string}
+              type: {type: string, description: Of the last event.}
+              time: {$ref: "records.schema.json#/$defs/time"}
+              lifetime: {type: integer, minimum: 1, description: All the events that the user has had.}
+        next: {type: string, description: "The cursor of the next page, if there is one."}
+    Receipt:
+      type: object
+      required: [events, links]
+      properties:
+        events: {$ref: "#/components/schemas/Count"}
+        links: {$ref: "#/components/schemas/Count", description: Records that only link two ids.}
+        skipped: {type: object, description: "Records that hold no event, by kind.", additionalProperties: {type: integer}}
+        unread: {type: array, description: Why some values of attributes count as missing., items: {type: string}}
     Heading:
       required: [user, at, silence, model]
       properties:
