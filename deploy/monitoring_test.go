@@ -29,7 +29,7 @@ func TestEveryMetricAndVariableExists(t *testing.T) {
 	for _, s := range config.Settings() {
 		known = append(known, s.Env())
 	}
-	names, found := regexp.MustCompile(`\b(nextwhen_[a-z_]+|NEXTWHEN_[A-Z_]+)`), 0
+	names, found := regexp.MustCompile(`\b(nextwhen_[a-z0-9_]+|NEXTWHEN_[A-Z_]+)`), 0
 	check(t, filepath.WalkDir(".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || filepath.Ext(path) == ".go" {
 			return err

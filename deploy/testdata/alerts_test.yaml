@@ -176,3 +176,18 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: nextwhen}
             exp_annotations: {summary: "The live model predicts arriving events worse than its Markov baseline."}
+
+  - name: volume is a little low, and then far too low
+    interval: 1m
+    input_series:
+      - {series: 'nextwhen_volume_actual_events{job="nextwhen", instance="a", within="1h"}', values: 800x30 600x30}
+      - {series: 'nextwhen_volume_expected_events{job="nextwhen", instance="a", within="1h"}', values: 1000x61}
+      - {series: 'nextwhen_volume_p10_events{job="nextwhen", instance="a", within="1h"}', values: 900x61}
+      - {series: 'nextwhen_volume_past_seconds{job="nextwhen", instance="a"}', values: 2592000x61}
+    alert_rule_test:
+      - {eval_time: 30m, alertname: NextwhenVolumeLow}
+      - eval_time: 50m
+        alertname: NextwhenVolumeLow
+        exp_alerts:
+          - exp_labels: {severity: warning, job: nextwhen}
+            exp_annotations: {summary: Far fewer events came in the last hour than were expected.}

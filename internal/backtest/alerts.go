@@ -119,13 +119,13 @@ func (c *alertCheck) replay(f *Future, raised func(at event.Time, record []byte)
 // section takes a table of the first alerts.
 func (f *AlertFigures) section(rows [][]string) report.Section {
 	section := report.Section{Title: "Alerts", Summary: fmt.Sprintf("These settings would have raised %s alerts in %s, or %s a day, in %s incidents.",
-		display.Count(f.Count), display.Seconds(f.Days*86400), total(f.PerDay), display.Count(f.Incidents))}
+		display.Count(f.Count), display.Seconds(f.Days*86400), display.Total(f.PerDay), display.Count(f.Incidents))}
 	if f.Count == 0 {
 		return section
 	}
 	kinds := [][]string{{"kind", "count", "a day"}}
 	for _, kind := range slices.Sorted(maps.Keys(f.Kinds)) {
-		kinds = append(kinds, []string{string(kind), display.Count(f.Kinds[kind]), total(float64(f.Kinds[kind]) / f.Days)})
+		kinds = append(kinds, []string{string(kind), display.Count(f.Kinds[kind]), display.Total(float64(f.Kinds[kind]) / f.Days)})
 	}
 	if section.Tables = [][][]string{kinds, rows[:min(len(rows), 1+mostInText)]}; f.Count > mostInText {
 		section.Summary += " The first are below, and --json lists the rest."

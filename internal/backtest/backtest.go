@@ -120,11 +120,17 @@ func (r *Run) askBefore(ctx context.Context, t event.Time) error {
 	}
 }
 
-func (r *Run) train(ctx context.Context, cut int) error {
-	at, past := r.options.Cuts[cut], &event.Log{Types: r.users.Types(), Undated: r.undated}
-	for user := range r.users.All() {
-		past.Sequences = append(past.Sequences, event.Sequence{User: user.ID, History: event.History{Entries: slices.Clip(user.Entries)}})
+// logOf returns everyone's events so far, sharing their memory.
+func logOf(users *Users, undated bool) *event.Log {
+	log := &event.Log{Types: users.Types(), Undated: undated}
+	for user := range users.All() {
+		log.Sequences = append(log.Sequences, event.Sequence{User: user.ID, History: event.History{Entries: slices.Clip(user.Entries)}})
 	}
+	return log
+}
+
+func (r *Run) train(ctx context.Context, cut int) error {
+	at, past := r.options.Cuts[cut], logOf(r.users, r.undated)
 	if len(past.Sequences) == 0 {
 		return errors.New("no event comes before it")
 	}

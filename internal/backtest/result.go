@@ -16,6 +16,7 @@ type Result struct {
 	Watches   []Scores      `json:"watch,omitempty"`
 	Deadlines []Scores      `json:"deadline,omitempty"`
 	Alerts    *AlertFigures `json:"alerts,omitempty"`
+	Totals    []TotalScores `json:"totals,omitempty"`
 	// Warnings are what a reader must know before believing the scores.
 	Warnings []string `json:"warnings,omitempty"`
 	// Sections put the figures in words.

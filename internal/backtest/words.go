@@ -9,15 +9,8 @@ import (
 	"github.com/nextwhen/nextwhen/model/eval"
 )
 
-func total(x float64) string {
-	if math.Abs(x) < 100 {
-		return fmt.Sprintf("%.3g", x)
-	}
-	return display.Count(int64(math.Round(x)))
-}
-
-func expected(c *eval.ChanceScores) string { return total(c.Expected * float64(c.Known)) }
-func actual(c *eval.ChanceScores) string   { return total(math.Round(c.Rate * float64(c.Known))) }
+func expected(c *eval.ChanceScores) string { return display.Total(c.Expected * float64(c.Known)) }
+func actual(c *eval.ChanceScores) string   { return display.Total(math.Round(c.Rate * float64(c.Known))) }
 
 // section puts a question's scores in words.
 func (q *question) section(s *Scores) report.Section {
@@ -40,12 +33,12 @@ func (q *question) section(s *Scores) report.Section {
 	add("  lift in the top tenth", "", func(f *Figures) string { return fmt.Sprintf("%.2f×", f.Chance.TopTenth.Lift) })
 	add("  calibration error", "", func(f *Figures) string { return fmt.Sprintf("%.1f points", 100*f.Chance.Calibration.Error) })
 	if s.Count != nil {
-		add("count, in all", total(s.Count.Actual), func(f *Figures) string { return total(f.Count.Expected) })
-		add("  error for one user (RMSE)", "", func(f *Figures) string { return total(f.Count.RMSE) })
+		add("count, in all", display.Total(s.Count.Actual), func(f *Figures) string { return display.Total(f.Count.Expected) })
+		add("  error for one user (RMSE)", "", func(f *Figures) string { return display.Total(f.Count.RMSE) })
 	}
 	if s.Amount != nil {
-		add("amount, in all", total(s.Amount.Actual), func(f *Figures) string { return total(f.Amount.Expected) })
-		add("  error for one user (RMSE)", "", func(f *Figures) string { return total(f.Amount.RMSE) })
+		add("amount, in all", display.Total(s.Amount.Actual), func(f *Figures) string { return display.Total(f.Amount.Expected) })
+		add("  error for one user (RMSE)", "", func(f *Figures) string { return display.Total(f.Amount.RMSE) })
 	}
 	if s.Until != nil {
 		add("error in the time until (MAE)", "", func(f *Figures) string { return display.Seconds(f.Until.MAE) })

@@ -23,10 +23,11 @@ import (
 )
 
 type backtestFlags struct {
-	cuts  []string
-	every time.Duration
-	all   bool
-	page  string
+	cuts   []string
+	every  time.Duration
+	within []float64
+	all    bool
+	page   string
 }
 
 func (a *app) backtestCommand() *cobra.Command {
@@ -37,19 +38,21 @@ func (a *app) backtestCommand() *cobra.Command {
 		Long: `Train on the events up to a cut, ask each watch and deadline of every user so far,
 and compare the answers with what followed, beside a simple baseline.
 With --overdue, --odd or a threshold, it also lists the alerts that serve would have raised.
+With --within, it scores the totals that forecast gives.
 
 Leave at least the watch's time between the last cut and the end of the events. Where few
 cases are open at once, --every asks again, with the same model, to give more answers.`,
 		Example: `  nextwhen backtest orders.csv --amount-field total --cut 2026-09-01 --watch purchase:90d --report backtest.html
   nextwhen backtest tickets.csv --cut 2026-03-01,2026-06-01 --every 1w --end closed --deadline closed:10d
-  nextwhen backtest devices.csv --cut 2026-06-01 --overdue 0.99 --odd 1`,
+  nextwhen backtest devices.csv --cut 2026-06-01 --overdue 0.99 --odd 1
+  nextwhen backtest orders.csv --cut 2026-06-01 --every 1d --within 1d,7d`,
 		Args: needs("FILE..."),
 		RunE: func(cmd *cobra.Command, files []string) error {
 			switch {
 			case len(flags.cuts) == 0 || len(flags.cuts) > backtest.MaxCuts:
 				return usagef("--cut takes from 1 to %d times", backtest.MaxCuts)
-			case len(a.config.Query.Watched()) == 0 && !alert.Asked(a.config.Query):
-				return usagef("nothing to ask: give a --watch or a --deadline, or --overdue or --odd for alerts")
+			case len(a.config.Query.Watched()) == 0 && !alert.Asked(a.config.Query) && flags.within == nil:
+				return usagef("nothing to ask: give a --watch or a --deadline, --within for totals, or --overdue or --odd for alerts")
 			}
 			if err := checkPaths(flags.page, files); err != nil {
 				return err
@@ -59,6 +62,7 @@ cases are open at once, --every asks again, with the same model, to give more an
 	}
 	cmd.Flags().StringSliceVar(&flags.cuts, "cut", nil, "The `times` to train and to ask at.")
 	durationFlag(cmd, &flags.every, "every", "Ask again after each such `duration`, until the next cut or the end.")
+	offerHorizons(cmd, &flags.within, "Score the totals of everyone's events within these `durations`.")
 	cmd.Flags().BoolVar(&flags.all, "all", false, "Keep the cases that have ended.")
 	cmd.Flags().StringVar(&flags.page, "report", "", "Also write a self-contained HTML `file` with scores and calibration.")
 	cobra.CheckErr(cmd.MarkFlagRequired("cut"))
@@ -119,6 +123,12 @@ func (a *app) startBacktest(flags backtestFlags, undated bool) (*backtest.Run, *
 	}
 	if alert.Asked(a.config.Query) {
 		checks = append(checks, backtest.Alerts(a.config.Alerts, a.config.Query, a.config.History))
+	}
+	if checks == nil { // totals need no model
+		o.Train = func(context.Context, *event.Log, event.Time) (*families.Snapshot, error) { return nil, nil }
+	}
+	if flags.within != nil {
+		checks = append(checks, backtest.Totals(flags.within))
 	}
 	return backtest.New(o, checks...), until, nil
 }

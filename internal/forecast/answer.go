@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"time"
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/internal/display"
@@ -11,8 +12,11 @@ import (
 	"github.com/nextwhen/nextwhen/internal/report"
 )
 
-// EnoughPeriods is the number of past periods from which an interval can be believed.
-const EnoughPeriods = 8
+const (
+	// EnoughPeriods is the number of past periods from which an interval can be believed.
+	EnoughPeriods = 8
+	knowsWeekdays = 14 * 24 * time.Hour
+)
 
 // Answer is the totals that are expected after a moment.
 type Answer struct {
@@ -78,6 +82,9 @@ func (a *Answer) warn(end event.Time) {
 			a.Warnings = append(a.Warnings, fmt.Sprintf("The events span only %s, so the intervals for %s or more are rough.", display.Seconds(past), display.Seconds(h.Seconds)))
 			break
 		}
+	}
+	if !a.At.Undated && past < knowsWeekdays.Seconds() {
+		a.Warnings = append(a.Warnings, "The rhythm of days and weeks takes two weeks of events to learn.")
 	}
 	if silence := a.At.Time.Since(end); silence > past/10 && silence > a.Within[0].Seconds {
 		a.Warnings = append(a.Warnings, fmt.Sprintf("No event has come for %s. --at end forecasts from the last one.", display.Seconds(silence)))

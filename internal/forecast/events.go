@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// MaxTypes and MaxGroups are the most types and values of an attribute that are told apart. Rarer ones are model.OtherName.
-	MaxTypes, MaxGroups = 200, 20
+	// maxTypes and maxGroups are the most types and values of an attribute that are told apart. Rarer ones are model.OtherName.
+	maxTypes, maxGroups = 200, 20
 	// maxSeries lowers the number of groups where there are many types.
 	maxSeries = 1000
 	// maxValues is the most values that an attribute to split by may have.
@@ -110,9 +110,12 @@ func (e *Events) settle() error {
 	return nil
 }
 
-// Series returns the events of a type, or of every type for "*".
-func (e *Events) Series(pattern string) totals.Series {
-	return e.series(slices.DeleteFunc(e.keys(), func(key listKey) bool { return !model.Matches(pattern, key.kind) }))
+// All returns every event.
+func (e *Events) All() totals.Series { return e.series(e.keys()) }
+
+// Of returns the events of a type.
+func (e *Events) Of(kind string) totals.Series {
+	return e.series(slices.DeleteFunc(e.keys(), func(key listKey) bool { return key.kind != kind }))
 }
 
 func (e *Events) keys() []listKey {

@@ -85,13 +85,13 @@ func (e *Events) Forecast(ctx context.Context, at event.Time, q Question) (*Answ
 	keys = slices.DeleteFunc(keys, func(key listKey) bool {
 		return len(q.Types) > 0 && !slices.ContainsFunc(q.Types, func(pattern string) bool { return model.Matches(pattern, key.kind) })
 	})
-	types := e.split(keys, func(key listKey) string { return key.kind }, MaxTypes, start-1, at)
+	types := e.split(keys, func(key listKey) string { return key.kind }, maxTypes, start-1, at)
 	if len(types) == 0 {
 		return nil, badQuestion("no event has a type of %.200q", q.Types)
 	}
 	var groups []part
 	if e.by != "" {
-		groups = e.split(keys, func(key listKey) string { return key.group }, min(MaxGroups, maxSeries/len(types)), start-1, at)
+		groups = e.split(keys, func(key listKey) string { return key.group }, min(maxGroups, maxSeries/len(types)), start-1, at)
 	}
 
 	sheets := make([]sheet, len(horizons))

@@ -32,6 +32,7 @@ type Source interface {
 // Metrics holds the figures of one process. It is safe for concurrent use.
 type Metrics struct {
 	registry *registry
+	volume   *volume
 
 	counts                    []count
 	skipped, alerts, retrains *prometheus.CounterVec
@@ -56,7 +57,7 @@ func New(source Source) *Metrics {
 	}
 	quick := []float64{.0005, .001, .0025, .005, .01, .02, .05, .1, .25, .5, 1, 2.5, 5, 10}
 	m := &Metrics{
-		registry: r,
+		registry: r, volume: newVolume(r),
 		counts: []count{
 			follow("records_total", "Records read from the input topics.", func(c *store.Counts) int64 { return c.Records }),
 			follow("rejects_total", "Records that could not be used.", func(c *store.Counts) int64 { return c.Rejected }),
@@ -80,6 +81,7 @@ func New(source Source) *Metrics {
 		requests: r.counters("http_requests_total", "HTTP requests answered.", "route", "code"),
 		answers:  r.histograms("http_request_duration_seconds", "Time to answer an HTTP request.", quick, "route"),
 	}
+	r.MustRegister(m.volume)
 	m.swapOK.Set(1)
 	// A series that starts at 1 shows no increase, so those that alerts watch start at 0.
 	for _, verdict := range verdicts {

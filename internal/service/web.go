@@ -60,6 +60,9 @@ func (s *Service) serveHTTP(ctx context.Context) error {
 	if s.web.Limits, s.web.PostRate = c.History, c.PostRate; s.Kafka != nil {
 		s.web.Intake = stream.NewIntake(s.Kafka, s.Store, c.Kafka.Layout.Events[0], c.Input.Options)
 	}
+	if c.Role != config.RolePredict { // a fleet of processors would each read the training log
+		s.web.Metrics.ShowVolume(s.web.Totals)
+	}
 	return web.Serve(ctx, s.listener, s.web)
 }
 

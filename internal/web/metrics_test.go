@@ -85,7 +85,7 @@ func testMetrics(t *testing.T, s *site) {
 		}
 	}
 	for _, name := range metrics.Names() {
-		if !strings.Contains(page, "# TYPE "+name+" ") && name != "nextwhen_skipped_total" {
+		if !strings.Contains(page, "# TYPE "+name+" ") && name != "nextwhen_skipped_total" && !strings.HasPrefix(name, "nextwhen_volume_") {
 			t.Errorf("%s is not exported", name)
 		}
 	}

@@ -10,14 +10,15 @@ import (
 //
 //	Σ (error of the blend)² + ridge·‖weights − prior‖²
 //
-// where older errors count less, and the ridge is worth a number of the rivals' own errors.
+// where an error fades with age and counts in proportion to the past that it was made with,
+// and the ridge is worth a number of the blend's own errors.
 type blend struct {
 	prior, weights []float64
 	// doubt is the number of errors that the ridge is worth, and keep what is left of an error after one more.
 	doubt, keep float64
-	// gram holds the sums of products of the rivals' errors, and seen counts them.
+	// gram holds the sums of products of the rivals' errors, seen the sum of their weights, and observed their number.
 	gram            [][]float64
-	seen            float64
+	seen, observed  float64
 	errors, descent []float64
 }
 
@@ -30,24 +31,26 @@ func newBlend(prior []float64, doubt, halfLife float64) *blend {
 
 // observe takes what the rivals had said, and what came. Errors are measured in units of scale.
 func (b *blend) observe(rivals []float64, actual, scale float64) {
+	b.observed++
+	keep := b.keep * (b.observed - 1) / b.observed
 	for i, rival := range rivals {
 		b.errors[i] = (rival - actual) / scale
 	}
 	for i, row := range b.gram {
 		for j, e := range b.errors {
-			row[j] = b.keep*row[j] + b.errors[i]*e
+			row[j] = keep*row[j] + b.errors[i]*e
 		}
 	}
-	b.seen = b.keep*b.seen + 1
+	b.seen = keep*b.seen + 1
 }
 
 // refit moves weight from the rival with the steepest loss to that with the least, a few times.
 func (b *blend) refit() {
 	ridge := 0.0
 	for i, row := range b.gram {
-		ridge += b.doubt * b.weights[i] * row[i] / max(1, b.seen)
+		ridge += b.doubt * b.weights[i] * floats.Dot(row, b.weights) / max(1, b.seen)
 	}
-	if ridge == 0 {
+	if ridge <= 0 {
 		return
 	}
 	for range len(b.weights) / 2 {

@@ -1,7 +1,6 @@
 package totals
 
 import (
-	"math"
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
@@ -31,7 +30,8 @@ func New(all Series, start, at event.Time, horizons []time.Duration) *Forecaster
 	f.calendar.learn(&f.rhythm, all)
 	for _, horizon := range horizons {
 		g := grid{end: at, step: event.Time(horizon / stepsPerPeriod)}
-		g.bins = int(min(maxPeriods*stepsPerPeriod, math.Floor(at.Since(start)/g.step.Seconds())+1))
+		// A sliver of a first bin would give a wild level, so only whole ones are kept.
+		g.bins = int(min(maxPeriods*stepsPerPeriod, max(1, at.Since(start)/g.step.Seconds())))
 		f.grids, f.pooled = append(f.grids, g), append(f.pooled, levelsOf(g, g.tally(all, start).count, &f.rhythm, start))
 	}
 	return f

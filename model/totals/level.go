@@ -9,7 +9,7 @@ import (
 )
 
 // halfLives are those of the rival levels, in periods.
-var halfLives = [...]float64{1.0 / 16, 1.0 / 4, 1, 4, 16, 64}
+var halfLives = [...]float64{1.0 / 32, 1.0 / 4, 1, 4, 16, 64}
 
 // The positions of some of them.
 const brief, short, middle, long = 1, 2, 3, 4
@@ -47,7 +47,7 @@ func levelsOf(g grid, counts []float64, r *rhythm, start event.Time) []levels {
 func (l *levels) rivals(dst []float64, all *levels, exposure float64) []float64 {
 	// One event is added to both sides of a ratio, so that few events make no trend.
 	ratio := func(a, b float64) float64 { return (a*exposure + 1) / (b*exposure + 1) }
-	trend := min(2, max(0.5, ratio(l[short], l[middle])))
+	trend := min(2, max(0.5, ratio(l[brief], l[short])))
 	dst = append(append(dst, l[:]...), l[short]*trend, l[long]*ratio(all[brief], all[long]), l[long]*ratio(all[middle], all[long]))
 	floats.Scale(exposure, dst)
 	return dst

@@ -90,17 +90,17 @@ func (p *Path) Period(back int) Period {
 }
 
 // Errors fade by errorHalfLife, and their own quantiles get half the weight once there are trustAt. Both are in periods.
-const errorHalfLife, trustAt = 25, 8
+const errorHalfLife, trustAt = 16, 4
 
 // estimate puts around the forecast at an edge the errors that were known by then, each in units of its scale.
-// Many errors give their own quantiles. A few give those of Student's t, which allows for how little they tell.
+// They are weighted as a blend's are. Many errors give their own quantiles. A few give those of Student's t, which allows for how little they tell.
 func (t track) estimate(edge int, scale func(edge int) float64) Estimate {
 	type miss struct{ size, weight float64 }
 	var misses []miss
 	weight, keep := 1.0/stepsPerPeriod, decay(1, errorHalfLife*stepsPerPeriod)
 	for e := edge - stepsPerPeriod; e > 0 && weight > 0.002; e, weight = e-1, weight*keep {
 		if unit := scale(e); unit > 0 {
-			misses = append(misses, miss{(t.actual[e] - t.expected[e]) / unit, weight})
+			misses = append(misses, miss{(t.actual[e] - t.expected[e]) / unit, weight * float64(e) / float64(edge)})
 		}
 	}
 	slices.SortFunc(misses, func(a, b miss) int { return cmp.Compare(a.size, b.size) })
@@ -112,7 +112,7 @@ func (t track) estimate(edge int, scale func(edge int) float64) Estimate {
 	high := distuv.StudentsT{Sigma: math.Sqrt((squares + 1) / (periods + 1)), Nu: periods + 2}.Quantile(0.9)
 	low := -high
 	if trust := periods * periods / (periods*periods + trustAt*trustAt); trust > 0 {
-		tail := 0.1 * periods / (periods + 2)
+		tail := 0.1 * periods / (periods + 0.5)
 		low += trust * (stat.Quantile(tail, stat.Empirical, sizes, weights) - low)
 		high += trust * (stat.Quantile(1-tail, stat.Empirical, sizes, weights) - high)
 	}

@@ -90,3 +90,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The live model predicts arriving events worse than its Markov baseline.
+
+      - alert: NextwhenVolumeLow
+        expr: >-
+          max by (job) (nextwhen_volume_actual_events{job="nextwhen", within="1h"})
+          < max by (job) (3 * nextwhen_volume_p10_events{job="nextwhen", within="1h"} - 2 * nextwhen_volume_expected_events{job="nextwhen", within="1h"})
+          and max by (job) (nextwhen_volume_past_seconds{job="nextwhen"}) > 14 * 86400
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Far fewer events came in the last hour than were expected.
