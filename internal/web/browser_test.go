@@ -22,7 +22,7 @@ const (
 	// zone is 5:45 ahead of UTC.
 	zone = "Asia/Katmandu"
 	// patience bounds every wait for the page.
-	patience = 2 * time.Minute
+	patience = time.Minute
 )
 
 // browser is a tab of headless Chromium. Any complaint in its console fails the test.
@@ -122,7 +122,7 @@ func (b *browser) eventually(passes func() error) {
 func (b *browser) submit(fields ...string) {
 	b.t.Helper()
 	for i := 0; i < len(fields); i += 2 {
-		evaluate[bool](b, "(field => (field.focus(), field.value = %q, true))(document.querySelector('[name=%s]'))", fields[i+1], fields[i])
+		evaluate[bool](b, "(field => (field.focus(), field.value = %q, true))(document.querySelector('label [name=%s]'))", fields[i+1], fields[i])
 	}
 	b.do(chromedp.KeyEvent(kb.Enter))
 }

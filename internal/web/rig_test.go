@@ -102,7 +102,11 @@ func (s *site) run(args ...string) string {
 
 // simulated returns the events of some users, which end about now. visit may change each event.
 func simulated(p sim.Process, users int, span time.Duration, visit func(*event.Event)) (events []ingest.Event) {
-	for e := range sim.Events(p, sim.Options{Users: users, Duration: span, Start: event.FromTime(time.Now().Add(-span)), Tick: time.Millisecond, Seed: uint64(span)}) {
+	options := sim.Options{Users: users, Duration: span, Start: event.FromTime(time.Now().Add(-span)), Tick: time.Millisecond, Seed: uint64(span)}
+	if _, ends := p.(*sim.Life); ends { // otherwise none would be open by now
+		options.Arrivals = span
+	}
+	for e := range sim.Events(p, options) {
 		visit(&e.Event)
 		events = append(events, ingest.Event{Event: e.Event})
 	}

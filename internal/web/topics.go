@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	listedRejects, listedAlerts = 12, 50
+	listedRejects, listedAlerts = 12, 200
 	// rejectBytes bounds what is shown of a reject's reason, and of its record.
 	rejectBytes = 1000
 	// topicTimeout leaves a request the time to answer from the feed instead.
@@ -53,7 +53,7 @@ func (s *server) alerts(ctx context.Context, _ *params) (reply, error) {
 	if s.Topics.Alerts == "" {
 		return asJSON[*topicView](nil, nil)
 	}
-	view, stored := s.newest(ctx, s.topics.alerts, &s.Feed.alerts), map[string]bool{}
+	view, stored := s.newest(ctx, s.topics.alerts, &s.Feed.alerts), map[string]bool{"": true} // an alert on the feed has no user
 	all := view.Items
 	view.Items = []written{}
 	for _, item := range all {

@@ -187,6 +187,10 @@ func TestRealDashboardOfTickets(t *testing.T) {
 	b.wantRows("life", line{"assigned", 1.0, 1200.2, assigned}, line{"opened", 1.0, 10.1, opened})
 	b.wantText(card("life")+" .note", 2.0, opened, 1210.3)
 	b.wantRows("deadlines", line{"resolved by 5 d", due["miss"], "in", due["left"]})
+	b.wantRows("watches", lines(user.list("watch"), func(w object) line {
+		until := w.object("until")
+		return line{"resolved within 3 d", w["p"], w["count"], w["amount"], until["p50"], "|", until["p10"], until["p90"]}
+	})...)
 	b.inspect("tickets-user")
 
 	b.open("user?id=done", "This case has ended")
@@ -195,4 +199,8 @@ func TestRealDashboardOfTickets(t *testing.T) {
 		t.Error("an ended case has next events")
 	}
 	b.inspect("tickets-ended")
+
+	testWorklistAgrees(s, b)
+	testTotalsAgree(s, b)
+	testSearchAgrees(s, b)
 }

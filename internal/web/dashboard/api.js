@@ -3,6 +3,9 @@
 /** The server gives up on a request well before this. */
 const patienceSeconds = 12;
 
+/** The wait for a question that reads every stored user. */
+export const scanSeconds = 300;
+
 /** An answer that says what is wrong with the question. Asking again will not help. */
 export class Refusal extends Error {
   /** @param {string} reason @param {number} status */
@@ -30,9 +33,9 @@ export async function get(path, signal, params = {}, seconds = patienceSeconds) 
   const timeout = AbortSignal.timeout(1000 * seconds);
   const lost = () => Promise.reject(new Error(timeout.aborted ? `the server gave no answer in ${seconds} s` : "the server cannot be reached"));
   const response = await fetch(url, { signal: AbortSignal.any([signal, timeout]) }).catch(lost);
-  if (!response.headers.get("Content-Type")?.startsWith("application/json")) {
-    throw new Error(`something other than nextwhen answered, with status ${response.status}: see to the proxy in front of it`);
-  }
+  const type = response.headers.get("Content-Type");
+  if (type === "application/x-ndjson") return JSON.parse(`[${(await response.text().catch(lost)).trim().replaceAll("\n", ",")}]`);
+  if (type !== "application/json") throw new Error(`something other than nextwhen answered, with status ${response.status}: see to the proxy in front of it`);
   const body = await response.json().catch(lost);
   if (response.ok) return body;
   const reason = String(body.error ?? `status ${response.status}`);

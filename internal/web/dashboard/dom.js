@@ -113,6 +113,9 @@ export const form = (view, ...fields) => html("form", { "data-view": view }, ...
 /** @param {string} label @param {Attributes} attributes */
 export const field = (label, attributes) => html("label", {}, label, html("input", { autocomplete: "off", autocapitalize: "off", ...attributes }));
 
+/** Fields that carry another form's choices along. @param {Record<string, string>} params */
+export const carried = (params) => Object.entries(params).map(([name, value]) => html("input", { type: "hidden", name, value }));
+
 /** @param {string} label @param {string} key @param {[value: string, text: string][]} options @param {string} chosen */
 export const choice = (label, key, options, chosen) =>
   html("label", {}, label, html("select", { name: key, value: chosen }, ...options.map(([value, text]) =>

@@ -4,7 +4,7 @@
 export const count = (n) => Math.round(n).toLocaleString("en");
 
 /** Three significant digits, and all before the point. @param {number} x */
-export const digits = (x) => (Math.abs(x) >= 100 ? count(x) : String(Number(x.toPrecision(3))));
+export const digits = (x) => (Math.abs(x) >= 100 ? count(x) : x !== 0 && Math.abs(x) < 1e-4 ? x.toExponential(1) : String(Number(x.toPrecision(3))));
 
 /** @param {number} x */
 export const compact = (x) => x.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });

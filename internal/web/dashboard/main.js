@@ -2,6 +2,7 @@
 
 import { alertsView } from "./alerts.js";
 import { address, find, html, phone } from "./dom.js";
+import { everyoneView } from "./everyone.js";
 import { zone } from "./format.js";
 import { graphView } from "./graph.js";
 import { liveView } from "./live.js";
@@ -12,7 +13,9 @@ import { readField } from "./read.js";
 import { followStatus } from "./status.js";
 import { userView } from "./user.js";
 
-const views = new Map([["#live", liveView], ["#user", userView], ["#alerts", alertsView], ["#graph", graphView], ["#models", modelsView]]);
+const views = new Map([
+  ["#live", liveView], ["#everyone", everyoneView], ["#user", userView], ["#alerts", alertsView], ["#graph", graphView], ["#models", modelsView],
+]);
 const main = find("main");
 /** @type {import("./types.js").View | undefined} */
 let shown;

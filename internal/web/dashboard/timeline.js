@@ -1,7 +1,7 @@
 // One user's events, under the rates that the model gave each type as they came.
 
 import { card, html, name, note, phone, span, svg } from "./dom.js";
-import { compact, count, duration, moment, shorten, units } from "./format.js";
+import { compact, count, digits, duration, moment, shorten, units } from "./format.js";
 import { grey, legend, palette, plot, ticks } from "./plot.js";
 
 /** @typedef {import("./types.js").Shown} Shown */
@@ -38,9 +38,9 @@ export function timeline(user, asked, most, zoom) {
 
 /** @param {number} past @param {string} origin @returns {Axis} */
 function timeAxis(past, origin) {
-  const [, unit] = units.find(([, size]) => past >= 2 * size) ?? ["s", 1];
+  const [unit, size] = units.find(([, size]) => past >= 2 * size) ?? ["s", 1];
   const [from, to] = [-1.01 * past, 0.15 * past];
-  return { from, to, ticks: ticks(from, 0, 6, unit), label: (t) => (t ? `−${duration(-t)}` : origin) };
+  return { from, to, ticks: ticks(from, 0, 6, size), label: (t) => (t ? `−${digits(-t / size)} ${unit}` : origin) };
 }
 
 /** @param {Axis} up @param {import("./plot.js").Scales} scales @param {Axis} across */
@@ -65,7 +65,7 @@ function rates({ offsets, types }, events, across, room) {
   const height = (/** @type {number | null} */ rate) => Math.log10(Math.max(1e-30, (rate ?? 0) * size));
   const to = height(highest) + 0.2;
   const from = Math.max(to - mostDecades, Math.min(to - 2, height(values[0]) - 0.1));
-  const label = (/** @type {number} */ power) => `${power < -2 ? `1e${power}` : compact(10 ** power)}/${unit}`;
+  const label = (/** @type {number} */ power) => `${power < -3 ? `1e${power}` : compact(10 ** power)}/${unit}`;
   /** @type {Axis} */
   const up = { from, to, ticks: ticks(from, to, to - from + 0.01).filter(Number.isInteger), label };
   return plot("Rates of the likeliest next types", 220, { ...across, ticks: [] }, up, (scales) => [

@@ -9,6 +9,9 @@ export interface Answers {
   "v1/status": Status;
   "v1/models": Model[];
   "v1/runs": Run[];
+  "v1/forecast": Totals;
+  "v1/worklist": Output[];
+  "v1/users": Users;
   "v1/users/-": Shown;
   "v1/users/-/explain": Explanation;
   "v1/users/-/forecast": Forecast;
@@ -35,9 +38,12 @@ export interface Prediction {
   ended?: true;
 }
 
-export interface Output extends Prediction { user: string; type: string; time: Time; model: number }
+export interface Output extends Prediction { user: string; type: string; time: Time; model: number; silence?: number }
 export interface Alert {
-  kind: string; user: string; type: string; time: Time;
+  id: string; kind: string; incident?: string; user?: string; type?: string; time?: Time;
+  odd?: { reason: "new_type" | "flood" | "unlikely"; events: number; seconds: number };
+  feed?: { users: number; partitions: string[] };
+  resolved?: { id: string; kind: string; seconds: number };
   watch?: { type: string; seconds: number; p: number; threshold: number };
   deadline?: { type: string; seconds: number; miss: number };
   overdue?: { quantile: number; wait: number; silence: number };
@@ -61,6 +67,12 @@ export interface Explanation { type: string; p: number; events: (Event & Effect 
 export interface Forecast {
   within: { seconds: number; rollouts: number; extrapolated: boolean; types: { type: string; p: number; source: string; count: number }[] }[];
 }
+
+export interface Users { users: { user: string; type: string; time: Time; lifetime: number }[]; next?: string }
+export interface Expected { count: number; p10: number; p90: number; amount: number | null; amount_p10: number | null; amount_p90: number | null }
+export interface Period extends Expected { from: Time; until: Time; actual: number }
+export interface Horizon { seconds: number; periods: number; total: Expected; types: (Expected & { type: string })[]; recent: Period[] }
+export interface Totals { at: Time; from: Time; share: number; warnings?: string[]; within: Horizon[] }
 
 export interface Scores { log_likelihood: number; accuracy: number; confidence: number; wait_coverage: number }
 export interface Quality extends Scores { version: number; events: number; baseline: Scores; margin: number; poor: boolean }

@@ -1,12 +1,13 @@
 // The view of one user: what comes next, the timeline, why, and the forecast.
 
 import { Refusal, get, message } from "./api.js";
-import { address, badge, bar, card, empty, field, form, html, name, note, phone, row, span, table, userLink, warning } from "./dom.js";
+import { address, badge, bar, card, empty, field, form, html, name, note, phone, row, span, table, warning } from "./dom.js";
 import { chance, deadlineLabel, miss, waitRange, watchLabel } from "./figures.js";
 import { amount, count, decimal, digits, duration, moment, percent, sentence, typedTime, zone } from "./format.js";
 import { fixed, part } from "./part.js";
 import { attributeCard, eventCard, lifeCard } from "./profile.js";
-import { exactly, readDurations, readTime, unambiguous } from "./read.js";
+import { checkMoment, exactly, readDurations, readTime } from "./read.js";
+import { userList } from "./search.js";
 import { timeline } from "./timeline.js";
 
 /** @typedef {import("./types.js").Shown} Shown */
@@ -16,23 +17,18 @@ const listed = 8;
 
 /** @type {import("./types.js").View} */
 export function userView(params) {
-  const [id, at, type, within, events] = ["id", "at", "type", "within", "events"].map((key) => params.get(key) ?? "");
+  const [id, at, type, within, events, prefix, cursor] = ["id", "at", "type", "within", "events", "prefix", "cursor"].map((key) => params.get(key) ?? "");
   const asked = { id, at: readTime(at), type, within, events };
   return [
     fixed(card("search", "Look at one user", "", form("user",
-      field("User id", { name: "id", value: id }),
+      field("User id", { name: "id", value: id || prefix, placeholder: "or its start" }),
       field(`As of (${zone})`, { name: "at", value: typedTime(asked.at), placeholder: "now, last, or a time" }),
       field("Explain the type", { name: "type", value: type, placeholder: "the likeliest" }),
       field("Forecast within", { name: "within", value: within, placeholder: "such as 5 min, 7 d" }),
-      html("button", {}, id ? "Refresh" : "Show")))),
-    part(0, (signal) => (id ? answers(asked, signal) : recentUsers(signal)), (cards) => cards),
+      html("button", {}, id ? "Refresh" : "Show")),
+    id && html("p", { class: "links" }, html("a", { href: address("user", { prefix: id.trim() }) }, "List the users whose id starts like this")))),
+    part(0, async (signal) => (id ? answers(asked, signal) : [await userList(prefix, cursor, signal)]), (cards) => cards),
   ];
-}
-
-/** @param {AbortSignal} signal */
-async function recentUsers(signal) {
-  const users = new Set((await get("ui/feed", signal)).map(({ record }) => record.user));
-  return users.size ? [card("users", "Users with a recent event", "", html("p", { class: "links" }, ...[...users].map(userLink)))] : [];
 }
 
 /**
@@ -48,8 +44,9 @@ const failure = (key, title) => (/** @type {unknown} */ error) => card(key, titl
 
 /** @param {Asked} asked @param {AbortSignal} signal */
 async function answers(asked, signal) {
-  if (!unambiguous(asked.at)) throw new Error(`"${asked.at}" is not a time: write now, last, 13:55, or 2027-01-31 13:55:00`);
-  const user = await trimming(asked.id, (id) => get("v1/users/-", signal, { id, at: asked.at, curves: "true" }));
+  const user = await trimming(asked.id, (id) => get("v1/users/-", signal, { id, at: checkMoment(asked.at), curves: "true" }))
+    .catch((error) => (error instanceof Refusal && error.status === 404 ? null : Promise.reject(error)));
+  if (!user) return [warning(`No such user: "${asked.id}".`), await userList(asked.id.trim(), "", signal).catch(failure("users", "Users"))];
   // The wall clock moves on, and every card must speak of the same moment.
   const [id, at] = [user.user, asked.at || exactly(user.at)];
   const drawn = Number(asked.events) || (phone.matches ? 8 : 20);
@@ -72,7 +69,7 @@ async function answers(asked, signal) {
 
 /** Says what makes the figures doubtful, as the command does. @param {Shown} user @param {Asked} asked */
 function caveats({ ended, model, silence, horizon = Infinity }, asked) {
-  if (ended) return [warning("This case has ended, so nothing more is predicted for it.")];
+  if (ended) return [warning("This case has ended, so no next event is predicted.")];
   if (model === 0) return [warning("No model is trained yet, so a baseline of this user's own events answers.")];
   return [silence > horizon && warning(span(
     `This user has been silent for ${duration(silence)}. That is longer than any silence that the model learned from (${duration(horizon)}), so the figures below are guesses. `,
