@@ -22,6 +22,8 @@ type Status struct {
 	Partitions []PartitionStatus `json:"partitions"`
 	// Stall is nil unless the feed has stalled.
 	Stall *StallStatus `json:"stall"`
+	// Receivers are those that alerts are being sent to.
+	Receivers []ReceiverStatus `json:"receivers"`
 	// Warnings say what needs an operator.
 	Warnings []string `json:"warnings"`
 }
@@ -73,6 +75,7 @@ func ReadStatus(ctx context.Context, client *kafka.Client, st *store.Store, layo
 	}
 	s.warn(states)
 	s.noteStall(states)
+	s.noteReceivers(ctx, st)
 	return s, nil
 }
 

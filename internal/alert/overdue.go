@@ -46,7 +46,7 @@ func (a *Alerter) startSilence(record *output.Record, timeliness Timeliness) {
 	}
 }
 
-// endSilence takes the event that ends a silence, or nil if the user is forgotten. The notice then does not name them.
+// endSilence takes the event that ends a silence, or nil if the user is forgotten. The notice then does not name them, even in its key.
 func (a *Alerter) endSilence(e *event.Event, timeliness Timeliness) {
 	s := &a.state
 	switch {
@@ -55,11 +55,11 @@ func (a *Alerter) endSilence(e *event.Event, timeliness Timeliness) {
 	case !Asked(a.query): // alerts have been turned off, and their topic may be gone
 	case s.phase == alerted, s.phase == rebuilt && timeliness != Rebuilt && e != nil && e.Time.Since(s.due) > a.options.Grace.Seconds():
 		id, seconds := string(s.prediction)+"/overdue", 0.0
-		text := beginRecord(id+"/resolved", Resolved, cmp.Or(string(s.incident), id))
+		key, text := id, beginRecord(id+"/resolved", Resolved, cmp.Or(string(s.incident), id))
 		if e != nil {
-			text, seconds = a.appendSource(text, s.prediction, e, s.model), e.Time.Since(s.since)
+			key, text, seconds = a.user, a.appendSource(text, s.prediction, e, s.model), e.Time.Since(s.since)
 		}
-		a.Sink.Raise(a.user, Resolved, appendResolved(text, id, Overdue, seconds))
+		a.Sink.Raise(key, Resolved, appendResolved(text, id, Overdue, seconds))
 	}
 	s.prediction, s.phase = s.prediction[:0], expected
 }

@@ -89,6 +89,9 @@ func processingRows(s stream.Status) [][]string {
 			display.Count(c.WatchAlerts), display.Count(c.OverdueAlerts), display.Count(c.DeadlineAlerts), display.Count(c.OddAlerts),
 			display.Count(c.FeedAlerts), display.Count(c.ResolvedAlerts), display.Count(c.StaleAlerts))})
 	}
+	for _, r := range s.Receivers {
+		rows = append(rows, []string{"Sent to " + r.Name, fmt.Sprintf("%s, with %s waiting and %s refused", display.Count(r.Sent), display.Count(r.Waiting), display.Count(r.Refused))})
+	}
 	if c.Backfilled > 0 {
 		rows = append(rows, []string{"Backfilled", display.Count(c.Backfilled) + " events"})
 	}

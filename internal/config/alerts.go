@@ -2,13 +2,14 @@ package config
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/nextwhen/nextwhen/internal/alert"
 )
 
 func (s *Service) declareAlerts() []Setting {
-	return []Setting{
+	return slices.Concat([]Setting{
 		key("alerts.overdue", &s.Query.Overdue, 0, "Alert when a user's silence passes this quantile of their predicted wait, such as 0.99. 0 never does.").flag("overdue"),
 		key("alerts.odd", &s.Query.Odd, 0, "Alert on odd behaviour, such as a flood or a new type, within this budget of false alerts a day, such as 1. 0 never does.").flag("odd"),
 		key("alerts.cooldown", &s.Alerts.Cooldown, time.Hour, "The least event time between two alerts of one watch, or for one odd behaviour, for one user.").flag("cooldown"),
@@ -16,7 +17,7 @@ func (s *Service) declareAlerts() []Setting {
 		key("alerts.max_lag", &s.Alerts.MaxLag, time.Minute, "The wait in Kafka past which events are a backlog, and raise no alert."),
 		key("alerts.max_hold", &s.Alerts.MaxHold, 15*time.Minute, "How long a stall of part of the feed holds back its users' overdue alerts. 0 turns feed alerts off, and holds nothing back."),
 		key("alerts.replay", &s.Alerts.Replay, false, "For a fast replay: alert for every overdue silence, even in a backlog or a stall, or if it has ended."),
-	}
+	}, s.Receivers.declare())
 }
 
 // checkAlerts also adds their topic to the layout, if there are to be any.

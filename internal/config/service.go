@@ -39,6 +39,7 @@ type Service struct {
 	Retention store.Retention
 	Query     model.Query
 	Alerts    alert.Options
+	Receivers Receivers
 	CacheMB   int
 	PostRate  int
 

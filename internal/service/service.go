@@ -19,6 +19,7 @@ import (
 	"github.com/nextwhen/nextwhen/internal/embedded"
 	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/internal/metrics"
+	"github.com/nextwhen/nextwhen/internal/notify"
 	"github.com/nextwhen/nextwhen/internal/web"
 	"github.com/nextwhen/nextwhen/online"
 	"github.com/nextwhen/nextwhen/store"
@@ -39,6 +40,7 @@ type Service struct {
 	listener  net.Listener
 	web       web.Options
 	processor *stream.Processor
+	notifier  *notify.Notifier
 	strain    strain
 	parts     *errgroup.Group
 	closers   []func() error
@@ -64,6 +66,12 @@ func Start(ctx context.Context, c *config.Config, log *slog.Logger, options ...O
 	}
 	if s.processor != nil {
 		s.parts.Go(func() error { return s.processor.Run(ctx) })
+	}
+	if s.notifier != nil {
+		s.parts.Go(func() error {
+			s.notifier.Run(ctx)
+			return nil
+		})
 	}
 	if c.Role != config.RolePredict {
 		learner := s.learner()
@@ -157,6 +165,9 @@ func (s *Service) openProcessor(ctx context.Context) (err error) {
 	if s.listener != nil {
 		host, _ := os.Hostname()
 		s.Kafka.Instance = host + " " + c.Listen // no other live process on this host has the address
+	}
+	if err := s.openNotifier(ctx); err != nil {
+		return err
 	}
 	options := s.streamOptions()
 	options.OnBatch, options.OnSwap = s.observeBatch, s.web.Metrics.Swap

@@ -662,6 +662,18 @@ components:
       properties:
         lag: {type: [integer, "null"], description: Records yet to be applied. Null without Kafka.}
         rate: {type: number, description: Predictions per second.}
+        receivers:
+          type: array
+          description: Those that alerts are being sent to.
+          items:
+            type: object
+            required: [name, sent, waiting, refused]
+            properties:
+              name: {type: string}
+              sent: {$ref: "#/components/schemas/Count"}
+              waiting: {$ref: "#/components/schemas/Count"}
+              refused: {$ref: "#/components/schemas/Count"}
+              failure: {type: string, description: Why the last try failed.}
         stall:
           type: [object, "null"]
           description: A stall of the feed that has not ended.
