@@ -81,7 +81,7 @@ func (f *fitting) checkAt(at int, seconds float64, labels []boost.Label, logOdds
 	type rate struct{ came, known float64 }
 	each := func(held bool, visit func(i int, s state, came float64)) {
 		for i, m := range f.moments {
-			if f.held[i] == held && f.seen(i) >= seconds && last >= 0 {
+			if f.held[i] == held && f.seen[i] >= seconds && last >= 0 {
 				came := 0.0
 				if labels[i].Occurs && int(labels[i].Bin) <= last {
 					came = 1

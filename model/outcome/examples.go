@@ -15,6 +15,8 @@ type examples struct {
 	future  *model.Future
 	moments []moment
 	times   []event.Time
+	// seen has the seconds for which each moment's future was observed.
+	seen []float64
 	// levels has a row of features for each moment.
 	levels   []uint8
 	profiles []profile
@@ -43,7 +45,8 @@ func (e *examples) some(count int) (positions []int) {
 func newExamples(h *Head, f *model.Future, data *model.Data, moments []moment) *examples {
 	e := &examples{Head: h, future: f, moments: moments}
 	for _, m := range moments {
-		e.times = append(e.times, model.After(f.Samples[m.sample].Start(), m.silence))
+		at := model.After(f.Samples[m.sample].Start(), m.silence)
+		e.times, e.seen = append(e.times, at), append(e.seen, f.SeenUntil(m.sample).Since(at))
 	}
 	h.listFeatures()
 	r := h.newReader(data.Types)
@@ -90,7 +93,7 @@ func (e *examples) measureFeatures(r *reader) {
 func (e *examples) measureTarget(at int, tick float64) {
 	var waits, seen []float64
 	for _, i := range e.some(measured) {
-		if seen = append(seen, e.seen(i)); len(e.ahead(i, at)) > 0 {
+		if seen = append(seen, e.seen[i]); len(e.ahead(i, at)) > 0 {
 			waits = append(waits, e.future.End(e.ahead(i, at)[0]).Since(e.times[i]))
 		}
 	}
@@ -111,11 +114,6 @@ func (e *examples) measureTarget(at int, tick float64) {
 	if size > 0 {
 		t.Amounts = &amounts{Mean: sum / count, Size: size / count, Signed: math.Abs(sum) < size}
 	}
-}
-
-// seen returns the seconds for which a moment's future was observed.
-func (e *examples) seen(i int) float64 {
-	return e.future.SeenUntil(e.moments[i].sample).Since(e.times[i])
 }
 
 func (e *examples) ahead(i, target int) model.Occurrences {
@@ -156,7 +154,7 @@ func (e *examples) label(i int, ahead model.Occurrences, edges []float64) boost.
 			return boost.Label{Bin: uint8(bin), Occurs: true}
 		}
 	}
-	bin, share := reached(edges, e.seen(i))
+	bin, share := reached(edges, e.seen[i])
 	return boost.Label{Bin: uint8(bin), Share: share}
 }
 
@@ -172,7 +170,7 @@ type truth struct {
 func (e *examples) tell(dst *truth, i, target int) {
 	t, ahead, own := &e.Targets[target], e.ahead(i, target), e.profiles[i].own(e.marked[target])
 	*dst = truth{Label: e.label(i, ahead, t.Edges), worth: missing}
-	last, share := reached(t.Edges, e.seen(i))
+	last, share := reached(t.Edges, e.seen[i])
 	rate := e.profiles[i].rate(own)
 	for bin := range last {
 		dst.exposure[bin] = rate

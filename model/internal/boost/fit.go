@@ -173,8 +173,8 @@ func (b *booster) draw(tree int, held []bool) {
 		for i := range b.Labels {
 			b.differentiate(&e, int32(i), 1)
 			size := float32(0)
-			for _, s := range e.sums {
-				size += s.gradient*s.gradient + s.curvature
+			for group, gradient := range e.sums[:Groups] {
+				size += gradient*gradient + e.sums[Groups+group]
 			}
 			b.chances = append(b.chances, float32(math.Sqrt(float64(size))))
 			total += float64(b.chances[i])
@@ -213,8 +213,8 @@ func (b *booster) differentiate(e *example, row int32, weight float32) {
 			group++
 		}
 		if group < Groups {
-			e.sums[group].gradient += gradient
-			e.sums[group].curvature += curvature
+			e.sums[group] += gradient
+			e.sums[Groups+group] += curvature
 		}
 	}
 	clear(e.gradient[label.Bin+1:])

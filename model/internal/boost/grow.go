@@ -3,6 +3,8 @@ package boost
 import (
 	"cmp"
 	"slices"
+
+	"github.com/nextwhen/nextwhen/model/internal/kernel"
 )
 
 // Groups is the number of groups of bins that splits are chosen by.
@@ -12,34 +14,32 @@ const Groups = 4
 // category that a split may name, and the ridge by which categories are ranked.
 const leastLeaf, leastCategory, categoryRidge = 1, 2, 15
 
-// sums holds the gradient and curvature of some rows, for each group of bins.
-type sums [Groups]struct{ gradient, curvature float32 }
+// sums holds the gradient of some rows for each group of bins, and then their curvature for each.
+type sums [2 * Groups]float32
 
-// add is written out, since the compiler unrolls nothing and fitting spends most of its time here.
 func (s *sums) add(o *sums) {
-	s[0].gradient += o[0].gradient
-	s[0].curvature += o[0].curvature
-	s[1].gradient += o[1].gradient
-	s[1].curvature += o[1].curvature
-	s[2].gradient += o[2].gradient
-	s[2].curvature += o[2].curvature
-	s[3].gradient += o[3].gradient
-	s[3].curvature += o[3].curvature
+	for i := range s {
+		s[i] += o[i]
+	}
 }
 
-func (s *sums) gradient() float32 {
-	return s[0].gradient + s[1].gradient + s[2].gradient + s[3].gradient
-}
+func (s *sums) gradient() float32  { return s[0] + s[1] + s[2] + s[3] }
+func (s *sums) curvature() float32 { return s[4] + s[5] + s[6] + s[7] }
 
-func (s *sums) curvature() float32 {
-	return s[0].curvature + s[1].curvature + s[2].curvature + s[3].curvature
-}
+// histogram holds the sums of each level of some columns, one after another.
+type histogram []float32
+
+func (h histogram) at(level int) *sums { return (*sums)(h[level*len(sums{}):]) }
+
+func (h histogram) levels() int { return len(h) / len(sums{}) }
+
+func (h histogram) slice(from, until int) histogram { return h[from*len(sums{}) : until*len(sums{})] }
 
 // gain returns twice the fall in the loss from giving a part of some rows, and the rest, values of their own.
 func (s *sums) gain(all *sums, ridge float32) (gain float32) {
-	for i := range s {
-		g, h := s[i].gradient, s[i].curvature+ridge
-		gRest, hRest := all[i].gradient-g, all[i].curvature-s[i].curvature+ridge
+	for i := range Groups {
+		g, h := s[i], s[Groups+i]+ridge
+		gRest, hRest := all[i]-g, all[Groups+i]-s[Groups+i]+ridge
 		gain += (g*g*hRest + gRest*gRest*h) / (h * hRest)
 	}
 	return gain
@@ -53,7 +53,8 @@ type grower struct {
 	// columns are those that the present tree is offered, and starts their places in a histogram.
 	columns, starts []int
 	// histograms has one for each depth.
-	histograms [depth][]sums
+	histograms [depth]histogram
+	terms      []kernel.Term
 	examples   []example
 	order      []int32
 }
@@ -74,7 +75,7 @@ func (g *grower) addTree(examples []example) {
 		g.order = append(g.order, int32(i))
 	}
 	var t tree
-	g.grow(&t, 1, g.order, g.histogram(0, g.order), 1)
+	g.grow(&t, 1, g.order, g.count(0, g.order), 1)
 	// Only a slot that rows can reach gets a leaf: none goes right at an empty set.
 	leaf := len(g.forest.Values)/Width - 1
 	for slot := range slots {
@@ -90,24 +91,32 @@ func (g *grower) addTree(examples []example) {
 	g.forest.Trees = append(g.forest.Trees, t)
 }
 
-func (g *grower) histogram(room int, examples []int32) []sums {
-	size := g.starts[len(g.columns)]
-	histogram := slices.Grow(g.histograms[room][:0], size)[:size]
-	g.histograms[room] = histogram
-	clear(histogram)
+// count returns the histogram of some examples. A kernel adds whole vectors, so each sum comes with zeros for the level after it.
+func (g *grower) count(room int, examples []int32) histogram {
+	size := kernel.Pad((g.starts[len(g.columns)] + 1) * len(sums{}))
+	h := slices.Grow(g.histograms[room][:0], size)[:size]
+	g.histograms[room] = h
+	clear(h)
+	const chunk = 32
+	var own [chunk * Width]float32
 	starts := g.starts[:len(g.columns)]
-	for _, i := range examples {
-		row, own := g.row(g.examples[i].row), g.examples[i].sums
-		for j, column := range g.columns {
-			histogram[starts[j]+int(row[column])].add(&own)
+	g.terms = slices.Grow(g.terms[:0], chunk*len(starts))
+	for some := range slices.Chunk(examples, chunk) {
+		for k, i := range some {
+			row, terms := g.row(g.examples[i].row), g.terms[k*len(starts):(k+1)*len(starts)]
+			*(*sums)(own[k*Width:]) = g.examples[i].sums
+			for j, column := range g.columns {
+				terms[j] = kernel.Whole(int32(starts[j]) + int32(row[column]))
+			}
 		}
+		kernel.Scatter(kernel.Matrix{Data: h, Stride: len(sums{})}, kernel.Matrix{Data: own[:], Stride: Width}, g.terms[:len(some)*len(starts)], len(starts), Width)
 	}
-	return histogram
+	return h
 }
 
 // grow splits a node and those under it. Histograms from room on are free.
-func (g *grower) grow(t *tree, at int, examples []int32, histogram []sums, room int) {
-	column, set, found := g.bestSplit(histogram)
+func (g *grower) grow(t *tree, at int, examples []int32, h histogram, room int) {
+	column, set, found := g.bestSplit(h)
 	if !found {
 		return
 	}
@@ -126,21 +135,16 @@ func (g *grower) grow(t *tree, at int, examples []int32, histogram []sums, room 
 	if 2*left > len(examples) {
 		small = 1
 	}
-	part := g.histogram(room, sides[small])
-	for i := range histogram {
-		for group := range Groups {
-			histogram[i][group].gradient -= part[i][group].gradient
-			histogram[i][group].curvature -= part[i][group].curvature
-		}
-	}
+	part := g.count(room, sides[small])
+	kernel.AddScaled(h, -1, part)
 	g.grow(t, 2*at+small, sides[small], part, room+1)
-	g.grow(t, 2*at+1-small, sides[1-small], histogram, room+1)
+	g.grow(t, 2*at+1-small, sides[1-small], h, room+1)
 }
 
-func (g *grower) bestSplit(histogram []sums) (column int, set levels, found bool) {
+func (g *grower) bestSplit(h histogram) (column int, set levels, found bool) {
 	var all sums
-	for i := range histogram[:g.starts[1]] {
-		all.add(&histogram[i])
+	for i := range g.starts[1] {
+		all.add(h.at(i))
 	}
 	least, most, shrink := leastLeaf*g.Repeats, all.curvature()-leastLeaf*g.Repeats, ridge*g.Repeats
 	if most < least {
@@ -149,7 +153,7 @@ func (g *grower) bestSplit(histogram []sums) (column int, set levels, found bool
 	best := new(sums).gain(&all, shrink)
 	var room [256]uint8
 	for j, c := range g.columns {
-		byLevel := histogram[g.starts[j]:g.starts[j+1]]
+		byLevel := h.slice(g.starts[j], g.starts[j+1])
 		order, ends := g.rank(room[:0], g.Columns[c], byLevel, &all)
 		for end := range ends {
 			if end == 1 {
@@ -161,10 +165,10 @@ func (g *grower) bestSplit(histogram []sums) (column int, set levels, found bool
 			var part sums
 			taken := 0
 			for i, level := range order {
-				if byLevel[level].curvature() < 1e-5 {
+				if byLevel.at(int(level)).curvature() < 1e-5 {
 					continue
 				}
-				part.add(&byLevel[level])
+				part.add(byLevel.at(int(level)))
 				if size := part.curvature(); size > most {
 					break
 				} else if size >= least {
@@ -186,20 +190,20 @@ func (g *grower) bestSplit(histogram []sums) (column int, set levels, found bool
 
 // rank returns the levels in the order in which a split takes them, and whether to try that from one end or from
 // two. Missing numbers come first either way. Rare categories are left out, so they stay with the rest.
-func (g *grower) rank(order []uint8, c Column, byLevel []sums, all *sums) (_ []uint8, ends int) {
+func (g *grower) rank(order []uint8, c Column, byLevel histogram, all *sums) (_ []uint8, ends int) {
 	if !c.Category {
-		for level := range byLevel {
+		for level := range byLevel.levels() {
 			order = append(order, uint8(level))
 		}
-		if byLevel[0].curvature() < 1e-3 {
+		if byLevel.at(0).curvature() < 1e-3 {
 			return order, 1
 		}
 		return order, 2
 	}
 	var steps [256]float32
 	mean := all.gradient() / all.curvature()
-	for level := range byLevel {
-		if s := &byLevel[level]; s.curvature() > leastCategory*g.Repeats {
+	for level := range byLevel.levels() {
+		if s := byLevel.at(level); s.curvature() > leastCategory*g.Repeats {
 			order, steps[level] = append(order, uint8(level)), (s.gradient()-mean*s.curvature())/(s.curvature()+categoryRidge*g.Repeats)
 		}
 	}
