@@ -3,18 +3,65 @@ package ingest
 import (
 	"cmp"
 	"context"
+	"errors"
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest/internal/spool"
+	"github.com/nextwhen/nextwhen/ingest/internal/timeline"
 	"github.com/nextwhen/nextwhen/internal/profile"
 )
 
 // Log reads the files into a log that names its types in the given table. Its
 // sequences are the histories that the same events give a stream, in time order.
 func (f *Files) Log(ctx context.Context, types *event.Types) (*event.Log, Summary, error) {
+	if len(f.Options.Debounce) == 0 && !slices.ContainsFunc(f.Paths, isReadOnce) {
+		if log, summary, err := f.plainLog(ctx, types); !errors.Is(err, errNotPlain) {
+			return log, summary, err
+		}
+	}
+	return f.arrangedLog(ctx, types)
+}
+
+func isReadOnce(path string) bool {
+	info, err := os.Stat(path)
+	return path == "-" || err != nil || !info.Mode().IsRegular() && !info.IsDir()
+}
+
+var errNotPlain = errors.New("the events need arranging")
+
+// plainLog builds a log as the rows come, which saves a quarter of the time. It gives up on
+// files whose events must first be linked, folded, sampled or put in another order.
+func (f *Files) plainLog(ctx context.Context, types *event.Types) (*event.Log, Summary, error) {
+	r, own := f.newReading(ctx), event.NewTypes(types.Names()...)
+	builder := event.NewLogBuilder(own)
+	err := r.each(1, func(e *spool.Event) error {
+		if e.Links() || e.Order != 0 || f.MaxEvents > 0 && r.summary.Events > f.MaxEvents {
+			return errNotPlain
+		}
+		builder.Add(e.Event)
+		return nil
+	})
+	if err == nil && (r.needsSorting() || r.days.Observed() != timeline.Always || r.days.Believable() != timeline.Always) {
+		err = errNotPlain
+	}
+	if err != nil {
+		return nil, r.summary, err
+	}
+	log := builder.Log()
+	for _, name := range own.Names() {
+		types.Intern(name) // at the same position
+	}
+	log.Types = types
+	r.summary.skip(Repeated, r.summary.Events-log.Events())
+	return log, r.summary, nil
+}
+
+func (f *Files) arrangedLog(ctx context.Context, types *event.Types) (*event.Log, Summary, error) {
 	const readingShare = 0.8
 	r, all, links := f.newReading(ctx), f.newSpool(false), false
 	defer all.Close()

@@ -144,3 +144,32 @@ func TestLargeFilesAreSampledByUser(t *testing.T) {
 		}
 	}
 }
+
+// A file on disk may be read twice, and standard input only once.
+func TestAFileGivesTheLogThatItsContentDoes(t *testing.T) {
+	plain := csvOf(coarseLog(5))
+	backwards := coarseLog(5)
+	slices.Reverse(backwards)
+	for name, content := range map[string]string{
+		"plain":        plain,
+		"repeats":      "user,type,time,event_id\nu,a,1,x\nu,a,1,x\nu,b,2,y",
+		"newest first": csvOf(backwards),
+		"a late link":  "user_id,anonymous_id,event,ts\n,phone,a,1\nbob,,b,2\nann,phone,c,3",
+		"orders":       "customer,date,order_id\nc,2027-01-31,1\nc,2027-01-31,1",
+		"a stray":      "user,type,time\n" + strings.Repeat("u,a,2027-01-31\n", 9) + "u,lost,1970-01-01",
+		"sampled":      plain + plain,
+	} {
+		var shown [2]string
+		for i, files := range []*ingest.Files{stdin(content), {Paths: []string{writeFile(t, content)}}} {
+			files.MaxEvents = 4000
+			log, summary, err := files.Log(t.Context(), event.NewTypes("earlier"))
+			if err != nil {
+				t.Fatal(err)
+			}
+			shown[i] = fmt.Sprint(log.Types.Names(), log.Sequences, log.Undated, summary.Events, summary.Skipped, len(summary.Notes))
+		}
+		if shown[0] != shown[1] {
+			t.Errorf("%s: got %.300s, and from disk %.300s", name, shown[0], shown[1])
+		}
+	}
+}
