@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -185,5 +186,31 @@ func FuzzAnswersAreFinite(f *testing.F) {
 			t.Errorf("got %+v", all)
 		}
 		must(json.Marshal(a))
+	})
+}
+
+// BenchmarkAFullLog reads two million events of 22 types over 30 days, and forecasts from them.
+func BenchmarkAFullLog(b *testing.B) {
+	const events, users, partitions = 2_000_000, 100_000, 8
+	s, rng := storetest.New(b), rand.New(rand.NewPCG(1, 0))
+	for partition := range partitions {
+		owner := storetest.NewOwner(b, s, partition, partitions, event.Limits{Events: 1})
+		for i := 1; i <= events/partitions; i++ {
+			owner.Add(event.Event{User: strconv.Itoa(rng.IntN(users / partitions)), Type: strconv.Itoa(rng.IntN(22)), Time: hours(720 * partitions * float64(i) / events)})
+			if i%1000 == 0 {
+				owner.Apply()
+			}
+		}
+	}
+	var all *forecast.Events
+	b.Run("read", func(b *testing.B) {
+		for b.Loop() {
+			all = must(forecast.Read(b.Context(), s, "", func(float64) {}))
+		}
+	})
+	b.Run("forecast", func(b *testing.B) {
+		for b.Loop() {
+			must(all.Forecast(b.Context(), all.End, forecast.Question{}))
+		}
 	})
 }
