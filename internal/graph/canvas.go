@@ -63,7 +63,7 @@ func (c *canvas) svg(title string) string {
 // poster is the node graph beside the heat map, as one file.
 func (g *Graph) poster() string {
 	var c canvas
-	for _, part := range []*canvas{g.drawRing(g), g.drawHeatMap()} {
+	for _, part := range []*canvas{g.drawRing(g), g.drawHeatMap(false)} {
 		c.add(`<g transform="translate(%.0f 0)">%s</g>`, c.width, &part.body)
 		c.width, c.height = c.width+part.width+margin, max(c.height, part.height+margin)
 	}

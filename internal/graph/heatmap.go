@@ -13,13 +13,21 @@ import (
 const heatMapTypes = 80
 
 // HeatMap returns an SVG element with a cell for each cause and effect.
-func (g *Graph) HeatMap() string { return g.drawHeatMap().svg("Heat map of causes and effects") }
+func (g *Graph) HeatMap() string { return g.drawHeatMap(false).svg(heatMapTitle) }
 
-func (g *Graph) drawHeatMap() *canvas {
+// SmallHeatMap is HeatMap for a phone: its cells shrink to fit, as far as the labels allow.
+func (g *Graph) SmallHeatMap() string { return g.drawHeatMap(true).svg(heatMapTitle) }
+
+const heatMapTitle = "Heat map of causes and effects"
+
+func (g *Graph) drawHeatMap(small bool) *canvas {
 	names := chain(g.choose(heatMapTypes), g.Between())
 	at, count, labels := positions(names), float64(len(names)), newLabels(names)
-	cell := min(44, max(13, math.Floor(460/count)))
-	start := math.Ceil(labels.widest()) + 2*margin + lineHeight
+	start, grid := math.Ceil(labels.widest())+2*margin+lineHeight, 460.0
+	if small {
+		grid = phoneWidth - start
+	}
+	cell := min(44, max(13, math.Floor(grid/count)))
 	c := &canvas{width: max(phoneWidth, start+cell*count+margin), height: start + cell*count + margin, narrow: true}
 
 	middle := start + cell*count/2

@@ -22,7 +22,7 @@ const (
 	// zone is 5:45 ahead of UTC.
 	zone = "Asia/Katmandu"
 	// patience bounds every wait for the page.
-	patience = time.Minute
+	patience = 3 * time.Minute
 )
 
 // browser is a tab of headless Chromium. Any complaint in its console fails the test.

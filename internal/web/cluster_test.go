@@ -69,6 +69,6 @@ func TestRealDashboardOfTwoProcessesOnKafkaAndRedis(t *testing.T) {
 	b.open("live", rejects)
 
 	redis.Kill()
-	b.await("No answer", "the server cannot answer now")
+	b.await("No answer", "Redis or Kafka is away")
 	b.inspect("cluster-outage")
 }

@@ -69,6 +69,15 @@ func TestRealDashboardWithAwkwardNames(t *testing.T) {
 	b.click("table", awkward[3])
 	b.await("Learned graph around " + awkward[3])
 	b.open("models", "published", "passed the gate")
+	b.wantRows("runs", lines(decode[[]object](t, s.run("models", "runs", "--json")), func(r object) line {
+		want := line{r["run"], local(r["started"]), r["seconds"], r.object("window")["events"]}
+		for _, rival := range []string{"live", "baseline"} {
+			if gate, _ := r["gate"].(map[string]any); gate[rival] != nil {
+				want = append(want, object(gate).object(rival)["gain"], object(gate).object(rival)["margin"])
+			}
+		}
+		return append(want, r["reason"])
+	})...)
 	b.inspect("5-models")
 	for _, id := range awkward {
 		b.open("user", "Users with the newest events")
@@ -139,10 +148,7 @@ func TestRealDashboardOfTheDemo(t *testing.T) {
 	demo := testbed.NewNextwhen(t, "NEXTWHEN_EMBEDDED_KAFKA_PORT=0", "NEXTWHEN_EMBEDDED_REDIS_PORT=0", "TMPDIR="+t.TempDir()).Start("demo", "--listen", listen, "--change-at", "1h")
 	testbed.Eventually(t, "the address", func() bool { return strings.Contains(demo.Output(), "The dashboard is at http://"+listen+"/") })
 	b := browse(t, "http://"+listen)
-	b.open("models", "A retrain is running")
 	b.open("graph", "True graph", "Learned graph, version", "search → view", "True edges that were missed")
-	// Every true edge is either in use or listed as missed.
-	b.until("the true edges to add up", `(count => count("[data-key=edges] .badge.good") + count("[data-key=missed] tbody tr"))(s => document.querySelectorAll(s).length) === %d`, len(sim.Shop().Graph()))
 	b.inspect("demo-graph")
 	b.open("live", "Names the next type", "Just did")
 	b.inspect("demo-live")

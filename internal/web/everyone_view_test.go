@@ -111,7 +111,7 @@ func TestRealDashboardGroupsAlertsIntoIncidents(t *testing.T) {
 			return nil
 		})
 	}
-	const flood, stall = "|A flood: 5 events in 200 ms|ann|1 alert", "|200 users fell silent together, and nothing comes from events/2|ann, bob|3 alerts"
+	const flood, stall = "|ann|1 alert|A flood: 5 events in 200 ms", "|ann, bob|3 alerts|200 users fell silent together, and nothing comes from events/2"
 	wantIncidents(flood, "open"+stall)
 	b.inspect("incidents")
 	raise("8", "resolved", "stall", "bob", `{"id":"3","kind":"overdue","seconds":480}`)

@@ -95,6 +95,10 @@ func (l line) says(text string) error {
 	return nil
 }
 
+func (b *browser) rows(key string) []string {
+	return evaluate[[]string](b, "[...document.querySelectorAll(%q)].map(row => [...row.cells].map(cell => cell.textContent).join(' | '))", card(key)+" tbody tr")
+}
+
 // wantRows waits for a card's tables to hold just these rows.
 func (b *browser) wantRows(key string, want ...line) {
 	b.t.Helper()
@@ -102,7 +106,7 @@ func (b *browser) wantRows(key string, want ...line) {
 		b.t.Fatalf("the command gave nothing to compare %s with", key)
 	}
 	b.eventually(func() error {
-		rows := evaluate[[]string](b, "[...document.querySelectorAll(%q)].map(row => [...row.cells].map(cell => cell.textContent).join(' | '))", card(key)+" tbody tr")
+		rows := b.rows(key)
 		if len(rows) != len(want) {
 			return fmt.Errorf("%s has the rows %q, want %v", key, rows, want)
 		}

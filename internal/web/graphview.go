@@ -71,9 +71,10 @@ type list[T any] struct {
 }
 
 func (s *server) graphView(ctx context.Context, p *params) (reply, error) {
-	version, diff, around, draw := p.version("version"), p.version("diff"), p.text("type"), (*graph.Graph).NodesLike
+	version, diff, around := p.version("version"), p.version("diff"), p.text("type")
+	nodes, heatMap := (*graph.Graph).NodesLike, (*graph.Graph).HeatMap
 	if parsed(p, "narrow", false, strconv.ParseBool) {
-		draw = (*graph.Graph).ColumnLike
+		nodes, heatMap = (*graph.Graph).ColumnLike, (*graph.Graph).SmallHeatMap
 	}
 	if p.err != nil {
 		return reply{}, p.err
@@ -93,14 +94,14 @@ func (s *server) graphView(ctx context.Context, p *params) (reply, error) {
 	var truth *graph.Graph
 	if view.Around = around; s.Truth != nil {
 		truth = s.Truth().Around(around)
-		view.Truth = &truthView{Nodes: draw(truth, truth), Edges: truth.Edges, Missed: []graph.Edge{}}
+		view.Truth = &truthView{Nodes: nodes(truth, truth), Edges: truth.Edges, Missed: []graph.Edge{}}
 	}
 	if err != nil {
 		view.Absent = err.Error()
 		return asJSON(view, unlessMissing(err))
 	}
 	shown := whole.Around(around)
-	view.Learned = newLearnedView(shown, whole.Types, draw(shown, cmp.Or(truth, shown)))
+	view.Learned = newLearnedView(shown, whole.Types, nodes(shown, cmp.Or(truth, shown)), heatMap(shown))
 	if truth != nil {
 		view.Truth.Missed = missed(truth, shown)
 	}
@@ -137,9 +138,9 @@ func unlessMissing(err error) error {
 	return err
 }
 
-func newLearnedView(g *graph.Graph, types []string, nodes string) *learnedView {
+func newLearnedView(g *graph.Graph, types []string, nodes, heatMap string) *learnedView {
 	v := &learnedView{
-		Version: g.Version, Measure: g.Measure(), Meaning: g.Meaning(), Types: types, Nodes: nodes, HeatMap: g.HeatMap(), Edges: edgeList(g.Strongest()),
+		Version: g.Version, Measure: g.Measure(), Meaning: g.Meaning(), Types: types, Nodes: nodes, HeatMap: heatMap, Edges: edgeList(g.Strongest()),
 	}
 	if g.Tested {
 		v.Triggers = new(edgeList(slices.DeleteFunc(g.Ranked(), func(e graph.Edge) bool { return !e.Trigger })))

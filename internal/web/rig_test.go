@@ -66,7 +66,7 @@ type site struct {
 }
 
 // serve starts a site with settings in YAML. Unless they say otherwise, it listens on loopback.
-func serve(t testing.TB, settings string) *site {
+func serve(t testing.TB, settings string, options ...service.Option) *site {
 	t.Helper()
 	c := must(config.Load(writeFile(t, settings), pflag.NewFlagSet("", pflag.PanicOnError)))
 	c.DataDir, c.Embedded.KafkaPort, c.Embedded.RedisPort = t.TempDir(), 0, 0
@@ -74,7 +74,7 @@ func serve(t testing.TB, settings string) *site {
 		c.Listen = "127.0.0.1:0"
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	running, err := service.Start(ctx, c, slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})))
+	running, err := service.Start(ctx, c, slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn})), options...)
 	t.Cleanup(func() {
 		if stop(); running != nil {
 			check(t, running.Wait())

@@ -4,6 +4,7 @@ package web_test
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"testing"
@@ -12,8 +13,13 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/graph"
+	"github.com/nextwhen/nextwhen/internal/service"
 	"github.com/nextwhen/nextwhen/internal/testbed"
+	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/sim"
+	"github.com/nextwhen/nextwhen/online"
+	"github.com/nextwhen/nextwhen/store"
 )
 
 func TestALineChecksEveryFigure(t *testing.T) {
@@ -30,7 +36,12 @@ func TestALineChecksEveryFigure(t *testing.T) {
 
 func TestRealDashboardAgreesWithTheCommands(t *testing.T) {
 	testbed.NeedRealServers(t)
-	s := serve(t, "role: predict\nmodel: {family: attention, passes: 8}\noutput: {watch: ['t1:30s']}")
+	// The page is told that every pair is a true edge, so each that the model leaves out counts as missed.
+	truth := &graph.Graph{Kind: model.Probability, Types: sim.Planted(5, 1).Types().Names()}
+	for i := range 25 {
+		truth.Edges = append(truth.Edges, graph.Edge{Cause: truth.Types[i/5], Effect: truth.Types[i%5], Theta: 1, Active: true})
+	}
+	s := serve(t, "role: predict\nmodel: {family: attention, passes: 8}\noutput: {watch: ['t1:30s']}", service.WithTruth(func() *graph.Graph { return truth }))
 	events := simulated(sim.Planted(5, 1), 60, 4*time.Minute, asItIs)
 	s.send(events)
 	s.train(simulated(sim.Planted(5, 2), 60, 4*time.Minute, asItIs), "1")
@@ -58,6 +69,9 @@ func TestRealDashboardOfAPoorModel(t *testing.T) {
 	b.open("models", "too soon to say", "Healthy")
 	s.score(sim.Tickets(), month)
 	b.await("Version 1 is far worse than the baseline", "Needs attention", "does far worse than its baseline")
+	activity := must(json.Marshal(online.Activity{Host: "learner", Running: &online.Running{Trigger: "quality_drop", Done: 0.4}}))
+	must(s.Store.Acquire(t.Context(), store.NewLease(), activity, time.Hour))
+	b.await("A retrain is running (quality drop): 40% done")
 	b.inspect("poor-models")
 }
 
@@ -74,7 +88,7 @@ func (s *site) score(p sim.Process, span time.Duration) {
 }
 
 func testGraphAgrees(s *site, b *browser) {
-	graph, diff := s.json("theta", "--version", "2"), s.json("theta", "--version", "2", "--diff", "1")
+	theta, diff := s.json("theta", "--version", "2"), s.json("theta", "--version", "2", "--diff", "1")
 	// The type to choose has an edge that opened from a θ above 0.
 	opened := diff.list("opened")
 	chosen := slices.MaxFunc(opened, func(a, b object) int { return cmp.Compare(a.number("before"), b.number("before")) })["effect"].(string)
@@ -85,7 +99,7 @@ func testGraphAgrees(s *site, b *browser) {
 	b.click(card("edges"), chosen)
 	b.await("Learned graph around "+chosen+", version 2", "Changes since version 1")
 
-	edges, triggers := around(graph.list("edges"), "active"), around(graph.list("edges"), "trigger")
+	edges, triggers := around(theta.list("edges"), "active"), around(theta.list("edges"), "trigger")
 	slices.SortFunc(edges, func(a, b object) int { return cmp.Compare(b.number("gain"), a.number("gain")) })
 	b.wantRows("edges", lines(edges, func(e object) line { return line{e["cause"], e["effect"], e["theta"], e["lift"], e["gain"]} })...)
 	rank := func(e object) float64 {
@@ -95,6 +109,8 @@ func testGraphAgrees(s *site, b *browser) {
 	b.wantRows("triggers", lines(triggers, func(e object) line { return line{e["cause"], e["effect"], e["offspring"], e["delay"]} })...)
 	changes := slices.Concat(diff.object("triggers").list("gained"), diff.object("triggers").list("lost"), opened, diff.list("closed"))
 	b.wantRows("changes", lines(around(changes, ""), func(c object) line { return line{c["cause"], c["effect"], c["before"], c["after"]} })...)
+	missed := slices.DeleteFunc(around(theta.list("edges"), ""), func(e object) bool { return e["active"] == true })
+	b.wantRows("missed", lines(missed, func(e object) line { return line{e["cause"], e["effect"], e["theta"]} })...)
 	b.inspect("chosen-graph")
 
 	b.open("graph?diff=9", "Version 9 (not kept)", "no such version is kept: 9")
@@ -140,8 +156,20 @@ func testUserAgrees(s *site, b *browser) {
 	b.await("is not a time")
 }
 
+func testFeedAgrees(s *site, b *browser) {
+	s.produce(`{"user":"newest","type":"t0"}`)
+	b.await("newest")
+	r := decode[object](s.t, s.run("tail", "--from-start", "--user", "newest", "--count", "1"))
+	next, wait := r.list("next")[0], r.object("wait")
+	b.eventually(func() error {
+		want := line{"newest", "t0", next["p"], next["type"], wait["p50"], wait["p10"], wait["p90"], r.list("watch")[0]["p"], local(r["time"]), r["model"]}
+		return want.says(b.rows("predictions")[0])
+	})
+}
+
 func testModelsAgree(s *site, b *browser) {
 	b.open("live", "Healthy")
+	testFeedAgrees(s, b)
 	status := s.json("status")
 	quality, counts := status.object("quality"), status.object("counts")
 	baseline := quality.object("baseline")

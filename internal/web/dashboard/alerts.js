@@ -25,15 +25,15 @@ function incidentCard(items) {
   const ended = new Set(items.map(({ record }) => record.resolved?.id));
   const incidents = Map.groupBy(items.filter(({ record }) => !record.resolved), incidentOf);
   return incidents.size > 0 && card("incidents", "Incidents", "The alerts below, with those that belong together in one row. Only a silence has an end.",
-    moving(table(["Since", "State", "What", "Users", "Alerts"], [...incidents].map(([incident, raised]) => {
+    moving(table(["Since", "State", "Users", "Alerts", "What"], [...incidents].map(([incident, raised]) => {
       const alerts = raised.map(({ record }) => record).reverse();
       const silences = alerts.filter((a) => a.overdue || a.feed);
       const users = [...new Set(alerts.flatMap((a) => a.user ?? []))];
       return [
         moment(raised[raised.length - 1].at), silences.length > 0 && (silences.every((a) => ended.has(a.id)) ? badge("resolved", "good") : badge("open", "bad")),
-        prose(reason(alerts[0])),
         span(...users.slice(0, namedUsers).flatMap((user, i) => [i > 0 && ", ", userLink(user)]), users.length > namedUsers && ` and ${users.length - namedUsers} more`),
         html("a", { href: address("alerts", { incident }), "data-answer": "alerts" }, counted(alerts.length, "alert")),
+        prose(reason(alerts[0])),
       ];
     }))));
 }

@@ -38,8 +38,9 @@ export async function get(path, signal, params = {}, seconds = patienceSeconds) 
   if (type !== "application/json") throw new Error(`something other than nextwhen answered, with status ${response.status}: see to the proxy in front of it`);
   const body = await response.json().catch(lost);
   if (response.ok) return body;
-  const reason = String(body.error ?? `status ${response.status}`);
-  throw response.status < 429 ? new Refusal(reason, response.status) : new Error(`the server cannot answer now (${reason})`);
+  const [reason] = String(body.error ?? `status ${response.status}`).split("\n");
+  if (response.status < 429) throw new Refusal(reason, response.status);
+  throw new Error(response.status === 503 ? `Redis or Kafka is away, or the server is overloaded (${reason})` : reason);
 }
 
 /** @param {unknown} error */

@@ -13,7 +13,7 @@ export function predictionCard(feed) {
     "Each event is answered with what that user will do next, if anything, and when. These are from the process that serves this page.",
     moving(table(["User", "Just did", "Likeliest next", "Typical wait", "8 in 10 waits", ...headings, "Event time", "Model"],
       predictions.map((p) => [
-        userLink(p.user), name(p.type), p.ended ? badge("ended") : p.next.length > 0 && html("span", { class: "whole" }, chance(p.next[0].p), name(p.next[0].type)),
+        userLink(p.user), name(p.type), p.ended ? badge("ended") : p.next.length > 0 && html("span", { class: "whole" }, chance(p.next[0].p), " ", name(p.next[0].type)),
         !p.ended && duration(p.wait.p50), !p.ended && waitRange(p.wait),
         ...watch.map((_, i) => p.watch?.[i] && chance(p.watch[i].p)), ...deadline.map((_, i) => p.deadline?.[i] && miss(p.deadline[i])),
         moment(p.time), String(p.model),

@@ -29,7 +29,7 @@ function worklistCard(records, question) {
     ...(r.deadline ?? []).map(miss), name(r.type), duration(r.silence ?? 0),
   ]);
   return card("worklist", records.length < listed ? "Worklist" : `Worklist: the first ${listed}`,
-    `As of ${question.at.endsWith("Z") ? moment(question.at) : question.at || moment(new Date().toISOString())}. Cases that have ended are left out.`,
+    `As of ${question.at.endsWith("Z") ? moment(question.at) : question.at || moment(new Date().toISOString())}. Cases that have ended are left out. An event during the ranking renews a row, but does not move it.`,
     rows.length > 0 && headings.length === 0 && note("These are in the order of their ids. To rank them, give a watch or a deadline that the model was trained on."),
     table(["User", ...headings, "Last event", "Silent for"], rows, "No stored user fits."),
     downloads("Everyone who fits:", ["csv", "json", "parquet"], (format) => `v1/worklist?${query({ ...question, format })}`, "worklist"));
