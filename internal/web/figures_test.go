@@ -61,10 +61,12 @@ func rounds(match []string, value float64) bool {
 	if match[2] != "" {
 		shown = -shown
 	}
-	switch match[1] {
-	case "<":
+	switch {
+	case match[0] == "0":
+		return value == 0
+	case match[1] == "<":
 		return value < shown
-	case ">":
+	case match[1] == ">":
 		return value > shown
 	}
 	return math.Abs(shown-value) <= 0.5001*unit*math.Pow10(-len(match[4]))

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -25,7 +26,7 @@ import (
 func TestALineChecksEveryFigure(t *testing.T) {
 	want := line{"t1", 0.4449, 0.0312, 90.0, -0.00004}
 	for text, right := range map[string]bool{
-		"t1 | 0.445 | 3.1% | 1.5 min | −4.0e-5": true, "t1 | 0.000 | 3.1% | 1.5 min | −4.0e-5": false, "t1 | 0.445 | 3.1% | 1.5 h | −4.0e-5": false,
+		"t1 | 0.445 | 3.1% | 1.5 min | −4.0e-5": true, "t1 | 0 | 3.1% | 1.5 min | −4.0e-5": false, "t1 | 0.445 | 3.1% | 1.5 h | −4.0e-5": false,
 		"t1 | 0.445 | 3.1% | 1.5 min | 4.0e-5": false, "t1 | 0.445 | 3.1% | 1.5 min | −4.0e-5 | 7": false, "7 t1 | 0.445 | 3.1% | 1.5 min | −4.0e-5": false,
 	} {
 		if err := want.says(text); (err == nil) != right {
@@ -116,6 +117,16 @@ func testGraphAgrees(s *site, b *browser) {
 	b.open("graph?diff=9", "Version 9 (not kept)", "no such version is kept: 9")
 }
 
+// readCurve returns the top curve's rate per second, at a share of the way from the moment asked about back to the oldest event drawn.
+const readCurve = `(share => {
+	const chart = document.querySelector("[data-key=timeline] .plot"), percent = (element, name) => parseFloat(element.getAttribute(name));
+	const now = percent(chart.querySelector(".future"), "x"), oldest = percent(chart.querySelector(".future + line"), "x1"), x = now + share * (oldest - now);
+	const points = [...[...chart.querySelectorAll(".curve")].at(-1).points], after = points.findIndex(p => p.x >= x), [a, b] = points.slice(after - 1);
+	const [low, high] = chart.querySelectorAll("text"), [rate, unit] = low.textContent.split("/");
+	const decades = (a.y + (b.y - a.y) * (x - a.x) / (b.x - a.x) - percent(low, "y")) / (percent(high, "y") - percent(low, "y"));
+	return rate * 10 ** decades / { s: 1, min: 60, h: 3600, d: 86400 }[unit];
+})(%v)`
+
 func testUserAgrees(s *site, b *browser) {
 	events := s.json("user", "show", "u7").list("events")
 	at := must(time.Parse(time.RFC3339Nano, events[len(events)-3]["time"].(string))).Add(time.Second).Truncate(time.Second).Format(time.RFC3339)
@@ -137,6 +148,14 @@ func testUserAgrees(s *site, b *browser) {
 	slices.Reverse(events)
 	b.wantRows("events", lines(events, func(e object) line { return line{local(e["time"]), e["type"], e["age"]} })...)
 	b.wantRows("life", lines(user.object("life").list("types"), func(t object) line { return line{t["type"], t["count"], local(t["last"])} })...)
+
+	// The likeliest type's curve, read off the chart by its axis, two seconds after an earlier event.
+	earlier := must(time.Parse(time.RFC3339Nano, events[slices.IndexFunc(events, func(e object) bool { return e.number("age") > 10 })]["time"].(string))).Add(2 * time.Second)
+	then := s.json("user", "show", "u7", "--at", earlier.Format(time.RFC3339Nano)).list("next")
+	want := then[slices.IndexFunc(then, func(c object) bool { return c["type"] == user.list("next")[0]["type"] })].number("intensity")
+	if drawn := evaluate[float64](b, readCurve, must(time.Parse(time.RFC3339, at)).Sub(earlier).Seconds()/events[min(20, len(events))-1].number("age")); math.Abs(drawn/want-1) > 0.05 {
+		s.t.Errorf("the curve is at %v a second, and the command says %v", drawn, want)
+	}
 
 	why := ask("explain", "--type", "t2")
 	b.wantText(card("why")+" h2", "t2", why["p"])

@@ -3,14 +3,17 @@
 /** @param {number} n */
 export const count = (n) => Math.round(n).toLocaleString("en");
 
+/** Writes a number that would be mostly zeros, and no other. @param {number} x */
+const tiny = (x) => (x === 0 ? "0" : Math.abs(x) < 1e-4 ? x.toExponential(1) : null);
+
 /** Three significant digits, and all before the point. @param {number} x */
-export const digits = (x) => (Math.abs(x) >= 100 ? count(x) : x !== 0 && Math.abs(x) < 1e-4 ? x.toExponential(1) : String(Number(x.toPrecision(3))));
+export const digits = (x) => (Math.abs(x) >= 100 ? count(x) : tiny(x) ?? String(Number(x.toPrecision(3))));
 
 /** @param {number} x */
 export const compact = (x) => x.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
 
 /** Some decimals or, if those would leave under two digits, two significant ones. @param {number} x @param {number} places */
-export const decimal = (x, places) => (x === 0 || Math.abs(x) >= 10 ** (1 - places) ? x.toFixed(places) : Math.abs(x) < 1e-4 ? x.toExponential(1) : x.toPrecision(2));
+export const decimal = (x, places) => (Math.abs(x) >= 10 ** (1 - places) ? x.toFixed(places) : tiny(x) ?? x.toPrecision(2));
 
 /** @param {number | null} x */
 export const amount = (x) => x?.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 }) ?? "unknown";
