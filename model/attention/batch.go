@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/bilevel"
 	"github.com/nextwhen/nextwhen/model/internal/fused"
 	"github.com/nextwhen/nextwhen/model/internal/kernel"
@@ -50,7 +51,7 @@ type batch struct {
 	causes  rowSet
 	tallies []tally
 	tokenOf []int32
-	dropped event.Summary
+	life    model.Life
 	// read lists the attributes that are read in force, with their names and room for their values.
 	read   []int
 	names  []string

@@ -26,7 +26,7 @@ const (
 	// renewalSteps is the number of knots that this age has for each of a token's.
 	renewalSteps = 4
 	// voteScale multiplies votes at first, so that they are learned sooner than the rest.
-	voteScale = 16
+	voteScale = 4
 )
 
 // network places the weights of each stage, for one frame. It implements neural.Network.

@@ -164,17 +164,16 @@ func gapBefore(h *event.History, position int) uint64 {
 
 // recallDropped starts the tallies with the events that a history has dropped, and returns when the user was first seen.
 func (b *batch) recallDropped(h *event.History, typeRows []int32) (start event.Time) {
-	older := *h
-	older.Entries = nil
-	if older.Life(&b.dropped); b.dropped.Count == 0 {
+	dropped := b.life.Dropped(h)
+	if dropped.Count == 0 {
 		return h.Entries[0].Time
 	}
 	// With more types, which of them a summary keeps would tell of masked ones.
 	if b.frame.Domain.Vocabulary.Other() > event.MaxSummaryTypes {
-		return b.dropped.First
+		return dropped.First
 	}
-	for i := range b.dropped.Types {
-		s := &b.dropped.Types[i]
+	for i := range dropped.Types {
+		s := &dropped.Types[i]
 		t := &b.tallies[typeRows[s.Type]]
 		if t.count == 0 || s.Last > t.last {
 			t.last = s.Last
@@ -182,5 +181,5 @@ func (b *batch) recallDropped(h *event.History, typeRows []int32) (start event.T
 		t.count, t.spent = int32(min(uint64(t.count)+s.Count, 1<<30)), t.spent+s.Amount
 		b.causes.add(typeRows[s.Type])
 	}
-	return b.dropped.First
+	return dropped.First
 }

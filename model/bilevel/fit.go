@@ -73,16 +73,13 @@ type run struct {
 
 func newRun(job model.Job, problem Problem, options Options) (*run, error) {
 	samples := len(job.Lower.Samples)
-	d, err := newDescent(job, problem, newSchedule(samples, visits(samples, problem.Vocabulary.Rows(), options.Passes)))
+	d, err := newDescent(job, problem, newSchedule(samples, visits(samples, problem.Vocabulary.Rows(), options.Passes), problem.Vocabulary.Shown(), options.BriefSearch))
 	if err != nil {
 		return nil, err
 	}
-	if options.BriefSearch {
-		d.searchUntil = d.steps / 4
-	}
 	r := &run{
 		descent: d, problem: problem, inputs: make([]Input, problem.Inputs), unroll: cmp.Or(options.Unroll, DefaultUnroll),
-		upper: newDeck(job.Upper, d.random), search: newSearch(job, problem, options, d.random), hyper: newHypergradient(d.engine),
+		upper: newDeck(job.Upper, d.random), search: newSearch(job, problem, options, d.graphCost, d.random), hyper: newHypergradient(d.engine),
 	}
 	if warm := problem.Warm; warm != nil {
 		problem.Layout.Carry(r.weights, warm.Layout, warm.Weights)
@@ -106,7 +103,7 @@ func (r *run) advance(step int) error {
 	if err := r.stepLower(step); err != nil {
 		return err
 	}
-	if r.searching(step) && (step+1)%upperEvery == 0 {
+	if r.searching(step) && (step+1)%r.upperEvery == 0 {
 		if err := r.stepUpper(step); err != nil {
 			return err
 		}
@@ -119,7 +116,7 @@ func (r *run) advance(step int) error {
 
 // untilUnroll returns the number of lower steps that follow this one before the next unrolled upper step.
 func (r *run) untilUnroll(step int) int {
-	period := upperEvery * max(unrollEvery, r.unroll)
+	period := r.upperEvery * max(r.unrollEvery, r.unroll)
 	return period - 1 - step%period
 }
 
@@ -144,13 +141,13 @@ func (r *run) stepUpper(step int) error {
 	if r.untilUnroll(step) == 0 {
 		trail, r.trail = r.trail, nil
 	}
-	d := draw{samples: r.upper.deal(r.batch), theta: r.search.theta, seed: r.random.Uint64(), hidden: r.hidden}
+	d := draw{samples: r.upper.deal(r.upperBatch), theta: r.search.theta, seed: r.random.Uint64(), hidden: r.hidden}
 	dMask, err := r.hyper.of(r.weights, &d, trail)
 	if err != nil {
 		return err
 	}
 	length := float64(r.searchUntil - r.searchFrom)
-	r.search.step(dMask, r.problem.Embeddings.Of(r.weights), float64(step-r.searchFrom)/length, upperEvery/length)
+	r.search.step(dMask, r.problem.Embeddings.Of(r.weights), float64(step-r.searchFrom)/length, float64(r.upperEvery)/length)
 	return nil
 }
 

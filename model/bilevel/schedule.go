@@ -18,19 +18,44 @@ const (
 	maxBatch, wantedSteps, minSteps = 256, 1500, 100
 
 	peakRate = 8e-3
-	// θ is learned between these shares of the steps. Then the weights settle on the mask that is served.
-	searchFrom, searchUntil = 0.03, 0.65
-	// θ takes a step for every upperEvery of the weights', and every unrollEvery of its steps is unrolled.
-	upperEvery, unrollEvery = 3, 8
 )
 
 // schedule sizes a run to its data.
 type schedule struct {
 	batch, steps int
-	// searchFrom and searchUntil are steps.
-	searchFrom, searchUntil int
+	searchPlan
 	// decay is the weight decay per unit of learning rate. It stands for a prior, so it matters more on less data.
 	decay float64
+}
+
+// searchPlan says when θ is learned, and how.
+type searchPlan struct {
+	// θ is learned between these steps. Then the weights settle on the mask that is served.
+	searchFrom, searchUntil int
+	// θ takes a step on upperBatch samples for every upperEvery of the weights', and every unrollEvery of its steps is unrolled.
+	upperBatch, upperEvery, unrollEvery int
+	// graphCost is what a full graph costs, in nats per sample.
+	graphCost float64
+}
+
+// longSearch gives θ one sample for every four of the weights'. Many small steps find more than a few large ones.
+//
+// It starts once weak effects have had time to show. Among few types it starts at once, while only the price
+// of edges tells "A excites" from "all but A inhibit".
+func (s schedule) longSearch(types int) searchPlan {
+	const share, unrollPeriod = 0.25, 80
+	p := searchPlan{searchFrom: s.steps / 10, searchUntil: s.steps / 2, graphCost: 0.07}
+	if types*types <= fewestEdges {
+		p.searchFrom = s.steps * 3 / 100
+	}
+	p.upperBatch = max(1, int(2*share*float64(s.batch))/chunkSize) * chunkSize
+	p.upperEvery = max(2, int(math.Round(float64(p.upperBatch)/(share*float64(s.batch)))))
+	p.unrollEvery = min(unrollPeriod, s.steps/4) / p.upperEvery
+	return p
+}
+
+func (s schedule) briefSearch() searchPlan {
+	return searchPlan{searchFrom: s.steps * 3 / 100, searchUntil: s.steps / 4, upperBatch: s.batch, upperEvery: 3, unrollEvery: 8, graphCost: 0.1}
 }
 
 // visits returns the number of samples that training visits: in the passes asked for, or else in as many as suit the data.
@@ -41,10 +66,12 @@ func visits(samples, rows int, asked float64) int {
 	return min(max(UsualPasses*samples, min(maxPasses*samples, enoughSamples)), maxSamples*cheapRows/max(rows, cheapRows))
 }
 
-func newSchedule(samples, total int) schedule {
+func newSchedule(samples, total, types int, brief bool) schedule {
 	s := schedule{batch: min(max(total/wantedSteps/chunkSize, 1)*chunkSize, maxBatch)}
 	s.steps = max(total/s.batch, minSteps)
-	s.searchFrom, s.searchUntil = int(searchFrom*float64(s.steps)), int(searchUntil*float64(s.steps))
+	if s.searchPlan = s.longSearch(types); brief {
+		s.searchPlan = s.briefSearch()
+	}
 	s.decay = 0.05 * math.Sqrt(50_000/float64(samples))
 	return s
 }

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// graphCost is what a full graph costs, in nats per sample, if it has at least fewestEdges.
-	graphCost, fewestEdges = 0.1, 64
+	// A graph's cost is shared among at least this many edges.
+	fewestEdges = 64
 	// On under trustedSamples held-out samples, θ overfits them, so the graph costs up to mostDistrust times more.
 	trustedSamples, mostDistrust = 5000, 4
 	// chanceGain is what a useless edge may gain by luck, in nats over the whole held-out slice.
@@ -39,7 +39,7 @@ type search struct {
 	dParameters []float32
 }
 
-func newSearch(job model.Job, problem Problem, options Options, r *rand.Rand) *search {
+func newSearch(job model.Job, problem Problem, options Options, graphCost float64, r *rand.Rand) *search {
 	rows := problem.Vocabulary.Rows()
 	generator := theta.NewLogit(rows)
 	if options.Generator == theta.Embedding {
@@ -49,7 +49,7 @@ func newSearch(job model.Job, problem Problem, options Options, r *rand.Rand) *s
 	return &search{
 		generator: generator, optimiser: newAdam(size, upperMemory), dParameters: kernel.Alloc(size),
 		theta: kernel.Alloc(theta.Size(rows)), mean: kernel.Alloc(theta.Size(rows)),
-		forced: forcedEdges(problem.Vocabulary, options), cost: edgeCosts(job, problem.Vocabulary),
+		forced: forcedEdges(problem.Vocabulary, options), cost: edgeCosts(job, problem.Vocabulary, graphCost),
 	}
 }
 
@@ -57,7 +57,7 @@ func newSearch(job model.Job, problem Problem, options Options, r *rand.Rand) *s
 // edge between rare types cannot gain much, however strong it is, so it costs in
 // proportion to their shares, up to an equal part of graphCost; but never less
 // than chance alone gains on the held-out slice.
-func edgeCosts(job model.Job, v *model.Vocabulary) []float32 {
+func edgeCosts(job model.Job, v *model.Vocabulary, graphCost float64) []float32 {
 	costs, shares := make([]float32, theta.Size(v.Rows())), job.Lower.Shares(v)
 	least, equal := chanceGain/float64(len(job.Upper.Samples)), 1/float64(max(fewestEdges, v.Shown()*v.Shown()))
 	whole := graphCost * min(mostDistrust, max(1, trustedSamples/float64(len(job.Upper.Samples))))

@@ -16,9 +16,15 @@ type logit struct {
 }
 
 // NewLogit returns a Logit generator. Edges start at even odds: a network that
-// first learns on the full graph comes to lean on edges that it does not need.
+// first learns on the full graph comes to lean on edges that it does not need. Self-edges
+// start open: most types need theirs, and a network can learn to get by without one before the search finds it.
 func NewLogit(rows int) Generator {
-	return &logit{rows: rows, logits: kernel.Alloc(Size(rows)), theta: make([]float32, Size(rows))}
+	const selfLogit = 3
+	g := &logit{rows: rows, logits: kernel.Alloc(Size(rows)), theta: make([]float32, Size(rows))}
+	for row := range rows {
+		g.logits[At(rows, row, row)] = selfLogit
+	}
+	return g
 }
 
 func (g *logit) Parameters() []float32 { return g.logits }
