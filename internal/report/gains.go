@@ -24,6 +24,8 @@ func WriteGains(w io.Writer, gains []model.AttributeGain) error {
 		switch {
 		case !g.Used:
 			note = "no help, so left out"
+		case g.Gain <= 2*g.Error:
+			note = "too small to tell from chance"
 		case g.Gain > suspectGain:
 			note = "very large: is it known when the event happens?"
 		}

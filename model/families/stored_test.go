@@ -74,6 +74,33 @@ func TestStoredAttentionKeepsItsPredictionsAfterAFullHistory(t *testing.T) {
 	}
 }
 
+func TestAStoredFileOfFormat3KeepsItsAnswers(t *testing.T) {
+	snapshot, types := stored(t, "v3/attention"), event.NewTypes("payment", "search", "view")
+	var history event.History
+	for i := range event.Time(72) {
+		attributes := []event.Attributes{{event.NewAmount("amount", float64(20+i))}, nil, {event.NewCategory("stock", "in")}}[i%3]
+		history.Insert(event.Entry{Time: i*4e9 + i*i%7*1e8, Type: event.Type(i % 3), Attributes: &attributes}, event.DefaultLimits())
+	}
+	query := model.DefaultQuery()
+	query.Watch = []model.Watch{{Type: "payment", Seconds: 10}}
+	p, vocabulary := snapshot.NewOracle(types, query).Predict(&history, 0), snapshot.Model.Domain().Vocabulary
+	triggers := snapshot.Triggers.Into(vocabulary.Row("payment"))
+	if len(triggers) == 0 || vocabulary.Name(triggers[0].Cause) != "checkout" || snapshot.Schema.Amount() != "amount" {
+		t.Fatalf("the triggers of payment are %+v, and the schema is %v", triggers, snapshot.Schema)
+	}
+	for name, c := range map[string]struct{ got, want float64 }{
+		"intensity":       {p.Intensity, 0.455456},
+		"likeliest type":  {p.Next[0].P, 0.270545},
+		"watch's chance":  {p.Watched[0].P, 0.058115},
+		"watch's count":   {p.Watched[0].Count, 0.0894345},
+		"watch's amount":  {p.Watched[0].Amount, 4.82171},
+		"offspring":       {float64(triggers[0].Offspring), 0.825976},
+		"gain of a field": {model.AttributeGains(snapshot.Model)[1].Gain, 0.00526402},
+	} {
+		near(t, "the "+name, c.got, c.want, 1e-4*c.want)
+	}
+}
+
 func TestAStoredWatchHeadKeepsItsChances(t *testing.T) {
 	history := event.History{Entries: []event.Entry{{Time: 1.8e18, Type: 0}, {Time: 1.8e18 + 3e9, Type: 1}}}
 	oracle := stored(t, "v1/watch").NewOracle(event.NewTypes("a", "b"), model.Query{Watch: []model.Watch{{Type: "a", Seconds: 5}}})
