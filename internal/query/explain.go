@@ -100,7 +100,9 @@ func (s *Subject) Explain(ctx context.Context, name string) (*Explanation, error
 
 // withoutAttribute returns a copy of a history that never had any value of an attribute.
 func withoutAttribute(h event.History, of event.Attribute) *event.History {
-	named := func(a event.Attribute) bool { return a.Name() == of.Name() }
+	named := func(a event.Attribute) bool {
+		return a.Name() == of.Name() || a.Kind() == event.Amount && of.Kind() == event.Amount
+	}
 	h.Entries = slices.Clone(h.Entries)
 	for i, e := range h.Entries {
 		others := event.Attributes(slices.DeleteFunc(slices.Clone(e.Attributes.All()), named))

@@ -26,7 +26,11 @@ type attribute struct {
 
 func fitAttributes(data *model.Data) []attribute {
 	var attributes []attribute
-	for _, field := range model.FitSchema(data) {
+	schema := model.FitSchema(data)
+	for _, field := range schema {
+		if isSecondAmount(schema, field) {
+			continue
+		}
 		a := attribute{Field: field}
 		if field.Kind != event.Category {
 			a.Knots = fitKnots(data, &field)
@@ -34,6 +38,11 @@ func fitAttributes(data *model.Data) []attribute {
 		attributes = append(attributes, a)
 	}
 	return attributes
+}
+
+// isSecondAmount finds a field that comes of changing the amount's name. Tokens read an amount of any name, so one is enough.
+func isSecondAmount(schema model.Schema, field model.Field) bool {
+	return field.Kind == event.Amount && field.Name != schema.Amount()
 }
 
 func fitKnots(data *model.Data, field *model.Field) []float64 {
@@ -68,6 +77,9 @@ func validateAttributes(attributes []attribute) error {
 		if schema = append(schema, a.Field); a.Kind != event.Category && (len(a.Knots) != valueKnots || !slices.IsSorted(a.Knots)) {
 			return errors.New("the knots of an attribute do not rise")
 		}
+	}
+	if slices.ContainsFunc(schema, func(f model.Field) bool { return isSecondAmount(schema, f) }) {
+		return errors.New("the network has more than one amount")
 	}
 	return schema.Validate()
 }

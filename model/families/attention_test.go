@@ -125,6 +125,20 @@ func TestAWarmStartCarriesAttributesAndTakesNewOnes(t *testing.T) {
 	}
 }
 
+func TestAnAmountThatChangesItsNameIsStillOneInput(t *testing.T) {
+	t.Parallel()
+	job := plans(1, true)
+	for _, s := range job.Lower.Samples[:len(job.Lower.Samples)/2] {
+		if price, ok := s.History.Last().Attributes.Amount(); ok {
+			s.History.Last().Attributes.All()[0] = event.NewAmount("total", price)
+		}
+	}
+	m := fitAttention(t, job, bilevel.Options{Passes: 10})
+	if gains, got := model.AttributeGains(m), chanceAfter(m, job.Upper, "review"); len(gains) != 3 || got < 0.8 {
+		t.Errorf("a review had a chance of %.2f, and the gains are %v", got, gains)
+	}
+}
+
 func TestEventsThatAHistoryHasDroppedStillCount(t *testing.T) {
 	t.Parallel()
 	// Only the first event says what the hundredth will be.

@@ -77,9 +77,7 @@ func (r *Rollouts) Draw(ctx context.Context, plan Plan) (Outlook, error) {
 	late := pace{shares: make([]float64, len(tallies))}
 	for cost := 0; plan.wants(outlook.Rollouts, cost); {
 		outlook.Rollouts++
-		entries := append(h.Entries[:0], r.history.Entries...)
-		h = r.history
-		h.Entries = entries
+		h, h.Entries = r.history, append(h.Entries[:0], r.history.Entries...)
 		h.Summarise() // which copies the summary
 		f, left, events := r.first, until, 0
 		late.reset()
