@@ -9,7 +9,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -37,7 +39,8 @@ func (s *server) routePosts(cores int) {
 	s.post("/v1/predict", newLane(max(2, cores/2)).answer(s.predict, append([]string{"user", "at"}, questionParams...)...))
 }
 
-// post also keeps out other sites' pages: a browser would send their requests with its user's password, or to a loopback port.
+// post adds a route with a rate limit, the guard, and protection from cross-site request forgery.
+// Without that, another site's page could post with the browser's saved password, or to a loopback port.
 func (s *server) post(route string, handler http.Handler) {
 	var origins http.CrossOriginProtection
 	origins.SetDenyHandler(failure(errCrossSite))
@@ -76,24 +79,38 @@ func readBody(r *http.Request) (body []byte, err error) {
 	return body, nil
 }
 
-// recordsIn cuts a body of JSON Lines into lines. Any other is one record.
-func recordsIn(body []byte) [][]byte {
-	first, _, _ := bytes.Cut(bytes.TrimLeft(body, "\r\n"), []byte("\n"))
-	if !json.Valid(first) {
-		return [][]byte{body}
+// recordsIn yields the lines of a body of JSON Lines, without the blank ones. Any other body is one record.
+func recordsIn(body []byte) iter.Seq[[]byte] {
+	text := bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
+	first, _, several := bytes.Cut(text, []byte("\n"))
+	// A line with NaN in it is not valid JSON, but the decoder reads it.
+	looksLikeObject := bytes.HasPrefix(first, []byte("{")) && bytes.HasSuffix(bytes.TrimSpace(first), []byte("}"))
+	if isLines := several && (json.Valid(first) || looksLikeObject && !json.Valid(text)); !isLines {
+		return slices.Values([][]byte{body})
 	}
-	return bytes.FieldsFunc(body, func(c rune) bool { return c == '\n' || c == '\r' })
+	return func(yield func([]byte) bool) {
+		for line := range bytes.Lines(text) {
+			if line = bytes.TrimSpace(line); len(line) > 0 && !yield(line) {
+				return
+			}
+		}
+	}
 }
 
 // recordHeaders names a request's headers as a Kafka record would: in lower case, and those of CloudEvents with ce_.
+// CloudEvents percent-encodes its values in HTTP, but not in Kafka.
 func recordHeaders(header http.Header) (headers []ingest.Header) {
 	for name, values := range header {
+		value := values[0]
 		if name = strings.ToLower(name); name == "authorization" || name == "cookie" {
 			continue
 		} else if rest, ok := strings.CutPrefix(name, "ce-"); ok {
 			name = "ce_" + rest
+			if decoded, err := url.PathUnescape(value); err == nil {
+				value = decoded
+			}
 		}
-		headers = append(headers, ingest.Header{Key: name, Value: []byte(values[0])})
+		headers = append(headers, ingest.Header{Key: name, Value: []byte(value)})
 	}
 	return headers
 }
@@ -117,14 +134,15 @@ func decodeBody(ctx context.Context, body []byte, header http.Header, options in
 	}
 	found := &posted{Skipped: map[ingest.Skip]int{}}
 	record := ingest.Record{Key: key, Headers: recordHeaders(header), Time: time.Now()}
-	for number, value := range recordsIn(body) {
-		record.Value = value
+	number := 0
+	for value := range recordsIn(body) {
+		number, record.Value = number+1, value
 		events, skip, err := decoder.Decode(ctx, record)
 		switch {
 		case errors.Is(err, ingest.ErrUnavailable):
 			return nil, err
 		case err != nil:
-			return nil, badBody("record %d: %w", number+1, err)
+			return nil, badBody("record %d: %w", number, err)
 		case skip == ingest.Tombstone && len(value) == 0:
 			return nil, badBody("the body is empty")
 		case len(found.events)+len(events) > maxEvents:
@@ -187,7 +205,7 @@ func (s *server) predict(ctx context.Context, p *params) (reply, error) {
 	return asJSON(viewer.Show(subject, false), nil)
 }
 
-// suppose returns the subject that a request's events make, as of its moment.
+// suppose builds a user from the posted events, as of the time in the parameter at.
 func (s *server) suppose(ctx context.Context, p *params) (*query.Subject, error) {
 	body, err := readBody(p.request)
 	if err != nil {

@@ -58,11 +58,19 @@ func TestPostedEvents(t *testing.T) {
 		{record("one", "a"), nil, 200, `{"events":1,"links":0}`},
 		{record("lines", "a") + "\r\n\n" + record("lines", "b") + "\n", nil, 200, `"events":2`},
 		{"[\n" + record("list", "a") + ",\n" + record("list", "b") + "\n]", nil, 200, `"events":2`},
+		{" \n" + record("blanks", "a") + "\n\t\n" + record("blanks", "b") + "\n  ", nil, 200, `"events":2`},
+		{record("padded", "a") + "\n  ", nil, 200, `"events":1`},
+		{"\ufeff" + record("bom", "a") + "\r\n" + record("bom", "b"), nil, 200, `"events":2`},
+		{`{"user":"nan","type":"a","price":NaN}` + "\n" + record("nan", "b"), nil, 200, `"events":2`},
+		{`{"user":"wrapped","more":{}` + "\n" + `,"type":"a"}`, nil, 200, `"events":1`},
 		{`{"user":"timeless","type":"a"}`, nil, 200, `"events":1`},
 		{segment, nil, 200, `"events":2`},
 		{segment, nil, 200, `"events":2`},
 		{`{"event":"$identify","distinct_id":"one","properties":{"$anon_distinct_id":"phone"}}`, nil, 200, `"events":0,"links":1`},
 		{gzipped(record("gzip", "a")), []string{"Content-Encoding", "gzip"}, 200, `"events":1`},
+		{"{}", []string{"Ce-Specversion", "1.0", "Ce-Id", "1", "Ce-Source", "/x", "Ce-Type", "a", "Ce-Subject", "cloud"}, 200, `"events":1`},
+		{"{}", []string{"Ce-Specversion", "1.0", "Ce-Id", "2", "Ce-Source", "/x", "Ce-Type", "a", "Ce-Subject", "Zo%C3%AB%20B+"}, 200, `"events":1`},
+		// Without a time of its own, an event that is sent again gets another, and so is no repeat.
 		{"{}", []string{"Ce-Specversion", "1.0", "Ce-Id", "1", "Ce-Source", "/x", "Ce-Type", "a", "Ce-Subject", "cloud"}, 200, `"events":1`},
 		{record("own page", "a"), []string{"Origin", s.base, "Sec-Fetch-Site", "same-origin"}, 200, `"events":1`},
 
@@ -86,7 +94,10 @@ func TestPostedEvents(t *testing.T) {
 		}
 		described.checkAnswer(t, "/v1/events", got)
 	}
-	want := map[string]int{"one": 1, "lines": 2, "list": 2, "timeless": 1, "segment": 2, "gzip": 1, "cloud": 1, "own page": 1}
+	want := map[string]int{
+		"one": 1, "lines": 2, "list": 2, "blanks": 2, "padded": 1, "bom": 2, "nan": 2, "wrapped": 1,
+		"timeless": 1, "segment": 2, "gzip": 1, "cloud": 2, "Zoë B+": 1, "own page": 1,
+	}
 	if got := s.lifetimes(); fmt.Sprint(got) != fmt.Sprint(want) {
 		t.Errorf("stored %v, want %v", got, want)
 	}
