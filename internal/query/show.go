@@ -69,12 +69,21 @@ func (v *Viewer) Show(s *Subject, curves bool) *Shown {
 		types := event.NewTypes()
 		oracle = &keptOracle{snapshot.NewOracle(types, v.Query), snapshot, types}
 	}
-	defer v.idle.Put(oracle)
+	defer v.keep(oracle)
 	s = s.retyped(oracle.types)
 	if shown.Prediction = oracle.Predict(&s.History, s.silence()).Clone(); curves {
 		shown.Curves = s.trace(oracle.Oracle, snapshot.Model.Domain(), shown.Prediction.Next)
 	}
 	return shown
+}
+
+// maxKeptTypes bounds a kept oracle's table, which would otherwise grow with every new type that is asked about.
+const maxKeptTypes = 4096
+
+func (v *Viewer) keep(oracle *keptOracle) {
+	if oracle.types.Len() <= maxKeptTypes {
+		v.idle.Put(oracle)
+	}
 }
 
 // retyped returns a copy whose types are positions in another table.

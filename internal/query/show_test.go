@@ -31,3 +31,16 @@ func TestAViewersAnswersDoNotDependOnEachOther(t *testing.T) {
 		}
 	}
 }
+
+func TestAViewerDoesNotKeepEveryTypeItIsAskedAbout(t *testing.T) {
+	s, viewer := subjects(t, 20, true)[0], query.Viewer{Query: model.DefaultQuery()}
+	for ask := range 200 {
+		s.Types, s.History = event.NewTypes(), event.History{}
+		for i := range 50 {
+			s.History.Entries = append(s.History.Entries, event.Entry{Time: s.At, Type: s.Types.Intern(fmt.Sprint("/order/", ask, "/", i))})
+		}
+		if viewer.Show(s, false); viewer.KeptTypes() > 5000 {
+			t.Fatalf("it keeps %d types after %d answers", viewer.KeptTypes(), ask+1)
+		}
+	}
+}
