@@ -34,8 +34,8 @@ const (
 	mostInAnHour = 20
 )
 
-// tails hold, in nats, the least threshold of each score, and the least that its tail runs for each e-fold fall.
-// The floods' least are three times and twice as fast as the user has ever been.
+// tails hold two lower bounds for each score, in nats: on its threshold, and on how much the threshold rises to make alerts e times rarer.
+// A short flood must be three times as fast as the user's fastest run, and a long one twice as fast.
 var tails = [scores]struct{ least, slope float64 }{
 	shortFlood: {shortRun * 1.1, 1}, longFlood: {longRun * math.Ln2, 1.5}, surprise: {20, 1.5},
 }
@@ -43,12 +43,12 @@ var tails = [scores]struct{ least, slope float64 }{
 // oddJudge holds what an alerter knows of all its users' behaviour.
 type oddJudge struct {
 	peaks peaks
-	// thresholds are levels, and have judged so many events.
+	// thresholds are cached, as levels. judged counts the events since they were last cleared.
 	thresholds [scores]float64
 	judged     int
 	// knownTypes is the length of the table of types after the last event.
 	knownTypes int
-	// raised counts the alerts since hour, of which there may be most.
+	// raised counts the alerts in the hour that began at hour, and most is their limit.
 	raised, most float64
 	hour         event.Time
 }
@@ -77,7 +77,7 @@ func (a *Alerter) oddities(record *output.Record, timeliness Timeliness) {
 		}
 	}
 	odd, latest := j.judge(peaks), slices.Max(s.oddAt[:])
-	// All of one spell of odd behaviour goes to the blocks at its start, so that it cannot become routine alone.
+	// Scores in the cool-down count at the time of the alert, so that one long anomaly cannot raise the thresholds.
 	if latest != 0 {
 		j.peaks.add(latest, peaks, true)
 	} else {
@@ -102,7 +102,7 @@ func (a *Alerter) oddities(record *output.Record, timeliness Timeliness) {
 func (a *Alerter) score(record *output.Record) (peaks [scores]level) {
 	peak := func(nats float64) level { return min(levelOf(nats), math.MaxUint8-1) + 1 }
 	if known := record.Vocabulary; known != nil && known.Row(record.Event.Type) == known.Other() {
-		// Among the types that a model pools, it cannot tell those that it saw.
+		// If the model pools rare types, one that it has no row for may still have been in its training data.
 		if t, _ := a.types.Lookup(record.Event.Type); int(t) >= a.odd.knownTypes {
 			peaks[novelty] = peak(2)
 		} else if known.Pooled() == 0 {

@@ -12,7 +12,7 @@ const (
 	firstShift, maxScales = 29, 15
 	// Each scale keeps so many blocks. A score that routineBlocks of them have reached is routine.
 	keptBlocks, routineBlocks = 48, 12
-	// margin is the number of times that a threshold is e times rarer than a routine score.
+	// A score at the threshold is e^margin times rarer than a routine one.
 	margin = 3
 )
 
@@ -23,7 +23,7 @@ func levelOf(nats float64) level { return level(min(math.MaxUint8, math.Round(2*
 
 // block holds the highest level of each score within a stretch of event time.
 type block struct {
-	// turn is 0 for a block that is empty. Otherwise it tells those apart that take the same place in their ring.
+	// turn counts the laps of the ring buffer, which shows when a block is out of date. It is 0 for an empty block.
 	turn byte
 	// peaks are one more than a level, and 0 for a score that there was none of.
 	peaks [scores]level
@@ -87,8 +87,8 @@ func (p peaks) routine(score, scale int) (routine float64, halfFull bool) {
 	return float64(peaks[keptBlocks-routineBlocks]) - 1, peaks[keptBlocks/2] > 0
 }
 
-// threshold returns the level above which a score is odd: +Inf while too little is known. slope is the least that
-// its tail runs, in nats for each e-fold fall. With a slope of 0, all is odd that is not routine at any scale.
+// threshold returns the level above which a score is odd: +Inf while too little is known. slope is the least rise,
+// in nats, that makes alerts e times rarer. With a slope of 0, all is odd that is not routine at any scale.
 func (p peaks) threshold(score int, slope float64) float64 {
 	highest, extrapolated := -1.0, slope == 0
 	for scale := len(p) - 1; scale >= 0; scale-- {

@@ -66,8 +66,8 @@ func (v *Verdict) stalledAt(t event.Time) bool {
 	return slices.ContainsFunc(v.Stalls, func(s Stall) bool { return s.holds(t) || s.Open && t >= s.From })
 }
 
-// release returns when to look again at a silence since last that was overdue at due, and found so later. If that is
-// before now the silence alerts, and incident, unless it is empty, is one that it shares with other users.
+// release returns when to check a held silence again. The silence began at last, became overdue at due, and was noticed at found.
+// A time before now means that it alerts. incident, unless it is empty, is one that it shares with other users.
 func (v *Verdict) release(last, due, found, now event.Time, quantile float64) (again event.Time, incident string) {
 	wait, stalled := due.Since(last), 0.0
 	again = math.MinInt64

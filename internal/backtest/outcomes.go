@@ -124,7 +124,7 @@ func (o *outcomes) Ask(ctx context.Context, m *Moment) error {
 
 func (o *outcomes) Score(f *Future, r *Result) error {
 	for _, q := range o.questions {
-		// An answer that the end hides is left out whole: one that is kept because the type came early would count too many.
+		// Drop every answer whose window passes the end of the data. Keeping those whose event came early would bias the rate upwards.
 		q.answers = slices.DeleteFunc(q.answers, func(a answer) bool { return model.After(a.at, a.seconds) > f.End })
 		if len(q.answers) == 0 {
 			return fmt.Errorf("nothing to score for %s: nobody was open, or the events end, at %s, too soon after the cut", q.title(), r.End)

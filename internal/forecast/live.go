@@ -53,7 +53,7 @@ func readUntil(partitions []store.PartitionState, e *Events) event.Time {
 const (
 	// A reading is used again for keptFor times as long as it took, which bounds the share of a core that reading takes.
 	keptFor = 20
-	// readTimeout bounds a reading that nobody waits for any more, and longestKept the time for which one is kept.
+	// readTimeout bounds each reading, even one whose caller has left. longestKept bounds how long one is cached.
 	readTimeout, longestKept = time.Minute, time.Minute
 )
 

@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	// firesFor is how long Alertmanager keeps an alert firing without a refresh. It is the whole life of one that gets no resolved notice.
+	// firesFor is how long Alertmanager keeps an alert firing without a refresh. Watch, deadline and odd alerts fire for just this long.
 	firesFor = time.Hour
 	// firesAtMost ends an alert whose resolved notice never comes.
 	firesAtMost = 7 * 24 * time.Hour
-	// maxFiring bounds the alerts that are refreshed. Past it, those nearest their end are left to it.
+	// maxFiring bounds the alerts that are refreshed. Past it, those that end soonest are no longer refreshed, and expire.
 	maxFiring = 20_000
 )
 
@@ -28,9 +28,11 @@ type alertmanager struct {
 	*Endpoint
 	deployment string
 	every      time.Duration
-	// forgotten holds the ids of alerts whose notice came first. That of a forgotten user has another key, and so can overtake.
+	// forgotten holds the ids of alerts that were resolved before they arrived. A forgotten user's
+	// resolved notice has another Kafka key than its alert, so it can be read first.
 	forgotten map[string]time.Time
-	// firing is by id, and keeps those that have ended until the next refresh. unrefreshed are the ids that are left of the refresh that began at refreshed.
+	// firing holds alerts by id. Those that have ended stay until the next refresh.
+	// unrefreshed lists the ids that the current refresh has yet to send, and refreshed is when it began.
 	firing      map[string]firingAlert
 	unrefreshed []string
 	refreshed   time.Time

@@ -106,12 +106,12 @@ func (s *sender) follow(ctx context.Context, to receiver) {
 	}
 	follower := stream.NewFollower(s.kafka, s.topic, s.state.Cursors, s.log)
 	var queue []notice
-	// passed holds the cursors that lie after the queue.
+	// passed holds the cursors to store once the queue is sent.
 	passed := map[string]store.Cursor{}
 	maps.Copy(passed, s.state.Cursors)
 	for wait := poll; ctx.Err() == nil; {
 		busy, err := false, error(nil)
-		// With only refused records in hand, it needs a later one to learn whose fault that is.
+		// Read on even if refused records are queued: send drops them only once the receiver accepts a later one.
 		if len(queue) < maxBatch {
 			var run *stream.Run
 			if run, err = follower.Next(ctx); run != nil {
@@ -144,7 +144,7 @@ func (s *sender) follow(ctx context.Context, to receiver) {
 	}
 }
 
-// recall shows a refresher the records that the receiver has had.
+// recall replays the records that were already sent, so that a refresher knows which alerts still fire.
 func (s *sender) recall(ctx context.Context, r refresher) {
 	follower, since := stream.NewFollower(s.kafka, s.topic, nil, s.log), time.Now().Add(-firesAtMost)
 	if s.state.Since.After(since) {

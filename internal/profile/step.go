@@ -79,7 +79,7 @@ type Step struct {
 	Send func(*Message)
 }
 
-// maxChain is the number of links that a message follows before it is taken to be in a ring.
+// maxChain is the number of links that a message follows before it is taken to be in a cycle.
 const maxChain = 16
 
 // Apply applies a message to the profile of its Addressee.
@@ -87,7 +87,7 @@ func (s *Step) Apply(p *Profile, m *Message) Outcome {
 	if m.Unresolved() && m.Links() {
 		return s.link(p, m)
 	}
-	// Every ring has an id that is less than the next, so it is cut there.
+	// Break a cycle of links. Every cycle has an id that sorts before the one it links to, so that link is the one to drop.
 	if p.LinkedTo != "" && m.Followed >= maxChain && (m.Addressee() < p.LinkedTo || m.Followed >= 2*maxChain) {
 		p.LinkedTo = ""
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/nextwhen/nextwhen/internal/profile"
 )
 
-// Suppose returns the user that some events would make, as of the last. Unless the id is empty,
-// they join that stored user's history, and the moment is no earlier than now. Nothing is stored.
+// Suppose builds a user from some events, as of the last of them, and stores nothing. If id is not
+// empty, the events are added to that user's stored history, and the moment is no earlier than now.
 func (l *Live) Suppose(ctx context.Context, id string, events []event.Message, limits event.Limits, debounce profile.Debounce) (s *Subject, err error) {
 	events = slices.DeleteFunc(slices.Clone(events), event.Message.LinkOnly)
 	switch {

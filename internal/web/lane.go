@@ -12,7 +12,7 @@ import (
 const (
 	// requestTimeout bounds a request's wait for its turn, and then its work.
 	requestTimeout = 5 * time.Second
-	// scanTimeout takes its place for work that looks at every user.
+	// scanTimeout bounds the work of a request that reads every user.
 	scanTimeout = 30 * time.Minute
 	// writeTimeout bounds the sending of an answer, or of each part of a long one.
 	writeTimeout = time.Minute
@@ -53,7 +53,7 @@ func (l *lane) answer(work endpoint, names ...string) http.HandlerFunc {
 	}
 }
 
-// stream is answer for work that writes as it goes. It may return an error only before it has written.
+// stream returns the handler of work that writes its own response. The work may return an error only before its first write.
 func (l *lane) stream(work func(context.Context, *params, http.ResponseWriter) error, names ...string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if err := l.run(r, names, func(ctx context.Context, p *params) error { return work(ctx, p, w) }); err != nil {

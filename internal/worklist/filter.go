@@ -18,13 +18,13 @@ const MaxConditions = 32
 // Condition tests the value that an attribute has in force.
 type Condition struct {
 	Attribute, Operator, Text string
-	// number is NaN if Text is none.
+	// number is Text as a number, or NaN if it is not one.
 	number float64
 }
 
 var conditionSyntax = regexp.MustCompile(`(?s)^(.+?)(!=|<=|>=|==?|<|>)(.*)$`)
 
-// ParseConditions reads conditions such as plan=pro, seats>=10 or plan!=, where nothing stands for a missing value.
+// ParseConditions reads conditions such as plan=pro, seats>=10 or plan!=. An empty value matches a missing attribute.
 func ParseConditions(texts []string) ([]Condition, error) {
 	if len(texts) > MaxConditions {
 		return nil, fmt.Errorf("a worklist takes at most %d conditions", MaxConditions)

@@ -25,7 +25,7 @@ type Ranking[T any] struct {
 	// Limit is 0 for everyone.
 	Limit int
 	users []Ranked[T]
-	// last, if not nil, is the last of a full list.
+	// last is the user that a new one must beat. It is nil until the list has been full.
 	last *Ranked[T]
 }
 
