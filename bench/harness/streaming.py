@@ -50,7 +50,7 @@ def pipeline(rig: Rig) -> Iterator[Table]:
         costs.add(NAMES[name], *(Figure(found[f"{name} {key}"]) for key in ("rate", "cost", "redis", "kafka", "megabytes")))
     yield costs
     ratios = Table(["Events per CPU-second of the processor, against", "Ratio"])
-    for name, least in ("SAHP", 10), ("IFTPP", 2), ("markov", 0.5):
+    for name, least in ("SAHP", 15), ("IFTPP", 2), ("markov", 0.5):
         if name in rivals:
             ratios.add(NAMES[name], ratio(found[f"{name} cost"], found["attention cost"], ("≥", least)))
     yield ratios

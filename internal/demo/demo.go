@@ -97,6 +97,7 @@ func settings(given *config.Config, dir string) *config.Config {
 	c := config.Default()
 	c.DataDir, c.Embedded, c.Listen, c.Model = dir, given.Embedded, given.Listen, given.Model
 	c.Query.Watch = []model.Watch{{Type: "payment", Seconds: 10}}
+	c.Model.Options.Watches = c.Query.Watched()
 	c.Token, c.TokenFile = given.Token, given.TokenFile
 	c.Learn.Every, c.Learn.Window, c.Learn.WindowEvents = 15*time.Second, 30*time.Second, 15_000
 	return c

@@ -128,7 +128,7 @@ func TestRealFaults(t *testing.T) {
 }
 
 func TestRealFaultsOnThreeBrokers(t *testing.T) {
-	brokers, records := testbed.KafkaCluster(t, 3, "broker.session.timeout.ms=3000", "broker.heartbeat.interval.ms=500"), 20_000
+	brokers, records := testbed.KafkaCluster(t, 3, "group.min.session.timeout.ms=1000", "broker.session.timeout.ms=3000", "broker.heartbeat.interval.ms=500"), 20_000
 	faults := []fault{kill("forwarded"), pause("produced"), flushAll}
 	var addresses []string
 	for i, broker := range brokers {

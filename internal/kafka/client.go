@@ -126,6 +126,8 @@ func explain(err error, right, resource string) error {
 		return fmt.Errorf("%w: ask for %s on %s", ErrDenied, right, resource)
 	case errors.Is(err, kafkago.UnknownTopicOrPartition):
 		return fmt.Errorf("%s does not exist", resource)
+	case errors.Is(err, kafkago.InvalidSessionTimeout):
+		return errors.New("kafka.session_timeout must lie between the brokers' group.min.session.timeout.ms and group.max.session.timeout.ms")
 	}
 	return fmt.Errorf("%s %s: %w", strings.ToLower(right), resource, err)
 }

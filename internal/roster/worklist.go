@@ -45,7 +45,13 @@ type Worklist struct {
 	scan     *scan
 	snapshot *families.Snapshot
 	at       event.Time
-	ranked   []worklist.Ranked[int]
+	ranked   []worklist.Ranked[place]
+}
+
+// place is where a ranked user is stored, and the time of the last event that they were ranked on.
+type place struct {
+	partition int
+	last      event.Time
 }
 
 // Rank scores every stored user with the live model.
@@ -95,30 +101,30 @@ func (w *Worklist) complete() (err error) {
 	return err
 }
 
-// asOf cuts a history to the moment asked about, and returns its silence then. It returns false if nothing is left.
-func (w *Worklist) asOf(h *event.History) (silence float64, ok bool) {
-	for w.question.At != "" && h.Last().Time > w.at {
-		if h.Entries = h.Entries[:len(h.Entries)-1]; len(h.Entries) == 0 {
-			return 0, false
-		}
+// cutAfter drops a history's events after a time. If that would leave none, it drops none, and returns false.
+func cutAfter(h *event.History, until event.Time) bool {
+	later := slices.IndexFunc(h.Entries, func(e event.Entry) bool { return e.Time > until })
+	if later > 0 {
+		h.Entries = h.Entries[:later]
 	}
-	return max(0, w.at.Since(h.Last().Time)), true
+	return later != 0
 }
+
+func (w *Worklist) silence(h *event.History) float64 { return max(0, w.at.Since(h.Last().Time)) }
 
 func (w *Worklist) rank(ctx context.Context) error {
 	q, types := &w.question, w.scan.reader.Types
-	scorer, ranking := q.NewScorer(w.snapshot, q.Query, types), worklist.Ranking[int]{Limit: q.Limit}
+	scorer, ranking := q.NewScorer(w.snapshot, q.Query, types), worklist.Ranking[place]{Limit: q.Limit}
 	err := w.scan.all(ctx, "", func(string) bool { return true }, func(key store.UserKey, p *profile.Profile) error {
 		if types != w.scan.reader.Types {
 			types = w.scan.reader.Types
 			scorer.Retype(types)
 		}
 		w.Stored++
-		silence, ok := w.asOf(&p.History)
-		if !ok {
+		if q.At != "" && !cutAfter(&p.History, w.at) {
 			w.Later++
-		} else if score, listed := scorer.Score(&p.History, silence); listed {
-			ranking.Add(worklist.Ranked[int]{ID: key.ID, Score: score, Item: key.Partition})
+		} else if score, listed := scorer.Score(&p.History, w.silence(&p.History)); listed {
+			ranking.Add(worklist.Ranked[place]{ID: key.ID, Score: score, Item: place{key.Partition, p.Last().Time}})
 		}
 		if ranking.Len() > MaxRows && (q.Limit == 0 || q.Limit > MaxRows) {
 			return query.BadQuestion(fmt.Errorf("a worklist holds at most %d users: give a limit or a condition", MaxRows))
@@ -147,23 +153,21 @@ func (w *Worklist) Write(ctx context.Context, out io.Writer, format worklist.For
 	predictor := offline.NewPredictor(out, w.scan.reader.Types, offline.Options{
 		Snapshot: w.snapshot, Version: w.Version, Query: w.question.Query, Format: format, Workers: workers,
 	})
-	keys := make([]store.UserKey, 0, page)
+	keys, rankedOn := make([]store.UserKey, 0, page), map[string]event.Time{}
 	for users := range slices.Chunk(w.ranked, page) {
 		keys = keys[:0]
+		clear(rankedOn)
 		for _, user := range users {
-			keys = append(keys, store.UserKey{Partition: user.Item, ID: user.ID})
+			keys, rankedOn[user.ID] = append(keys, store.UserKey{Partition: user.Item.partition, ID: user.ID}), user.Item.last
 		}
 		if err := w.scan.page(ctx, keys, func(key store.UserKey, p *profile.Profile) error {
-			silence, ok := w.asOf(&p.History)
-			if !ok {
-				return nil
-			}
+			cutAfter(&p.History, rankedOn[key.ID]) // so that the figures are those that gave the order
 			for i, e := range p.Entries {
 				if e.Attributes != nil { // the next profile overwrites them
 					p.Entries[i].Attributes = new(slices.Clone(*e.Attributes))
 				}
 			}
-			return predictor.Predict(&offline.User{ID: key.ID, Profile: *p, Source: ingest.Position{File: "redis", Line: key.Partition}}, silence)
+			return predictor.Predict(&offline.User{ID: key.ID, Profile: *p, Source: ingest.Position{File: "redis", Line: key.Partition}}, w.silence(&p.History))
 		}); err != nil {
 			return err
 		}

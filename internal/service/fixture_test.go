@@ -13,13 +13,20 @@ import (
 	"github.com/nextwhen/nextwhen/stream"
 )
 
-// testdata/data-1 is a data directory of the first release, and must never be made again. It has two
-// partitions, a model, the device phone that became ann, the user bob, and eve, who was forgotten.
-func TestADataDirectoryOfVersion1Opens(t *testing.T) {
+// Each data directory in testdata is of one release, and must never be made again. It has two partitions, a model,
+// the device phone that became ann, the user bob, and eve, who was forgotten. In data-2, bob has a plan and an amount.
+func TestADataDirectoryOfEachVersionOpens(t *testing.T) {
+	for _, dir := range []string{"data-1", "data-2"} {
+		t.Run(dir, func(t *testing.T) { testDataDirectory(t, dir) })
+	}
+}
+
+func testDataDirectory(t *testing.T, dir string) {
 	for _, lost := range []string{"nothing", "histories.snapshot"} {
 		c := settings(t)
 		c.History.Idle = 0
-		check(t, os.CopyFS(c.DataDir, os.DirFS("testdata/data-1")))
+		c.Input.Options.Adopt([]string{"plan"}, "total")
+		check(t, os.CopyFS(c.DataDir, os.DirFS("testdata/"+dir)))
 		check(t, os.RemoveAll(filepath.Join(c.DataDir, lost)))
 		s, stop, err := start(t, c)
 		check(t, err)
@@ -33,6 +40,12 @@ func TestADataDirectoryOfVersion1Opens(t *testing.T) {
 			got := []string{u.ID}
 			for _, e := range u.Entries {
 				got = append(got, u.Types.Name(e.Type))
+			}
+			if id == "bob" && dir == "data-2" {
+				values := make([]event.Attribute, 2)
+				if u.InForce(values, []string{"plan", "total"}); values[0].Text() != "pro" || values[1].Value() != 12.5 {
+					t.Errorf("with %s lost, bob has %v", lost, values)
+				}
 			}
 			if strings.Join(got, " ") != want {
 				t.Errorf("with %s lost, %s is %v", lost, id, got)

@@ -17,6 +17,10 @@ import (
 	"time"
 
 	"github.com/parquet-go/parquet-go"
+
+	"github.com/nextwhen/nextwhen/internal/query"
+	"github.com/nextwhen/nextwhen/internal/roster"
+	"github.com/nextwhen/nextwhen/internal/worklist"
 )
 
 // orders returns a shop's log of 2025, and each customer's plan. The first customers have awkward ids.
@@ -176,6 +180,20 @@ func TestEveryone(t *testing.T) {
 			if got := decode[page](t, s.run("user", "list", prefix, "--json")); len(got.Users) != want {
 				t.Errorf("%q finds %v, want %d", prefix, got.Users, want)
 			}
+		}
+	})
+
+	t.Run("rows show what they were ranked on", func(t *testing.T) {
+		question := roster.Question{Query: s.Config.Query}
+		list := must(roster.Rank(t.Context(), s.Store, query.NewLive(s.Store), question))
+		var before, after strings.Builder
+		check(t, list.Write(t.Context(), &before, worklist.CSV, 1))
+		for _, user := range []string{"036", "037", "038", "039"} {
+			s.post("/v1/events", fmt.Sprintf(`{"user":%q,"type":"purchase"}`, user))
+		}
+		s.settle()
+		if check(t, list.Write(t.Context(), &after, worklist.CSV, 1)); after.String() != before.String() {
+			t.Error("later events changed the rows")
 		}
 	})
 
