@@ -9,8 +9,8 @@ import (
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/eval"
+	"github.com/nextwhen/nextwhen/model/internal/poisson"
 	"github.com/nextwhen/nextwhen/model/markov"
-	"github.com/nextwhen/nextwhen/model/poisson"
 )
 
 // logOf returns one user's log: the types in turn, with a gap after each.

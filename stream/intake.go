@@ -17,6 +17,7 @@ var ErrRefused = errors.New("the events are refused")
 // Intake writes events to an input topic for many callers at once.
 type Intake struct {
 	kafka *kafka.Client
+	store *store.Store
 	topic string
 	// calendar is nil if the settings say that no time is a date.
 	calendar *calendar
@@ -24,7 +25,7 @@ type Intake struct {
 
 // NewIntake returns an intake for a topic that exists.
 func NewIntake(client *kafka.Client, st *store.Store, topic string, input ingest.Options) *Intake {
-	in := &Intake{kafka: client, topic: topic}
+	in := &Intake{kafka: client, store: st, topic: topic}
 	if !input.Undated {
 		in.calendar = &calendar{store: st}
 	}
@@ -32,7 +33,11 @@ func NewIntake(client *kafka.Client, st *store.Store, topic string, input ingest
 }
 
 // Send returns nil once every in-sync replica has the events. After an error other than ErrRefused, Kafka may have some.
-func (in *Intake) Send(ctx context.Context, events []ingest.Event) error {
+// With timeless, some of them had no time and were given today's, which an undated stream cannot use.
+func (in *Intake) Send(ctx context.Context, events []ingest.Event, timeless bool) error {
+	if timeless && in.undated(ctx) {
+		return fmt.Errorf("%w: this stream's times are plain numbers and not dates, so each event needs its time", ErrRefused)
+	}
 	if err := checkTimes(ctx, events, time.Now(), in.calendar); err != nil {
 		return fmt.Errorf("%w: %w", ErrRefused, err)
 	}
@@ -44,4 +49,12 @@ func (in *Intake) Send(ctx context.Context, events []ingest.Event) error {
 		return fmt.Errorf("the events may not be in Kafka, so send them again: %w", err)
 	}
 	return nil
+}
+
+func (in *Intake) undated(ctx context.Context) bool {
+	if in.calendar == nil || in.calendar.lead.Load() > 0 {
+		return in.calendar == nil
+	}
+	differs, _ := in.store.TimesDiffer(ctx, false) // Kafka can take events while Redis is away
+	return differs
 }

@@ -10,7 +10,7 @@ from .servers import Deployment, Traffic, real_servers
 from .streaming import ROOMY_BROKER
 
 USERS, RATE = 1_000_000, 10_000
-WORKLIST = "worklist", "--watch", "e3:1h"
+WORKLIST = "worklist", "--watch", "t03:1h"
 COMMANDS = {
     "`worklist --limit 100`": (*WORKLIST, "--limit", "100"),
     "`worklist`, everyone as CSV": (*WORKLIST, "--format", "csv"),

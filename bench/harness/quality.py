@@ -27,11 +27,11 @@ class DataSet:
 
 PREDICTED = (
     DataSet("taxi", 0.000277778, ("≥", 0.525)),
-    DataSet("taobao", 0.0001, ("≥", 1.41)),
-    DataSet("stackoverflow", 0.000122, ("≥", -2.18)),
-    DataSet("helpdesk", 1, ("≥", -12.0)),
-    DataSet("bpi2012_w", 1, ("≥", -11.47)),
-    DataSet("sepsis", 1, ("≥", -7.3)),
+    DataSet("taobao", 0.0001, ("≥", 1.447)),
+    DataSet("stackoverflow", 0.000122, ("≥", -2.158)),
+    DataSet("helpdesk", 1, ("≥", -11.84)),
+    DataSet("bpi2012_w", 1, ("≥", -11.378)),
+    DataSet("sepsis", 1, ("≥", -6.026)),
 )
 GRAPHS = (
     DataSet("planted12", 0.000001, ("≥", 0.95)),
@@ -137,7 +137,7 @@ def training(rig: Rig) -> Iterator[Table]:
         table.add(data.name, *theirs, str(passes or "default"), Figure(seconds), shares[-1])
     if shares:
         means = [statistics.geometric_mean(share.values[seed] for share in shares) for seed in range(rig.rounds)]
-        table.add("Geometric mean", "", "", "", "", Figure(means, "×", ("≤", 0.5)))
+        table.add("Geometric mean", "", "", "", "", Figure(means, "×", ("≤", 0.25)))
         yield table
 
 

@@ -1,5 +1,5 @@
 // Package backtest replays events in time order, trains at some cuts, and asks its questions before
-// it reads on. So no answer can rest on what came later, not even on a login or the clock's resolution.
+// it reads on. So no answer can rest on what came later. Only alerts are replayed afterwards, with every login known.
 package backtest
 
 import (

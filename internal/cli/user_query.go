@@ -10,6 +10,7 @@ import (
 	"github.com/nextwhen/nextwhen/internal/config"
 	"github.com/nextwhen/nextwhen/internal/offline"
 	"github.com/nextwhen/nextwhen/internal/query"
+	"github.com/nextwhen/nextwhen/internal/roster"
 )
 
 // userQuery completes a command that asks about one user, in the live deployment or in files.
@@ -52,7 +53,15 @@ func (a *app) liveSubject(ctx context.Context, id string) (*query.Subject, error
 		return nil, err
 	}
 	defer s.Close()
-	return query.NewLive(s).Subject(ctx, id)
+	subject, err := query.NewLive(s).Subject(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	served, err := roster.Adopt(ctx, s, a.config.Query)
+	if err == nil && subject.Snapshot != nil && subject.Snapshot.CheckQuery(served) == nil {
+		a.config.Query = served
+	}
+	return subject, err
 }
 
 func (a *app) fileSubject(ctx context.Context, id, modelPath string, files []string, at string) (*query.Subject, error) {

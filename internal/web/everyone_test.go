@@ -104,6 +104,7 @@ func TestEveryone(t *testing.T) {
 		}
 		wantAnswers(t, s, readSpec(t, s), []exchange{
 			{"/v1/worklist", "/v1/worklist?where=paln%3Dpro", 400, `no user has the attribute \"paln\"`},
+			{"/v1/worklist", "/v1/worklist?where=seats%3D%3E5", 400, "not a condition"},
 			{"/v1/worklist", "/v1/worklist?where=plan%3Epro", 400, "needs a number"},
 			{"/v1/worklist", "/v1/worklist?watch=nothing:1d", 400, "nothing"},
 			{"/v1/worklist", "/v1/worklist?by=miss", 400, "needs a deadline"},
@@ -125,6 +126,9 @@ func TestEveryone(t *testing.T) {
 		bare.settings = writeFile(t, fmt.Sprintf("embedded: {redis_port: %d}", s.Config.Embedded.RedisPort))
 		if bare.run("worklist", "--at", at) != live() {
 			t.Error("without settings, the worklist differs")
+		}
+		if bare.run("user", "show", "124", "--at", at) != s.run("user", "show", "124", "--at", at) {
+			t.Error("without settings, a user differs")
 		}
 	})
 

@@ -14,6 +14,8 @@ const (
 	requestTimeout = 5 * time.Second
 	// scanTimeout bounds the work of a request that reads every user.
 	scanTimeout = 30 * time.Minute
+	// readTimeout bounds the upload of a request.
+	readTimeout = 10 * time.Second
 	// writeTimeout bounds the sending of an answer, or of each part of a long one.
 	writeTimeout = time.Minute
 	// maxWaiting is the number of requests that a lane holds before it refuses more.
@@ -34,6 +36,11 @@ func newLane(width int) *lane {
 }
 
 func newScanLane() *lane { return &lane{turns: make(chan struct{}, 2), timeout: scanTimeout} }
+
+// newPostLane is wide, since a body is read during its turn, and a slow sender must not hold up the others.
+func newPostLane() *lane {
+	return &lane{turns: make(chan struct{}, 32), timeout: readTimeout + requestTimeout}
+}
 
 // endpoint works out the answer to a request.
 type endpoint func(ctx context.Context, p *params) (reply, error)

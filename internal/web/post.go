@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/query"
 )
@@ -34,9 +35,9 @@ var (
 	errNoIntake  = problem{http.StatusNotImplemented, errors.New("this process only learns: post events to one whose role is all or predict")}
 )
 
-func (s *server) routePosts(cores int) {
-	s.post("/v1/events", newLane(32).answer(s.events))
-	s.post("/v1/predict", newLane(max(2, cores/2)).answer(s.predict, append([]string{"user", "at"}, questionParams...)...))
+func (s *server) routePosts() {
+	s.post("/v1/events", newPostLane().answer(s.events))
+	s.post("/v1/predict", newPostLane().answer(s.predict, append([]string{"user", "at"}, questionParams...)...))
 }
 
 // post adds a route with a rate limit, the guard, and protection from cross-site request forgery.
@@ -118,6 +119,8 @@ func recordHeaders(header http.Header) (headers []ingest.Header) {
 // posted is what a body held.
 type posted struct {
 	events []ingest.Event
+	// timeless is set if one of them had no time, and was given the present one.
+	timeless bool
 	// Events counts those that go in a history, Links those that only link ids, and Skipped the records that hold none, by kind.
 	Events  int                 `json:"events"`
 	Links   int                 `json:"links"`
@@ -148,6 +151,7 @@ func decodeBody(ctx context.Context, body []byte, header http.Header, options in
 		case len(found.events)+len(events) > maxEvents:
 			return nil, errTooLarge
 		}
+		found.timeless = found.timeless || slices.ContainsFunc(events, func(e ingest.Event) bool { return e.Time == event.FromTime(record.Time) })
 		found.add(events, skip, decoder.Unread())
 	}
 	return found, nil
@@ -184,7 +188,7 @@ func (s *server) events(ctx context.Context, p *params) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	return asJSON(found, s.Intake.Send(ctx, found.events))
+	return asJSON(found, s.Intake.Send(ctx, found.events, found.timeless))
 }
 
 func (s *server) predict(ctx context.Context, p *params) (reply, error) {
@@ -214,7 +218,7 @@ func (s *server) suppose(ctx context.Context, p *params) (*query.Subject, error)
 	options := s.Input
 	found, err := decodeBody(ctx, body, p.request.Header, options, nil)
 	if err != nil { // the events of one history need not name their user
-		options.Fields.User, options.Fields.Anonymous = "@key", "none"
+		options.Fields.User, options.Fields.Anonymous = cmp.Or(options.Fields.User, "user,user_id,userId")+",@key", "none"
 		found, err = decodeBody(ctx, body, p.request.Header, options, []byte(cmp.Or(p.text("user"), "-")))
 	}
 	if err != nil {

@@ -103,6 +103,18 @@ func TestPostedEvents(t *testing.T) {
 	}
 }
 
+func TestAnUndatedStreamNeedsTimes(t *testing.T) {
+	t.Parallel()
+	s := serve(t, "role: predict")
+	s.produce(`{"user":"ann","type":"a","time":5}`)
+	if got := s.post("/v1/events", `{"user":"ann","type":"b"}`); got.code != http.StatusBadRequest || !strings.Contains(got.body, "needs its time") {
+		t.Errorf("with no time: %d %s", got.code, got.body)
+	}
+	if got := s.post("/v1/events", `{"user":"ann","type":"b","time":6}`); got.code != http.StatusOK || s.lifetimes()["ann"] != 2 {
+		t.Errorf("with a time: %d %s", got.code, got.body)
+	}
+}
+
 func TestPostsNeedTheTokenAndKeepToTheRate(t *testing.T) {
 	t.Parallel()
 	s := serve(t, "role: predict\nhttp: {token: secret, post_rate: 1}")
@@ -143,6 +155,7 @@ func TestPostedHistory(t *testing.T) {
 	}
 	for _, c := range [][3]string{
 		{"", record("ann", "e1") + "\n" + record("bob", "e1"), "several users"},
+		{"", record("ann", "e1") + "\n" + record("bob", "e1") + "\n" + `{"type":"e1"}`, "several users"},
 		{"?user=nobody", `{"type":"e1"}`, "no such user"},
 		{"?watch=nothing:1h", history(""), "nothing"},
 		{"", `{"type":"e1","time":5}`, "another clock"},

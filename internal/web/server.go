@@ -76,10 +76,10 @@ func Serve(ctx context.Context, listener net.Listener, o Options) error {
 	}
 	s.route()
 	s.routeEveryone()
-	s.routePosts(cores)
+	s.routePosts()
 	server := &http.Server{
 		Handler: s, MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(o.Log.Handler(), slog.LevelWarn),
-		ReadTimeout: 10 * time.Second, WriteTimeout: writeTimeout, IdleTimeout: 2 * time.Minute,
+		ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: 2 * time.Minute,
 	}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {

@@ -32,7 +32,7 @@ func ParseConditions(texts []string) ([]Condition, error) {
 	conditions := make([]Condition, len(texts))
 	for i, text := range texts {
 		parts := conditionSyntax.FindStringSubmatch(text)
-		if parts == nil {
+		if parts == nil || parts[2] == "=" && strings.IndexAny(parts[3], "<>") == 0 {
 			return nil, fmt.Errorf("%.100q is not a condition: write an attribute, one of = != < <= > >=, and a value, such as plan=pro", text)
 		}
 		c := Condition{Attribute: strings.TrimSpace(parts[1]), Operator: strings.Replace(parts[2], "==", "=", 1), Text: strings.TrimSpace(parts[3])}

@@ -11,11 +11,11 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model"
+	"github.com/nextwhen/nextwhen/model/internal/poisson"
+	"github.com/nextwhen/nextwhen/model/internal/watch"
 	"github.com/nextwhen/nextwhen/model/markov"
 	"github.com/nextwhen/nextwhen/model/outcome"
-	"github.com/nextwhen/nextwhen/model/poisson"
 	"github.com/nextwhen/nextwhen/model/trigger"
-	"github.com/nextwhen/nextwhen/model/watch"
 )
 
 // A model file is the line "nextwhen-model <version> <SHA-256 of the rest>", then one JSON object.

@@ -12,8 +12,8 @@ import (
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/model/attention"
 	"github.com/nextwhen/nextwhen/model/bilevel"
+	"github.com/nextwhen/nextwhen/model/internal/poisson"
 	"github.com/nextwhen/nextwhen/model/markov"
-	"github.com/nextwhen/nextwhen/model/poisson"
 	"github.com/nextwhen/nextwhen/model/sim"
 )
 
