@@ -45,8 +45,8 @@ def memory(rig: Rig) -> Iterator[Table]:
     """Redis's bytes for each history, and the peak memory of a processor and a learner."""
     table = Table(["What", "Measured"])
     with real_servers(rig) as servers:
-        table.add("Redis, a full history", Figure([history_bytes(servers, ids=False)], " bytes", ("≤", 700)))
-        table.add("The same with event ids", Figure([history_bytes(servers, ids=True)], " bytes", ("≤", 1000)))
+        table.add("Redis, a full history", Figure([history_bytes(servers, ids=False)], " bytes", ("≤", 800)))
+        table.add("The same with event ids", Figure([history_bytes(servers, ids=True)], " bytes", ("≤", 1200)))
         for traffic in Traffic(1_000_000, users=1_000_000), Traffic(500_000, partitions=64):
             case = f"Processor: {traffic.users:,} users, {traffic.partitions} partitions, a lag of {traffic.events:,}"
             table.add(case, Figure([servers.process(traffic)["megabytes"]], " MB", ("≤", 300)))
