@@ -117,13 +117,18 @@ func (c *Claim) keys() []string {
 }
 
 func (c *Claim) failure(action string, err error) error {
+	return c.store.failure(fmt.Sprintf("%s partition %d", action, c.partition), err)
+}
+
+// failure says what to do about a refused write.
+func (s *Store) failure(action string, err error) error {
 	switch text := err.Error(); {
 	case strings.Contains(text, "OOM "):
-		return fmt.Errorf("%s partition %d: Redis is full, so nothing is processed until maxmemory is raised: %w", action, c.partition, err)
+		return fmt.Errorf("%s: Redis is full, so nothing is processed until maxmemory is raised: %w", action, err)
 	case strings.Contains(text, "NOPERM"), strings.Contains(text, "ACL "), strings.Contains(text, "user executing the script"):
-		return fmt.Errorf("%s partition %d: ask for the Redis rights %s: %w", action, c.partition, c.store.Rights(), err)
+		return fmt.Errorf("%s: ask for the Redis rights %s: %w", action, s.Rights(), err)
 	}
-	return fmt.Errorf("%s partition %d in Redis at %s: %w", action, c.partition, c.store.address, err)
+	return fmt.Errorf("%s in Redis at %s: %w", action, s.address, err)
 }
 
 // Read returns the packed form of each user, which is empty for one never seen.

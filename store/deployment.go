@@ -50,7 +50,7 @@ func (s *Store) Register(ctx context.Context, d Deployment, replace bool) (*Depl
 		err = s.client.SetNX(ctx, s.modelKey("deployment"), stored, 0).Err()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("register the deployment in Redis at %s: %w", s.address, err)
+		return nil, s.failure("register the deployment", err)
 	}
 	return s.Register(ctx, d, false)
 }

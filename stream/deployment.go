@@ -134,7 +134,8 @@ func (l *Layout) register(ctx context.Context, client *kafka.Client, st *store.S
 			own.FormerGroups = append(own.FormerGroups, held.Group)
 		}
 	}
-	if held, err = st.Register(ctx, *own, options.Adopt); err != nil {
+	// A Redis that is full or read-only must not stop a start: each claim registers again, and reports what fails.
+	if held, err = st.Register(ctx, *own, options.Adopt); err != nil && options.Adopt {
 		return nil, err
 	}
 	return own, checkNamespace(st, own, held)
