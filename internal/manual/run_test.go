@@ -84,7 +84,7 @@ func TestRealPagesRun(t *testing.T) {
 	testbed.NeedRealServers(t)
 	t.Parallel()
 	shop := testbed.NewNextwhen(t, quickFits)
-	shop.Run("simulate", "shop", "--users", "200", "-o", "events.csv")
+	shop.Run("simulate", "shop", "--users", "200", "--start", "2026-01-05", "-o", "events.csv")
 	shop.Run("train", "events.csv", "-o", "shop.model")
 	for _, p := range pages(t)[1:] {
 		name, lines := filepath.Base(p.path), p.runnable()
