@@ -18,13 +18,13 @@ def prediction(rig: Rig) -> Iterator[Table]:
         return peers | {types: ours[f"Prediction/attention/types={types} ns/op"] / 1000 for types in ("22", "256")}
 
     found = repeat(rig.rounds, one_round)
-    table = Table(["Model", "µs, one at a time", "µs, at its best batch size", "Times nextwhen's time"])
-    table.add("nextwhen", Figure(found["22"]), "", "")
-    table.add("nextwhen, at 256 types", Figure(found["256"]), "", ratio(found["256"], found["22"], ("≤", 3)))
+    table = Table(["Model", "µs, one at a time", "Batched, in PyTorch", "In ONNX Runtime", "The faster, over nextwhen's time"])
+    table.add("nextwhen", Figure(found["22"]), "", "", "")
+    table.add("nextwhen, at 256 types", Figure(found["256"]), "", "", ratio(found["256"], found["22"], ("≤", 3)))
     for name, least in PEER_TARGETS.items() if rig.peers else ():
-        batched = found[f"{name} batched"]
-        slower = ratio(batched, found["22"], ("≥", least) if least else None)
-        table.add(name, Figure(found[f"{name} single"]), Figure(batched), slower)
+        torch, onnx = found[f"{name} PyTorch"], found.get(f"{name} ONNX")
+        slower = ratio(map(min, torch, onnx or torch), found["22"], ("≥", least) if least else None)
+        table.add(name, Figure(found[f"{name} single"]), Figure(torch), Figure(onnx) if onnx else "does not export", slower)
     yield table
 
 

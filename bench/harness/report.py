@@ -45,6 +45,7 @@ class Table:
 
     columns: list[str]
     rows: list[list[Figure | str]] = field(default_factory=list)
+    caption: str = ""
 
     def add(self, *cells: Figure | str) -> None:
         self.rows.append(list(cells))
@@ -60,7 +61,7 @@ class Table:
                 line.append("; ".join(figure.goal() for figure in judged(row)))
                 line.append("; ".join("pass" if figure.passed else "**miss**" for figure in judged(row)))
         lines.insert(1, ["---"] * len(lines[0]))
-        return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        return (f"{self.caption}\n\n" if self.caption else "") + "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def judged(row: list[Figure | str]) -> list[Figure]:

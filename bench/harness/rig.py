@@ -1,8 +1,10 @@
 """Builds, processes, simulated files and the peers' environment."""
 
+import csv
 import hashlib
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -21,6 +23,18 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "nextwhen
 PEER_TUNING = {f"{library}_THREADS": "1" for library in ("OMP_NUM", "MKL_NUM", "OPENBLAS_NUM", "POLARS_MAX")} | {
     f"MALLOC_{step}_THRESHOLD_": str(2**30) for step in ("MMAP", "TRIM")
 }
+# What holds nextwhen, PyTorch and its libraries to an instruction set. They differ only on x86-64.
+VECTORS = {
+    "AVX-512": {"GODEBUG": ""},
+    "AVX2": {
+        "GODEBUG": "cpu.avx512f=off",
+        "ATEN_CPU_CAPABILITY": "avx2",
+        "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+        "ONEDNN_MAX_CPU_ISA": "AVX2",
+    },
+    "plain Go": {"GODEBUG": "cpu.avx512f=off,cpu.avx2=off"},
+}
+ATTRIBUTES = "price,items,channel,country"
 
 Word = str | int | float | Path
 Variables = Mapping[str, str]
@@ -149,6 +163,16 @@ class Rig:
             run(self.nextwhen, "simulate", "planted", "--graph-seed", 77, "--seed", users, *size, *dates, "-o", file)
         return file
 
+    def events_with_attributes(self, users: int) -> Path:
+        """Return the same with the attributes that bench/load sends."""
+        file, draw = self.scratch / f"{users}-attributes.csv", random.Random(1).randrange
+        if not file.exists():
+            with self.events(users).open() as plain, file.open("w") as full:
+                rows, writer = csv.reader(plain), csv.writer(full)
+                writer.writerow([*next(rows), *ATTRIBUTES.split(",")])
+                writer.writerows([*row, draw(10_000) / 100, 1 + draw(9), f"c{draw(4)}", f"k{draw(20)}"] for row in rows)
+        return file
+
     @property
     def last_model(self) -> Path:
         return self.scratch / "last.model"
@@ -156,9 +180,12 @@ class Rig:
     def train(self, *arguments: Word) -> Done:
         return run(self.nextwhen, "train", *arguments, "--observed-until", "none", "--json", "-o", self.last_model)
 
-    def model(self, family: str, types: int = 22) -> Path:
-        file = self.scratch / f"{family}-{types}.model"
-        if not file.exists():
+    def model(self, family: str, types: int = 22, *, attributes: bool = False) -> Path:
+        file = self.scratch / f"{family}-{types}-{attributes}.model"
+        if not file.exists() and attributes:
+            self.train(self.events_with_attributes(100), "--family", family, "--attribute", ATTRIBUTES)
+            self.last_model.rename(file)
+        elif not file.exists():
             # What a prediction costs at other sizes does not depend on a long fit.
             brief = [] if types == 22 else ["--rank=8" if family == "lowrank" else "--passes=2"]
             self.train(self.events(max(100, types // 10), types=types), "--family", family, *brief)

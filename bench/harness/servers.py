@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import socket
 import tempfile
 import time
@@ -10,7 +11,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from http.client import HTTPConnection
 
-from .rig import ROOT, BenchError, Done, Rig, Running, Word, background, run
+from .rig import ATTRIBUTES, ROOT, BenchError, Done, Rig, Running, Word, background, run
 
 numbers = itertools.count()
 
@@ -79,6 +80,7 @@ class Traffic:
     partitions: int = 4
     gap: str = "1ms"
     ids: bool = False
+    attributes: bool = False
     unkeyed: bool = False
     learnable: bool = False
 
@@ -112,28 +114,40 @@ class Servers:
             kafka_topics_predictions=f"predictions-{number}",
             kafka_topics_internal=f"internal-{number}",
         )
-        deployment.load("seed", users=traffic.users if seeded else 0, types=traffic.types, learnable=traffic.learnable)
+        if traffic.attributes:
+            deployment.set(input_attributes=ATTRIBUTES)
+        users = traffic.users if seeded else 0
+        deployment.load("seed", users=users, types=traffic.types, learnable=traffic.learnable, attributes=traffic.attributes)
         if traffic.events and traffic not in self.backlogs:
             deployment.load("backlog", **{name: value for name, value in vars(traffic).items() if name != "partitions"})
             self.backlogs[traffic] = events
         if family:
-            deployment.nextwhen("models", "import", self.rig.model(family, traffic.types))
+            deployment.nextwhen("models", "import", self.rig.model(family, traffic.types, attributes=traffic.attributes))
         return deployment
 
-    def drain(self, deployment: Deployment, traffic: Traffic, processor: Running, cpu_before: float = 0) -> dict[str, float]:
-        """Wait for a backlog's predictions. Costs are microseconds of CPU for each event."""
+    def drain(
+        self, deployment: Deployment, traffic: Traffic, *processors: Running, seconds: float = math.inf, cpu_before: float = 0
+    ) -> dict[str, float]:
+        """Wait for a backlog's predictions, or for some seconds. Costs are microseconds of CPU for each event."""
         redis, kafka = self.redis.cpu(), self.kafka.cpu()
-        waited = deployment.load("await", events=traffic.events).figures()
-        if waited["predictions"] != traffic.events:
-            raise BenchError(f"{traffic.events} events got {waited['predictions']} predictions")
+        waited = deployment.load("await", events=traffic.events, duration=f"{min(seconds, 3600)}s").figures()
+        events = waited["predictions"]
+        if events > traffic.events or (events < traffic.events and waited["last"] < seconds):
+            raise BenchError(f"{traffic.events} events got {events} predictions")
         return {
-            "cost": 1e6 * (processor.cpu() - cpu_before) / traffic.events,
-            "redis": 1e6 * (self.redis.cpu() - redis) / traffic.events,
-            "kafka": 1e6 * (self.kafka.cpu() - kafka) / traffic.events,
-            "rate": traffic.events / waited["last"],
-            "first": waited["first"],
-            "megabytes": processor.megabytes(),
+            "cost": 1e6 * (sum(processor.cpu() for processor in processors) - cpu_before) / events,
+            "redis": 1e6 * (self.redis.cpu() - redis) / events,
+            "kafka": 1e6 * (self.kafka.cpu() - kafka) / events,
+            "rate": events / waited["last"],
+            "seconds": waited["last"],
+            "megabytes": max(processor.megabytes() for processor in processors),
         }
+
+    def delete_predictions(self, deployment: Deployment) -> None:
+        """Free the gigabytes that a long drain writes."""
+        tool = ROOT / "scripts/kafka", "java", "org.apache.kafka.tools.TopicCommand"
+        topic = deployment.env["NEXTWHEN_KAFKA_TOPICS_PREDICTIONS"]
+        run(*tool, "--bootstrap-server", f"127.0.0.1:{self.kafka_port}", "--delete", "--topic", topic)
 
     def process(self, traffic: Traffic, family: str = "attention") -> dict[str, float]:
         """Time `serve` from its start to the end of a backlog."""

@@ -2,57 +2,86 @@
 
 import statistics
 from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 
 from .report import Figure, Table, ratio, repeat
-from .rig import PEER_TUNING, PEERS, Rig, background
-from .servers import Servers, Traffic, real_servers
+from .rig import PEER_TUNING, PEERS, BenchError, Rig, background
+from .servers import Servers, Traffic, free_port, real_servers
 
 BACKLOG = Traffic(400_000)
-# SAHP would take a minute over the whole of it.
-PEER_BACKLOGS = {"SAHP": Traffic(20_000), "IFTPP": BACKLOG}
+SECONDS = 30
+# More than the quickest rival drains in that time.
+LONG = Traffic(12_000_000)
 # With the heap of a test's broker, its garbage collector stops it for about 1% of the time, and so sets the p99.
 ROOMY_BROKER = {
     "KAFKA_HEAP": "3g",
     "KAFKA_JAVA_OPTIONS": "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms3g -Xmn2g -XX:+AlwaysPreTouch",
 }
-NAMES = {
-    "attention": "nextwhen",
-    "markov": "nextwhen with `markov`",
-    "SAHP": "Python with SAHP",
-    "IFTPP": "Python with IFTPP on cached states",
-}
 
 
-def python_pipeline(servers: Servers, network: str) -> dict[str, float]:
-    """Time a peer from when it has loaded its libraries and seeded its histories."""
-    traffic = PEER_BACKLOGS[network]
-    deployment = servers.deploy(traffic, None, seeded=False)
-    command = servers.rig.python, PEERS / "pipeline.py", network, traffic.users, traffic.types
-    with background(*command, env=deployment.env | PEER_TUNING) as processor:
-        processor.wait_for("ready")
-        return servers.drain(deployment, traffic, processor, processor.cpu())
+@dataclass(frozen=True)
+class Rival:
+    """A pipeline, and the least that nextwhen's events per CPU-second should be over its."""
+
+    name: str
+    family: str = "attention"
+    peer: str | None = None
+    watching: bool = False
+    processors: int = 1
+    least: float | None = None
+
+
+OURS = Rival("nextwhen")
+WATCHING = Rival("nextwhen with a watch and four attributes", watching=True)
+RIVALS = (
+    OURS,
+    Rival("nextwhen, in two processes", processors=2),
+    WATCHING,
+    Rival("nextwhen with `markov`", family="markov"),
+    Rival("Python with SAHP", peer="SAHP", least=15),
+    Rival("Python with IFTPP on cached states", peer="IFTPP", least=2),
+)
+
+
+def long_drain(servers: Servers, rival: Rival) -> dict[str, float]:
+    """Time nextwhen from its start, and a peer from when it has loaded its libraries and seeded its histories."""
+    traffic = replace(LONG, events=LONG.events // 2, attributes=True) if rival.watching else LONG
+    deployment = servers.deploy(traffic, None if rival.peer else rival.family, seeded=not rival.peer)
+    if rival.watching:
+        deployment.set(output_watch="t01:1h")
+    with ExitStack() as running:
+        if rival.peer:
+            command = servers.rig.python, PEERS / "pipeline.py", rival.peer, traffic.users, traffic.types
+            peer = running.enter_context(background(*command, env=deployment.env | PEER_TUNING))
+            peer.wait_for("ready")
+            found = servers.drain(deployment, traffic, peer, seconds=SECONDS, cpu_before=peer.cpu())
+        else:
+            processors = [
+                running.enter_context(replace(deployment, http_port=free_port()).serve()) for _ in range(rival.processors)
+            ]
+            found = servers.drain(deployment, traffic, *processors, seconds=SECONDS)
+    if found["seconds"] < SECONDS:
+        raise BenchError(f"{rival.name} ran out of events within {SECONDS} s")
+    servers.delete_predictions(deployment)
+    return {f"{rival.name} {key}": value for key, value in found.items()}
 
 
 def pipeline(rig: Rig) -> Iterator[Table]:
     """Events per CPU-second from Kafka through Redis to Kafka, beside Python pipelines."""
-    rivals = [name for name in NAMES if rig.peers or name not in PEER_BACKLOGS]
+    rivals = [rival for rival in RIVALS if rig.peers or not rival.peer]
     with real_servers(rig) as servers:
-
-        def one_round() -> Iterator[tuple[str, float]]:
-            for name in rivals:
-                figures = python_pipeline(servers, name) if name in PEER_BACKLOGS else servers.process(BACKLOG, name)
-                yield from ((f"{name} {key}", value) for key, value in figures.items())
-
-        found = repeat(rig.rounds, lambda: dict(one_round()))
+        found = repeat(rig.rounds, lambda: {key: x for rival in rivals for key, x in long_drain(servers, rival).items()})
 
     costs = Table(["Pipeline", "Events/s", "Processor, µs of CPU", "Redis, µs", "Kafka, µs", "Peak MB"])
-    for name in rivals:
-        costs.add(NAMES[name], *(Figure(found[f"{name} {key}"]) for key in ("rate", "cost", "redis", "kafka", "megabytes")))
+    for rival in rivals:
+        costs.add(rival.name, *(Figure(found[f"{rival.name} {key}"]) for key in ("rate", "cost", "redis", "kafka", "megabytes")))
     yield costs
-    ratios = Table(["Events per CPU-second of the processor, against", "Ratio"])
-    for name, least in ("SAHP", 15), ("IFTPP", 2), ("markov", 0.5):
-        if name in rivals:
-            ratios.add(NAMES[name], ratio(found[f"{name} cost"], found["attention cost"], ("≥", least)))
+    ratios, ours = Table(["Events per CPU-second of the processor", "Ratio"]), found[f"{OURS.name} cost"]
+    for rival in rivals:
+        if rival.least:
+            ratios.add(f"Over {rival.name}", ratio(found[f"{rival.name} cost"], ours, ("≥", rival.least)))
+    ratios.add("With a watch and four attributes, over without", ratio(ours, found[f"{WATCHING.name} cost"], ("≥", 0.6)))
     yield ratios
 
 
@@ -71,16 +100,16 @@ def latency(rig: Rig) -> Iterator[Table]:
 
         def kafka_alone() -> dict[str, float]:
             deployment = servers.deploy(Traffic(0, users=0), None)
-            found = deployment.load("latency", rate=rate, duration="2s", echo=True).figures()
+            found = deployment.load("latency", rate=rate, duration="8s", echo=True).figures()
             return {f"kafka {key}": value for key, value in found.items()}
 
         found = repeat(rig.rounds, lambda: kafka_alone() | measure("predict") | measure("all"))
 
-    def delays(case: str, target: tuple[str, float] | None = None) -> list[Figure]:
-        return [Figure(found[f"{case} {key}"], " ms", target if key == "p99" else None) for key in ("p50", "p99", "max")]
+    def delays(case: str) -> list[Figure]:
+        return [Figure(found[f"{case} {key}"], " ms") for key in ("p50", "p99", "max")]
 
-    table = Table([f"At {rate:,} events/s", "Median", "p99", "Worst", "p99 against quiet"])
+    table = Table([f"At {rate:,} events/s", "Median", "p99", "Worst", "p99 over the row above"])
     table.add("One pass through Kafka, with no processor", *delays("kafka"), "")
-    table.add("Quiet", *delays("predict", ("≤", 20)), "")
+    table.add("Quiet", *delays("predict"), ratio(found["predict p99"], found["kafka p99"], ("≤", 3)))
     table.add("Retraining and swapping", *delays("all"), ratio(found["all p99"], found["predict p99"], ("≤", 2)))
     yield table

@@ -7,12 +7,10 @@ from dataclasses import replace
 from http.client import HTTPConnection
 
 from .report import Figure, Table, ratio
-from .rig import BenchError, Rig, Word, background, run
+from .rig import ATTRIBUTES, VECTORS, BenchError, Rig, Word, background, run
 from .servers import Deployment, Servers, Traffic, free_port, real_servers
 
 FAMILIES = "attention", "sahp", "lowrank", "markov", "poisson"
-# Each is the best that the processor may use. They differ only on x86-64.
-VECTORS = {"AVX-512": "", "AVX2": "cpu.avx512f=off", "plain Go": "cpu.avx512f=off,cpu.avx2=off"}
 TYPES = {3: "attention", 100: "attention", 256: "attention", 1000: "lowrank", 10_000: "lowrank"}
 USERS = 200, 2000
 
@@ -23,8 +21,9 @@ def file_commands(rig: Rig) -> Table:
     def add(command: str, family: str = "attention") -> None:
         def fill(users: int) -> Iterator[Word]:
             words: dict[str, Word] = {
-                "MODEL": rig.model(family),
-                "FILE": rig.events(users),
+                "MODEL": rig.model(family, attributes="--attribute" in command),
+                "FILE": rig.events_with_attributes(users) if "--attribute" in command else rig.events(users),
+                "FOUR": ATTRIBUTES,
                 "OUT": rig.scratch / "out",
                 "USERS": users,
             }
@@ -46,6 +45,11 @@ def file_commands(rig: Rig) -> Table:
         add("predict MODEL FILE", family)
         add("evaluate MODEL FILE", family)
     add("predict MODEL FILE --watch t01:1h --surprise")
+    add("train FILE --attribute FOUR -o OUT --passes 2")
+    add("predict MODEL FILE --attribute FOUR --watch t01:1h")
+    add("predict MODEL FILE --at end --watch t01:1h --format csv")
+    add("backtest FILE --watch t01:1h --cut 2020-01-28")
+    add("forecast FILE --within 1h,1d")
     add("predict MODEL FILE --last --at now --format csv")
     add("evaluate MODEL FILE --report OUT")
     add("predict MODEL FILE --causes")
@@ -59,16 +63,16 @@ def file_commands(rig: Rig) -> Table:
 def file_models(rig: Rig) -> Table:
     table = Table(["Model", "`predict`: µs of CPU an event", "`evaluate`", "`theta`: ms"])
 
-    def add(name: str, family: str, types: int, godebug: str = "") -> None:
-        model, events, env = rig.model(family, types), rig.events(500, types=types), {"GODEBUG": godebug}
+    def add(name: str, family: str, types: int, env: dict[str, str] | None = None) -> None:
+        model, events = rig.model(family, types), rig.events(500, types=types)
         costs = (run(rig.nextwhen, command, model, events, env=env, keep=False).cpu for command in ("predict", "evaluate"))
         theta = run(rig.nextwhen, "theta", "--model", model, "--format", "svg", keep=False)
         table.add(name, *(Figure([1e6 * cpu / 50_000]) for cpu in costs), Figure([1000 * theta.seconds]))
 
     for types, family in TYPES.items():
         add(f"{types:,} types, {family}", family, types)
-    for name, godebug in VECTORS.items():
-        add(f"22 types, attention, {name}", "attention", 22, godebug)
+    for name, env in VECTORS.items():
+        add(f"22 types, attention, at most {name}", "attention", 22, env)
     return table
 
 
@@ -96,9 +100,9 @@ def backlogs(servers: Servers) -> Table:
     table = Table(["A backlog", "Events/s", "Processor, µs of CPU", "Redis, µs", "Kafka, µs", "Peak MB"])
     usual = Traffic(100_000, users=10_000)
 
-    def add(name: str, traffic: Traffic = usual, family: str = "attention", godebug: str = "", **settings: Word) -> None:
+    def add(name: str, traffic: Traffic = usual, family: str = "attention", vectors: str = "", **settings: Word) -> None:
         deployment = servers.deploy(traffic, family).set(**settings)
-        deployment.env["GODEBUG"] = godebug
+        deployment.env |= VECTORS.get(vectors, {})
         with deployment.serve() as processor:
             found = servers.drain(deployment, traffic, processor)
         table.add(name, *(Figure([found[key]]) for key in ("rate", "cost", "redis", "kafka", "megabytes")))
@@ -113,12 +117,14 @@ def backlogs(servers: Servers) -> Table:
     add("Not keyed by user", replace(usual, unkeyed=True))
     add("With event ids", replace(usual, ids=True))
     add("With a watch, surprise and overdue alerts", output_watch="t01:1h:0.9", output_surprise="true", alerts_overdue=0.99)
+    add("With four attributes", replace(usual, attributes=True))
+    add("With causes", output_causes="true")
     for family in FAMILIES[1:]:
         add(f"`{family}`", family=family)
     for types, family in TYPES.items():
         add(f"{types:,} types, `{family}`", replace(usual, types=types), family)
-    for name, godebug in list(VECTORS.items())[1:]:
-        add(name, godebug=godebug)
+    for name in "AVX-512", "plain Go":
+        add(f"At most {name}", vectors=name)
     return table
 
 
@@ -135,6 +141,9 @@ LIVE_COMMANDS = (
     "user show u17",
     "user explain u17",
     "user forecast u17",
+    "user list u17",
+    "worklist --watch t01:1h --limit 100",
+    "forecast --within 1h,1d",
     "user forget u17",
 )
 ENDPOINTS = (
@@ -151,19 +160,26 @@ ENDPOINTS = (
     "/v1/users/u17/explain",
     "/v1/users/u17/forecast",
 )
+EVENT = '{"user":"posted","type":"t01","time":"2020-03-02T10:00:00Z"}'
+POSTS = {
+    "`POST /v1/events`, of 1": ("/v1/events", EVENT),
+    "`POST /v1/events`, of 100": ("/v1/events", "\n".join([EVENT] * 100)),
+    "`POST /v1/predict`, of 1": ("/v1/predict", f'{{"events":[{EVENT}]}}'),
+    "`POST /v1/predict`, of 100": ("/v1/predict", f'{{"events":[{",".join([EVENT] * 100)}]}}'),
+}
 
 
-def request_times(port: int, path: str) -> list[float]:
-    """Return the sorted milliseconds of half a second of requests, one at a time."""
+def request_times(port: int, path: str, posted: str | None = None) -> list[float]:
+    """Return the sorted milliseconds of 100 requests, or half a second of them, one at a time."""
     times: list[float] = []
     with closing(HTTPConnection("127.0.0.1", port)) as connection:
-        while sum(times) < 500:
+        while len(times) < 100 and sum(times) < 500:
             began = time.perf_counter()
-            connection.request("GET", path)
+            connection.request("POST" if posted else "GET", path, posted)
             response = connection.getresponse()
             body = response.read()
             if response.status != 200:
-                raise BenchError(f"GET {path} answered {response.status}: {body!r}")
+                raise BenchError(f"{path} answered {response.status}: {body!r}")
             times.append(1000 * (time.perf_counter() - began))
     return sorted(times)
 
@@ -189,10 +205,10 @@ def operate(rig: Rig, deployment: Deployment) -> dict[str, Figure | str]:
                 deployment.nextwhen(command, pair[which])
                 deployment.settle()
                 note(f"`{command}` of {events:,} events, until applied")
-        for path in ENDPOINTS:
-            times = request_times(deployment.http_port, path)
+        for name, request in ({f"`GET {path}`": (path,) for path in ENDPOINTS} | POSTS).items():
+            times = request_times(deployment.http_port, *request)
             median, p99 = (Figure([times[len(times) * percent // 100]]) for percent in (50, 99))
-            found[f"`GET {path}`: median; p99"] = f"{median}; {p99}"
+            found[f"{name}: median; p99"] = f"{median}; {p99}"
         began = time.perf_counter()
         for command in LIVE_COMMANDS:
             deployment.nextwhen(*command.split())

@@ -3,7 +3,7 @@
 //
 //	load seed     create the topics, and give every user a full history
 //	load backlog  fill the input topic
-//	load await    wait until there is a prediction for each event
+//	load await    wait until there is a prediction for each event, or for --duration
 //	load latency  send at a steady rate, and time each event to its prediction
 package main
 
@@ -30,9 +30,9 @@ type load struct {
 	random *rand.Rand
 	types  []string
 
-	users, events, rate, swaps int
-	gap, duration              time.Duration
-	ids, unkeyed, learnable    bool
+	users, events, rate, swaps          int
+	gap, duration                       time.Duration
+	ids, attributes, unkeyed, learnable bool
 }
 
 func main() {
@@ -48,10 +48,11 @@ func run(ctx context.Context) (err error) {
 	pflag.IntVar(&l.events, "events", 0, "The events to write or to wait for.")
 	pflag.DurationVar(&l.gap, "gap", time.Millisecond, "The event time between a backlog's events.")
 	pflag.BoolVar(&l.ids, "ids", false, "Give each event an id.")
+	pflag.BoolVar(&l.attributes, "attributes", false, "Give each event two numbers and two categories.")
 	pflag.BoolVar(&l.unkeyed, "unkeyed", false, "Spread events over partitions, whatever their user.")
 	pflag.BoolVar(&l.learnable, "learnable", false, "Let the training log take in the seeded histories.")
 	pflag.IntVar(&l.rate, "rate", 10_000, "The events to send in a second.")
-	pflag.DurationVar(&l.duration, "duration", 10*time.Second, "The least time to measure for.")
+	pflag.DurationVar(&l.duration, "duration", time.Hour, "The time to measure for.")
 	pflag.IntVar(&l.swaps, "swaps", 0, "Measure until the model has changed this many times.")
 	echo := pflag.Bool("echo", false, "Read back the events themselves, to time Kafka alone.")
 	pflag.Parse()

@@ -81,13 +81,27 @@ func (l *load) typeOf(user int) int {
 	return l.random.IntN(len(l.types))
 }
 
+// attributesOf draws all but the country, which is the user's own.
+func (l *load) attributesOf(user int) event.Attributes {
+	return event.Attributes{
+		event.NewNumber("price", float64(l.random.IntN(10_000))/100),
+		event.NewNumber("items", float64(1+l.random.IntN(9))),
+		event.NewCategory("channel", "c"+strconv.Itoa(l.random.IntN(4))),
+		event.NewCategory("country", "k"+strconv.Itoa(user%kinds%20)),
+	}
+}
+
 // fullHistory has events that are up to an hour apart, to the millisecond, and over a day old.
 func (l *load) fullHistory(user int) []byte {
 	var u profile.Profile
 	at := event.FromTime(time.Now().Add(-100 * time.Hour).Truncate(time.Second))
 	for range l.config.History.Events + 1 {
 		at += event.Time(l.random.Int64N(3600e3)) * 1e6
-		u.Insert(event.Entry{Time: at, Type: event.Type(l.typeOf(user))}, l.config.History)
+		entry := event.Entry{Time: at, Type: event.Type(l.typeOf(user))}
+		if l.attributes {
+			entry.Attributes = new(l.attributesOf(user))
+		}
+		u.Insert(entry, l.config.History)
 	}
 	return profile.NewPacker(codec.NewTable(l.types...)).Pack(nil, &u)
 }
@@ -101,7 +115,17 @@ func (l *load) message(at time.Time) kafka.Message {
 	if l.ids {
 		value = fmt.Appendf(value, `","id":"%016x`, l.random.Uint64())
 	}
-	value = append(value, `"}`...)
+	value = append(value, '"')
+	if l.attributes {
+		for _, a := range l.attributesOf(number) {
+			format := `,"%s":%s`
+			if a.Kind() == event.Category {
+				format = `,"%s":"%s"`
+			}
+			value = fmt.Appendf(value, format, a.Name(), a.Text())
+		}
+	}
+	value = append(value, '}')
 	if l.unkeyed {
 		return kafka.Message{Value: value, Partition: l.random.IntN(l.config.Kafka.Partitions)}
 	}
@@ -174,7 +198,7 @@ func (l *load) await(ctx context.Context) error {
 		if seen == 0 {
 			first = time.Since(began)
 		}
-		if count >= l.events {
+		if count >= l.events || time.Since(began) >= l.duration {
 			return report(map[string]float64{"predictions": float64(count), "first": first.Seconds(), "last": time.Since(began).Seconds()})
 		}
 		if count > seen {

@@ -4,13 +4,14 @@ Usage: pipeline.py SAHP|IFTPP USERS TYPES, with nextwhen's variables for servers
 
 It keeps each user's history in Redis, writes nextwhen's record for each event with acks=all, and then
 commits. It does not check its input, drop repeats, order late events, expire histories, log for training
-or fence a stale process. The weights are untrained, which changes no cost.
+or fence a stale process. The network runs in the faster of PyTorch and ONNX Runtime. Its weights are
+untrained, which changes no cost.
 """
 
 import gc
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 import numpy as np
@@ -23,6 +24,7 @@ from numpy.typing import NDArray
 
 import networks
 from networks import HIDDEN, HISTORY
+from runtimes import Tensors, fastest
 
 EVENTS_PER_POLL = 2048
 SAHP_BATCH = 16
@@ -45,27 +47,46 @@ def column(states: States, name: str) -> torch.Tensor:
     return torch.from_numpy(np.ascontiguousarray(states[name]))
 
 
-def iftpp(network: BaseModel, states: States) -> Forecast:
-    """Advance each cached hidden state by one event."""
-    gaps, types = torch.tensor(states["gaps"][:, -1:]), torch.tensor(states["types"][:, -1:]).long()
+def iftpp_step(network: BaseModel, gaps: torch.Tensor, types: torch.Tensor, hidden: torch.Tensor) -> Tensors:
     newest = torch.cat([(gaps + network.eps).log().unsqueeze(-1), network.layer_type_emb(types)], -1)
-    hidden = network.layer_rnn(newest, torch.tensor(states["hidden"])[None])[1][0]
-    states["hidden"] = hidden.numpy()
+    hidden = network.layer_rnn(newest, hidden[None])[1][0]
     means, log_scales, logits = network.linear(hidden)[:, None].chunk(3, -1)
-    below = torch.special.ndtr((GRID.log()[:, None] - means) * (-log_scales.clamp(-5, 3)).exp())
-    return network.mark_linear(hidden)[:, :-1].softmax(-1), (below * logits.softmax(-1)).sum(-1)
+    below = 0.5 + 0.5 * ((GRID.log()[:, None] - means) * (0.5**0.5 * (-log_scales.clamp(-5, 3)).exp())).erf()
+    return network.mark_linear(hidden)[:, :-1].softmax(-1), (below * logits.softmax(-1)).sum(-1), hidden
 
 
-def sahp(network: BaseModel, states: States) -> Forecast:
+def iftpp(network: BaseModel) -> Callable[[States], Forecast]:
+    """Advance each cached hidden state by one event."""
+    rows = EVENTS_PER_POLL
+    step = fastest(network, iftpp_step, (torch.rand(rows, 1), torch.ones(rows, 1).long(), torch.rand(rows, HIDDEN)))
+
+    def forecast(states: States) -> Forecast:
+        gaps, types = torch.tensor(states["gaps"][:, -1:]), torch.tensor(states["types"][:, -1:]).long()
+        chances, by_then, hidden = step(gaps, types, column(states, "hidden"))
+        states["hidden"] = hidden.numpy()
+        return chances, by_then
+
+    return forecast
+
+
+def sahp_encoding(network: BaseModel, gaps: torch.Tensor, types: torch.Tensor) -> Tensors:
+    return (network(gaps, gaps, types, networks.future_mask(HISTORY))[:, -1:],)
+
+
+def sahp(network: BaseModel) -> Callable[[States], Forecast]:
     """Encode each history, and integrate the last event's intensities over the grid."""
-    mask = networks.future_mask(HISTORY)
-    parts = zip(column(states, "gaps").split(SAHP_BATCH), column(states, "types").long().split(SAHP_BATCH), strict=True)
-    encoded = torch.cat([network(gaps, gaps, types, mask)[:, -1:] for gaps, types in parts])
-    hazards = network.softplus(network.state_decay(encoded, GRID[:, None])) * GRID.diff(prepend=torch.zeros(1))[:, None]
-    total = hazards.sum(-1, keepdim=True)
-    silent = (-total.cumsum(1)).exp()
-    chances = (hazards / total * -silent.diff(dim=1, prepend=torch.ones(len(states), 1, 1))).sum(1)
-    return chances / chances.sum(-1, keepdim=True), 1 - silent[..., 0]
+    encode = fastest(network, sahp_encoding, (torch.rand(SAHP_BATCH, HISTORY), torch.ones(SAHP_BATCH, HISTORY).long()))
+
+    def forecast(states: States) -> Forecast:
+        parts = zip(column(states, "gaps").split(SAHP_BATCH), column(states, "types").long().split(SAHP_BATCH), strict=True)
+        encoded = torch.cat([encode(gaps, types)[0] for gaps, types in parts])
+        hazards = network.softplus(network.state_decay(encoded, GRID[:, None])) * GRID.diff(prepend=torch.zeros(1))[:, None]
+        total = hazards.sum(-1, keepdim=True)
+        silent = (-total.cumsum(1)).exp()
+        chances = (hazards / total * -silent.diff(dim=1, prepend=torch.ones(len(states), 1, 1))).sum(1)
+        return chances / chances.sum(-1, keepdim=True), 1 - silent[..., 0]
+
+    return forecast
 
 
 def summarise(chances: torch.Tensor, by_then: torch.Tensor) -> Iterator[tuple[list[int], list[float]]]:
@@ -91,7 +112,7 @@ class Pipeline:
     def __init__(self, name: str, types: int) -> None:
         self.names = [f"t{i:0{len(str(types - 1))}}" for i in range(types)]
         self.numbers = {name: i for i, name in enumerate(self.names)}
-        self.network, self.forecast = networks.build(name, types).eval(), {"SAHP": sahp, "IFTPP": iftpp}[name]
+        self.forecast = {"SAHP": sahp, "IFTPP": iftpp}[name](networks.build(name, types))
         self.state = np.dtype(STATE_FIELDS[name])
         self.redis = redis.Redis.from_url(os.environ["NEXTWHEN_REDIS_URL"])
         self.topic = os.environ["NEXTWHEN_KAFKA_TOPICS_PREDICTIONS"]
@@ -127,7 +148,7 @@ class Pipeline:
         states["types"][:, -1] = [self.numbers[event["type"]] for event in events]
         states["time"], states["count"] = times, np.minimum(states["count"] + 1, HISTORY)
 
-        predictions = summarise(*self.forecast(self.network, states))
+        predictions = summarise(*self.forecast(states))
         names, produce, topic = self.names, self.producer.produce, self.topic
         for (user, message), record, count, (top, n) in zip(
             wave.items(), events, states["count"].tolist(), predictions, strict=True

@@ -19,7 +19,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 import networks
 
-CPU_CAP = 100
+CPU_CAP = 900
 USERS_PER_BATCH = 32
 RATE = 0.01
 # The rate halves after this many epochs without a gain, and training ends after three times as many.
