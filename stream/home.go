@@ -199,7 +199,8 @@ func (h *home) apply(it *item, stored *cached) {
 	if hadEvents {
 		previous = p.Last().Time
 	}
-	switch outcome := h.step.Apply(p, &it.Message); outcome {
+	outcome := h.step.Apply(p, &it.Message)
+	switch outcome {
 	case profile.Ignored:
 		return
 	case profile.Debounced:
@@ -224,7 +225,11 @@ func (h *home) apply(it *item, stored *cached) {
 		}
 	case profile.PassedOn: // storing the link again renews its life
 	}
-	h.scratch = h.packer.Pack(h.scratch[:0], p)
+	if outcome == profile.Appended {
+		h.scratch = h.packer.PackAppended(h.scratch[:0], p)
+	} else {
+		h.scratch = h.packer.Pack(h.scratch[:0], p)
+	}
 	h.save(stored, h.scratch)
 	stored.visitor = p.Visitor()
 }

@@ -3,15 +3,15 @@
 //
 // Numbers are varints unless a size is given, and text has its length first.
 //
-//	entries   = count, and unless that is 0: layout time entry {gap entry}
+//	entries   = count, and unless that is 0: layout [label… 255] time entry {gap entry}
 //	message   = layout user [anonymous] time entry
 //	entry     = type [id (4 bytes)] [count attribute…]
-//	layout    = 1 byte: the unit of gaps, whether there are ids and attributes, and a message's flags
+//	layout    = 1 byte: the unit of gaps, whether there are ids, attributes and labels, and a message's flags
 //	time      = the signed change since the last time
 //	type      = a name; or where there is a Table, a position in it from 1, or 0 and a name
 //	name      = 0 and a text, which gets the next number from 1; or such a number
 //	attribute = (label's number)·8 + decimals, the label if that number is 0, and for a number its digits
-//	label     = kind (1 byte), field, category
+//	label     = kind (1 byte), field, category; it gets the next number from 1
 //
 // A new fact about an event is a new kind of attribute, and needs no change to any container.
 package codec
@@ -25,11 +25,14 @@ const (
 	unitMask      = 3
 	hasIDs        = 1 << 2
 	hasAttributes = 1 << 3
+	hasLabels     = 1 << 7
 	// These are only for messages.
 	isUndated    = 1 << 4
 	hasAnonymous = 1 << 5
 	isAnonymous  = 1 << 6 // its user is its anonymous id
 )
+
+const endOfLabels = 255
 
 // Units are the nanoseconds that a layout's gaps may count.
 var Units = [...]uint64{1, 1e3, 1e6, 1e9}

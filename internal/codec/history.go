@@ -26,7 +26,11 @@ const (
 
 // AppendHistory appends a history that is no view. types names its types.
 func (w *Writer) AppendHistory(dst []byte, h *event.History, types *event.Types) []byte {
-	dst = w.AppendEntries(dst, h.Entries, types)
+	return w.appendPast(w.AppendEntries(dst, h.Entries, types), h, types)
+}
+
+// appendPast appends all that follows a history's entries.
+func (w *Writer) appendPast(dst []byte, h *event.History, types *event.Types) []byte {
 	oldest, newest := ends(h)
 	parts := len(dst)
 	if dst = append(dst, 0); h.Dropped > 0 {
@@ -50,6 +54,7 @@ func (w *Writer) AppendHistory(dst []byte, h *event.History, types *event.Types)
 func (r *Reader) History(h *event.History) {
 	h.Reset()
 	h.Entries = r.Entries(h.Entries)
+	r.history = r.run
 	oldest, newest := ends(h)
 	parts := r.Byte()
 	if parts&hasDropped != 0 {

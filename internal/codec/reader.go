@@ -22,6 +22,8 @@ type Reader struct {
 	// Attributes are cut from these.
 	values []event.Attribute
 	lists  []event.Attributes
+	// run is of the entries that were read last, and history of the last history's.
+	run, history run
 }
 
 // Bounds on a reader's memory: the labels that it knows, and the attributes that it allocates at once.
@@ -30,6 +32,7 @@ const maxKnown, slab = 4096, 512
 // Open starts on a container.
 func (r *Reader) Open(data []byte) {
 	r.Reader, r.time, r.names, r.labels = wire.NewReader(data), 0, r.names[:0], r.labels[:0]
+	r.history.count = 0
 }
 
 // Recycle lets the reader overwrite the attributes that it has returned so far.
@@ -44,10 +47,18 @@ func (r *Reader) Time() event.Time {
 // Entries appends to dst what AppendEntries wrote.
 func (r *Reader) Entries(dst []event.Entry) []event.Entry {
 	count := r.Count()
-	if count == 0 {
+	if r.run.count = 0; count == 0 {
 		return dst
 	}
-	layout, at := r.Byte(), r.Time()
+	head, layout := r.Rest(), r.Byte()
+	if layout&hasLabels != 0 {
+		for r.More() && r.Rest()[0] != endOfLabels {
+			r.labels = append(r.labels, r.label())
+		}
+		r.Byte()
+	}
+	head, listed := r.Since(head), len(r.labels)
+	at, starts := r.Time(), [2][]byte{}
 	dst = slices.Grow(dst, count)[:len(dst)+count]
 	entries, unit := dst[len(dst)-count:], Units[layout&unitMask]
 	for i := range entries {
@@ -59,10 +70,16 @@ func (r *Reader) Entries(dst []event.Entry) []event.Entry {
 			}
 			at = next
 		}
+		if i < len(starts) {
+			starts[i] = r.Rest()
+		}
 		*e = event.Entry{Time: at, Type: r.eventType()}
 		if layout&(hasIDs|hasAttributes) != 0 {
 			e.ID, e.Attributes = r.parts(layout)
 		}
+	}
+	if count >= len(starts) && len(r.labels) == listed && len(r.names) == 0 && !r.Failed() {
+		r.run = run{count: count, head: head, labels: listed, from: [2][]byte{r.Since(starts[0]), r.Since(starts[1])}}
 	}
 	return dst
 }
@@ -169,7 +186,7 @@ func (r *Reader) label() event.Label {
 		r.Fail()
 		return unreadable
 	}
-	written := start[:len(start)-len(r.Rest())]
+	written := r.Since(start)
 	label, ok := r.known[string(written)]
 	if !ok {
 		if r.known == nil || len(r.known) >= maxKnown {

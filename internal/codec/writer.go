@@ -2,6 +2,7 @@ package codec
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/internal/wire"
@@ -19,6 +20,9 @@ type Writer struct {
 	labels map[event.Label]uint64
 	// recent holds the label that was last written at each place in a list of attributes. The next list usually has the same.
 	recent [event.MaxAttributes]numberedLabel
+	// While listing is set, new labels go in list, to stand before their entries.
+	listing bool
+	list    []byte
 }
 
 type numberedLabel struct {
@@ -48,23 +52,24 @@ func (w *Writer) AppendEntries(dst []byte, entries []event.Entry, types *event.T
 	if dst = binary.AppendUvarint(dst, uint64(len(entries))); len(entries) == 0 {
 		return dst
 	}
-	layout := layoutOf(entries)
+	layout, layoutAt := layoutOf(entries), len(dst)
+	w.listing, w.list = !w.Standalone, w.list[:0]
 	dst = w.AppendTime(append(dst, layout), entries[0].Time)
 	for i := range entries {
-		e := &entries[i]
 		if i > 0 {
-			dst = wire.AppendUvarint(dst, inUnits(uint64(e.Time-entries[i-1].Time), layout))
+			dst = wire.AppendUvarint(dst, inUnits(uint64(entries[i].Time-entries[i-1].Time), layout))
 		}
-		if w.Table != nil && w.Table.position(e.Type)-1 < 0x7f {
-			dst = append(dst, byte(w.Table.position(e.Type)))
-		} else {
-			dst = w.appendType(dst, e.Type, types)
-		}
-		if layout&(hasIDs|hasAttributes) != 0 {
-			dst = w.appendParts(dst, layout, e.ID, e.Attributes)
-		}
+		dst = w.appendEntry(dst, layout, &entries[i], types)
+	}
+	if w.listing = false; len(w.list) > 0 {
+		dst[layoutAt] |= hasLabels
+		dst = slices.Insert(dst, layoutAt+1, append(w.list, endOfLabels)...)
 	}
 	return dst
+}
+
+func (w *Writer) appendEntry(dst []byte, layout byte, e *event.Entry, types *event.Types) []byte {
+	return w.appendParts(w.appendType(dst, e.Type, types), layout, e.ID, e.Attributes)
 }
 
 // AppendMessage appends an event with its users.
@@ -126,16 +131,14 @@ func (w *Writer) appendAttribute(dst []byte, a event.Attribute, place int) []byt
 	if recent.Label != a.Label {
 		*recent = numberedLabel{a.Label, w.labels[a.Label]}
 	}
+	if recent.number == 0 && w.listing {
+		w.list, recent.number = appendLabel(w.list, a.Label), w.number(a.Label)
+	}
 	decimals := min(uint64(uint8(a.Decimals)), otherDecimals)
 	dst = binary.AppendUvarint(dst, recent.number<<decimalBits|decimals)
 	if recent.number == 0 {
-		dst = wire.AppendString(wire.AppendString(append(dst, byte(a.Kind())), a.Name()), a.Category())
-		if !w.Standalone {
-			if w.labels == nil {
-				w.labels = map[event.Label]uint64{}
-			}
-			recent.number = uint64(len(w.labels) + 1)
-			w.labels[a.Label] = recent.number
+		if dst = appendLabel(dst, a.Label); !w.Standalone {
+			recent.number = w.number(a.Label)
 		}
 	}
 	if a.Kind() == event.Category {
@@ -145,4 +148,18 @@ func (w *Writer) appendAttribute(dst []byte, a event.Attribute, place int) []byt
 		dst = append(dst, byte(a.Decimals))
 	}
 	return binary.AppendVarint(dst, int64(a.Digits))
+}
+
+func appendLabel(dst []byte, l event.Label) []byte {
+	return wire.AppendString(wire.AppendString(append(dst, byte(l.Kind())), l.Name()), l.Category())
+}
+
+// number gives a label the next number.
+func (w *Writer) number(l event.Label) uint64 {
+	if w.labels == nil {
+		w.labels = map[event.Label]uint64{}
+	}
+	next := uint64(len(w.labels) + 1)
+	w.labels[l] = next
+	return next
 }

@@ -39,6 +39,18 @@ func NewPacker(table *codec.Table) *Packer {
 
 // Pack appends the stored form of p.
 func (k *Packer) Pack(dst []byte, p *Profile) []byte {
+	k.writer.Reset()
+	return append(k.writer.AppendHistory(appendHeader(dst, p), &p.History, k.table.Types), p.Alerts...)
+}
+
+// PackAppended is a quicker Pack for the profile that was unpacked last, if the step has since Appended one event to it.
+// The bytes that it was unpacked from must be unchanged, and apart from dst.
+func (k *Packer) PackAppended(dst []byte, p *Profile) []byte {
+	k.writer.Reset()
+	return append(k.writer.AppendExtended(appendHeader(dst, p), &p.History, k.table.Types, &k.reader), p.Alerts...)
+}
+
+func appendHeader(dst []byte, p *Profile) []byte {
 	flags := len(dst) + 1
 	if dst = append(dst, version, 0); p.Undated {
 		dst[flags] |= flagUndated
@@ -53,19 +65,18 @@ func (k *Packer) Pack(dst []byte, p *Profile) []byte {
 			dst = wire.AppendString(dst, alias)
 		}
 	}
-	k.writer.Reset()
-	return append(k.writer.AppendHistory(dst, &p.History, k.table.Types), p.Alerts...)
+	return dst
 }
 
 // Unpack overwrites p, and reuses its memory. No data is a user never seen, as is p after an error.
 // The next call overwrites p's attributes.
 func (k *Packer) Unpack(p *Profile, data []byte) error {
-	if p.Reset(); len(data) == 0 {
-		return nil
-	}
 	r := &k.reader
 	r.Open(data)
 	r.Recycle()
+	if p.Reset(); len(data) == 0 {
+		return nil
+	}
 	stored, flags := r.Byte(), r.Byte()
 	if p.Undated = flags&flagUndated != 0; flags&flagLinked != 0 {
 		p.LinkedTo = r.String()

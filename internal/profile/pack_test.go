@@ -77,6 +77,53 @@ func TestAProfileSurvivesPacking(t *testing.T) {
 	})
 }
 
+func TestPackingOnlyTheNewEventLosesNothing(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		quick, plain, random := packerOf(4), packerOf(4), rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 1))
+		limits := event.Limits{Events: rapid.IntRange(1, 12).Draw(t, "events"), Idle: time.Hour}
+		attributes, oddity := rapid.IntRange(0, 3).Draw(t, "attributes"), rapid.IntRange(2, 80).Draw(t, "one oddity in")
+		odd := func() bool { return random.IntN(oddity) == 0 }
+		var got, want profile.Profile
+		var spliced, whole []byte
+		var at event.Time
+		for i := range 150 {
+			at += event.Time(random.IntN(9)) * 1e9
+			e := event.Entry{Time: at, Type: event.Type(random.IntN(4))}
+			all := event.Attributes{event.NewCategory("plan", fmt.Sprint(random.IntN(2))), event.NewAmount("price", float64(i)/4), event.NewNumber("n", 7)}
+			some := all[:attributes]
+			switch {
+			case odd():
+				at += []event.Time{1, 1e6, 4000e9}[random.IntN(3)]
+			case odd():
+				e.Time -= 20e9
+			case odd():
+				e.Type = 9
+			case odd():
+				e.ID = uint32(i + 1)
+			case odd():
+				some = event.Attributes{event.NewCategory("plan", fmt.Sprint(i))}
+			case odd():
+				limits.Events = 1 + random.IntN(12)
+			}
+			if len(some) > 0 {
+				e.Attributes = &some
+			}
+			if err := errors.Join(quick.Unpack(&got, spliced), plain.Unpack(&want, whole)); err != nil || spell(&got) != spell(&want) {
+				t.Fatalf("got  %s\nwant %s, %v", spell(&got), spell(&want), err)
+			}
+			want.Insert(e, limits)
+			if whole = plain.Pack(nil, &want); got.Insert(e, limits) == event.Appended {
+				spliced = quick.PackAppended(nil, &got)
+			} else {
+				spliced = quick.Pack(nil, &got)
+			}
+			if got.Count()%32 == 0 && !slices.Equal(spliced, whole) {
+				t.Fatalf("after %d events, it is %x and not %x", got.Count(), spliced, whole)
+			}
+		}
+	})
+}
+
 // The fixtures were written by hand from the descriptions of the formats.
 var fixtures = []struct{ hex, want string }{
 	{
@@ -88,7 +135,7 @@ var fixtures = []struct{ hex, want string }{
 		`false "" [] 0005652f302f3500943577000000000c 0 0 1000000000:2#0`,
 	},
 	{
-		"03" + "00" + "01" + "0b" + "80d0acf30e" + "03" + "02" + "01" + "02017000" + "1e" + "00" + "0101630178" +
+		"03" + "00" + "01" + "8b" + "02017000" + "0101630178" + "ff" + "80d0acf30e" + "03" + "02" + "09" + "1e" + "10" +
 			"03" + "01" + "9f1f" + "01" + "00" + "00" + "0000803f" + "01" + "02" + "03" + "00" + "00" + "d00f" + "01" + "08" + "0a" + "00" + "01" + "d00f",
 		`false "" []  1 1000000000 2000000000:2#0,amount "p"="1.5",category "c"="x" | {1 1000000000 1} 1000000000 1:{1 1000000000 1}:5 "p"="5"@1000000000:1:5`,
 	},
@@ -179,10 +226,12 @@ func BenchmarkUnpackAndPack(b *testing.B) {
 		b.Run(fmt.Sprint("attributes=", attributes), func(b *testing.B) {
 			packer := packerOf(100)
 			var p profile.Profile
-			for packed := pack(fullProfile(false, attributes)); b.Loop(); packed = packer.Pack(packed[:0], &p) {
+			var next []byte
+			for packed := pack(fullProfile(false, attributes)); b.Loop(); next = packer.PackAppended(next[:0], &p) {
 				if err := packer.Unpack(&p, packed); err != nil {
 					b.Fatal(err)
 				}
+				p.Insert(p.Last(), event.DefaultLimits())
 			}
 		})
 	}

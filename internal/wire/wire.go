@@ -47,6 +47,9 @@ func (r *Reader) More() bool { return r.at < len(r.data) }
 // Rest returns the bytes that remain, without reading them.
 func (r *Reader) Rest() []byte { return r.data[r.at:] }
 
+// Since returns the bytes that were read since Rest returned earlier.
+func (r *Reader) Since(earlier []byte) []byte { return earlier[:len(earlier)-len(r.Rest())] }
+
 // Fail marks the input as malformed, for a value that its reader cannot accept.
 func (r *Reader) Fail() { r.at, r.failed = len(r.data), true }
 
