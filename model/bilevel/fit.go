@@ -73,7 +73,7 @@ type run struct {
 
 func newRun(job model.Job, problem Problem, options Options) (*run, error) {
 	samples := len(job.Lower.Samples)
-	d, err := newDescent(job, problem, newSchedule(samples, visits(samples, problem.Vocabulary.Rows(), options.Passes), problem.Vocabulary.Shown(), options.BriefSearch))
+	d, err := newDescent(job, problem, newSchedule(samples, visits(samples, problem.Vocabulary.Rows(), options.Passes), options.BriefSearch))
 	if err != nil {
 		return nil, err
 	}

@@ -40,14 +40,10 @@ type searchPlan struct {
 
 // longSearch gives θ one sample for every four of the weights'. Many small steps find more than a few large ones.
 //
-// It starts once weak effects have had time to show. Among few types it starts at once, while only the price
-// of edges tells "A excites" from "all but A inhibit".
-func (s schedule) longSearch(types int) searchPlan {
+// It starts early, while only the price of edges tells "A excites" from "all but A inhibit". A late start closes most true edges.
+func (s schedule) longSearch() searchPlan {
 	const share, unrollPeriod = 0.25, 80
-	p := searchPlan{searchFrom: s.steps / 10, searchUntil: s.steps / 2, graphCost: 0.07}
-	if types*types <= fewestEdges {
-		p.searchFrom = s.steps * 3 / 100
-	}
+	p := searchPlan{searchFrom: s.steps / 50, searchUntil: s.steps / 2, graphCost: 0.07}
 	p.upperBatch = max(1, int(2*share*float64(s.batch))/chunkSize) * chunkSize
 	p.upperEvery = max(2, int(math.Round(float64(p.upperBatch)/(share*float64(s.batch)))))
 	p.unrollEvery = min(unrollPeriod, s.steps/4) / p.upperEvery
@@ -66,10 +62,10 @@ func visits(samples, rows int, asked float64) int {
 	return min(max(UsualPasses*samples, min(maxPasses*samples, enoughSamples)), maxSamples*cheapRows/max(rows, cheapRows))
 }
 
-func newSchedule(samples, total, types int, brief bool) schedule {
+func newSchedule(samples, total int, brief bool) schedule {
 	s := schedule{batch: min(max(total/wantedSteps/chunkSize, 1)*chunkSize, maxBatch)}
 	s.steps = max(total/s.batch, minSteps)
-	if s.searchPlan = s.longSearch(types); brief {
+	if s.searchPlan = s.longSearch(); brief {
 		s.searchPlan = s.briefSearch()
 	}
 	s.decay = 0.05 * math.Sqrt(50_000/float64(samples))

@@ -20,7 +20,7 @@ const (
 	chanceGain = 0.25
 	// Edges start this many times dearer, and get cheaper over this share of the
 	// search. Strong edges thus open first, and explain away their stand-ins.
-	firstPrice, bargainAt = 3, 0.6
+	firstPrice, bargainAt = 2, 0.6
 	// A search of more steps than this takes smaller ones.
 	fullSteps = 300
 	// averagedShare is the part of the search that the θ to serve is averaged over.

@@ -7,7 +7,7 @@ import (
 )
 
 // Logits are bounded, so that every edge is still tried both ways and can change sides.
-const minLogit, maxLogit = -3, 4
+const minLogit, maxLogit = -1.5, 4
 
 // logit is θ = σ(a free parameter).
 type logit struct {
