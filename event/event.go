@@ -14,6 +14,8 @@ type Event struct {
 	Time Time
 	// Undated marks a Time counted from an arbitrary start, with no calendar.
 	Undated bool
+	// Stamped marks a Time that was given on arrival, so a copy that is sent again has another.
+	Stamped bool
 	// ID is the HashID of the producer's event id, or 0 when there is none.
 	ID uint32
 	// Attributes is nil if the event has none.

@@ -172,6 +172,16 @@ func (h *History) InsertFrom(a Arrival, e Entry, limits Limits) Outcome {
 	return outcome
 }
 
+// TookSince reports whether an event with an id was taken at some time or later. It knows the
+// events that are held, and all those of the newest instant.
+func (h *History) TookSince(id uint32, since Time) bool {
+	recent := h.Entries[h.placeOf(since-1):]
+	if id == 0 || len(recent) == 0 {
+		return false
+	}
+	return slices.ContainsFunc(recent, func(e Entry) bool { return e.ID == id }) || h.Summary != nil && slices.Contains(h.Summary.Seen.Ties, id)
+}
+
 // Adopt inserts an event from another history of the same user, which is to be Absorbed next.
 func (h *History) Adopt(e Entry, limits Limits) Outcome {
 	if e.ID != 0 && h.holds(e) {

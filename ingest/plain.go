@@ -30,6 +30,9 @@ func AppendRecord(dst []byte, e Event) []byte {
 	} else {
 		dst = append(AppendTime(append(dst, '"'), e.Time, false), '"')
 	}
+	if e.Stamped {
+		dst = append(dst, `,"stamped":true`...)
+	}
 	if e.ID != 0 {
 		dst = strconv.AppendUint(append(dst, `,"id_hash":`...), uint64(e.ID), 10)
 	}
@@ -131,6 +134,7 @@ func plainEvent(r *row.Row) (e Event, err error) {
 		}
 		e.ID = uint32(id)
 	}
+	e.Stamped = r.Get("stamped").Text == "true"
 	e.Time, e.Undated, err = ParseTime(r.Get("time").Text, Options{Undated: true})
 	return e, err
 }

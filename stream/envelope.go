@@ -44,6 +44,7 @@ const (
 	flagRelayed // its origin is not its hop
 	flagHandover
 	flagStale
+	flagStamped
 )
 
 func internalHeader(kind byte, group uint32) []byte {
@@ -144,7 +145,7 @@ func flagIf(set bool, flag byte) byte {
 
 func (it *item) appendTo(dst []byte, hop logPosition, w *codec.Writer) []byte {
 	flags := flagIf(it.backfilled, flagBackfilled) | flagIf(it.Moved, flagMoved) | flagIf(it.Resolved, flagResolved) |
-		flagIf(it.origin != hop, flagRelayed) | flagIf(it.Handover != nil, flagHandover) | flagIf(it.stale, flagStale)
+		flagIf(it.origin != hop, flagRelayed) | flagIf(it.Handover != nil, flagHandover) | flagIf(it.stale, flagStale) | flagIf(it.Stamped, flagStamped)
 	if dst = appendPosition(append(dst, flags), hop.Position); it.origin != hop {
 		dst = appendPosition(wire.AppendString(dst, it.origin.log), it.origin.Position)
 	}
@@ -201,7 +202,7 @@ func readMessage(r *codec.Reader, m *profile.Message, flags byte) {
 	if r.Message(&m.Message); m.ID != 0 {
 		m.Arrival = event.Arrival{Route: uint16(r.Uvarint()), Written: event.Time(r.Uvarint() * 1e6)}
 	}
-	if flags&flagHandover == 0 {
+	if m.Stamped = flags&flagStamped != 0; flags&flagHandover == 0 {
 		return
 	}
 	m.Handover = &profile.Handover{Types: event.NewTypes()}

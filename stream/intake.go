@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nextwhen/nextwhen/ingest"
@@ -33,9 +34,8 @@ func NewIntake(client *kafka.Client, st *store.Store, topic string, input ingest
 }
 
 // Send returns nil once every in-sync replica has the events. After an error other than ErrRefused, Kafka may have some.
-// With timeless, some of them had no time and were given today's, which an undated stream cannot use.
-func (in *Intake) Send(ctx context.Context, events []ingest.Event, timeless bool) error {
-	if timeless && in.undated(ctx) {
+func (in *Intake) Send(ctx context.Context, events []ingest.Event) error {
+	if slices.ContainsFunc(events, func(e ingest.Event) bool { return e.Stamped }) && in.undated(ctx) {
 		return fmt.Errorf("%w: this stream's times are plain numbers and not dates, so each event needs its time", ErrRefused)
 	}
 	if err := checkTimes(ctx, events, time.Now(), in.calendar); err != nil {

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"slices"
+	"time"
 
 	"github.com/nextwhen/nextwhen/event"
 )
@@ -157,6 +158,9 @@ func (s *Step) merge(p *Profile, m *Message) {
 	}
 }
 
+// retryWindow is how long the id of a stamped event makes a repeat. It is bounded, as an id may be a product's.
+const retryWindow = event.Time(24 * time.Hour)
+
 func (s *Step) insert(p *Profile, m *Message) Outcome {
 	e, limits := event.Entry{Time: m.Time, Type: s.Intern(m.Type), ID: m.ID, Attributes: m.Attributes}, s.Limits
 	if s.Whole {
@@ -166,6 +170,8 @@ func (s *Step) insert(p *Profile, m *Message) Outcome {
 	switch {
 	case m.Moved:
 		outcome = p.Adopt(e, limits)
+	case m.Stamped && p.TookSince(m.ID, m.Time-retryWindow):
+		return Repeat
 	case len(s.Debounce) > 0 && s.Debounce.folds(p.Newest(s.Limits.Events).Entries, e, m.Type):
 		return Debounced
 	default:

@@ -119,8 +119,6 @@ func recordHeaders(header http.Header) (headers []ingest.Header) {
 // posted is what a body held.
 type posted struct {
 	events []ingest.Event
-	// timeless is set if one of them had no time, and was given the present one.
-	timeless bool
 	// Events counts those that go in a history, Links those that only link ids, and Skipped the records that hold none, by kind.
 	Events  int                 `json:"events"`
 	Links   int                 `json:"links"`
@@ -151,7 +149,9 @@ func decodeBody(ctx context.Context, body []byte, header http.Header, options in
 		case len(found.events)+len(events) > maxEvents:
 			return nil, errTooLarge
 		}
-		found.timeless = found.timeless || slices.ContainsFunc(events, func(e ingest.Event) bool { return e.Time == event.FromTime(record.Time) })
+		for i := range events {
+			events[i].Stamped = events[i].Stamped || events[i].Time == event.FromTime(record.Time)
+		}
 		found.add(events, skip, decoder.Unread())
 	}
 	return found, nil
@@ -188,7 +188,7 @@ func (s *server) events(ctx context.Context, p *params) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	return asJSON(found, s.Intake.Send(ctx, found.events, found.timeless))
+	return asJSON(found, s.Intake.Send(ctx, found.events))
 }
 
 func (s *server) predict(ctx context.Context, p *params) (reply, error) {

@@ -6,9 +6,12 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
+	"maps"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -70,7 +73,7 @@ func TestPostedEvents(t *testing.T) {
 		{gzipped(record("gzip", "a")), []string{"Content-Encoding", "gzip"}, 200, `"events":1`},
 		{"{}", []string{"Ce-Specversion", "1.0", "Ce-Id", "1", "Ce-Source", "/x", "Ce-Type", "a", "Ce-Subject", "cloud"}, 200, `"events":1`},
 		{"{}", []string{"Ce-Specversion", "1.0", "Ce-Id", "2", "Ce-Source", "/x", "Ce-Type", "a", "Ce-Subject", "Zo%C3%AB%20B+"}, 200, `"events":1`},
-		// Without a time of its own, an event that is sent again gets another, and so is no repeat.
+		// Without a time of its own, an event that is sent again is known by its id.
 		{"{}", []string{"Ce-Specversion", "1.0", "Ce-Id", "1", "Ce-Source", "/x", "Ce-Type", "a", "Ce-Subject", "cloud"}, 200, `"events":1`},
 		{record("own page", "a"), []string{"Origin", s.base, "Sec-Fetch-Site", "same-origin"}, 200, `"events":1`},
 
@@ -96,10 +99,52 @@ func TestPostedEvents(t *testing.T) {
 	}
 	want := map[string]int{
 		"one": 1, "lines": 2, "list": 2, "blanks": 2, "padded": 1, "bom": 2, "nan": 2, "wrapped": 1,
-		"timeless": 1, "segment": 2, "gzip": 1, "cloud": 2, "Zoë B+": 1, "own page": 1,
+		"timeless": 1, "segment": 2, "gzip": 1, "cloud": 1, "Zoë B+": 1, "own page": 1,
 	}
 	if got := s.lifetimes(); fmt.Sprint(got) != fmt.Sprint(want) {
 		t.Errorf("stored %v, want %v", got, want)
+	}
+}
+
+func TestARetryOfEventsWithoutTimesCountsOnce(t *testing.T) {
+	t.Parallel()
+	s := serve(t, "role: predict")
+	var lines []string
+	for i := range 100 { // more than a history holds
+		lines = append(lines, fmt.Sprintf(`{"user":"busy","type":"a","id":%d}`, i))
+	}
+	lines = append(lines, `{"user":"no id","type":"a"}`,
+		`{"type":"track","event":"view","anonymousId":"device","messageId":"m1"}`,
+		`{"type":"track","event":"view","anonymousId":"device","userId":"known","messageId":"m2"}`)
+	yesterday := fmt.Sprintf(`{"user":"returning","type":"a","id":"sku","time":%d}`, time.Now().Add(-25*time.Hour).Unix())
+	body := strings.Join(append(lines, `{"user":"returning","type":"a","id":"sku"}`), "\n")
+	for _, body := range []string{yesterday, body, body, body} {
+		if got := s.post("/v1/events", body); got.code != http.StatusOK {
+			t.Fatalf("got %d %s", got.code, got.body)
+		}
+	}
+	if got, want := s.lifetimes(), (map[string]int{"busy": 100, "no id": 3, "known": 2, "returning": 2}); !maps.Equal(got, want) {
+		t.Errorf("stored %v, want %v", got, want)
+	}
+}
+
+func TestPostsShareTheRegistrysSchemas(t *testing.T) {
+	t.Parallel()
+	var fetches atomic.Int32
+	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fetches.Add(1)
+		fmt.Fprintf(w, `{"schema":%q}`, `{"type":"record","name":"E","fields":[{"name":"user","type":"string"},{"name":"type","type":"string"}]}`)
+	}))
+	t.Cleanup(registry.Close)
+	s := serve(t, fmt.Sprintf("role: predict\ninput: {registry: {url: %q}}", registry.URL))
+	const avro = "\x00\x00\x00\x00\x01" + "\x06ann\x02a"
+	for _, path := range []string{"/v1/events", "/v1/events", "/v1/predict"} {
+		if got := s.post(path, avro); got.code != http.StatusOK {
+			t.Fatalf("%s: got %d %s", path, got.code, got.body)
+		}
+	}
+	if got := s.lifetimes()["ann"]; got != 2 || fetches.Load() != 1 {
+		t.Errorf("%d events are stored after %d fetches, want 2 after 1", got, fetches.Load())
 	}
 }
 

@@ -66,6 +66,7 @@ type server struct {
 func Serve(ctx context.Context, listener net.Listener, o Options) error {
 	address, _ := listener.Addr().(*net.TCPAddr)
 	cores := min(runtime.GOMAXPROCS(0), runtime.NumCPU())
+	o.Input.Registry = o.Input.Registry.Shared() // each request has a decoder of its own
 	s := &server{
 		Options: o, guard: newGuard(o.Token, address != nil && address.IP.IsLoopback()), live: query.NewLive(o.Store), routes: http.NewServeMux(),
 		viewer: query.Viewer{Query: o.Query}, topics: newTopics(o.Topics),

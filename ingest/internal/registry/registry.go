@@ -32,6 +32,8 @@ type Settings struct {
 	URL, Username, Password string
 	// TLS, if not nil, replaces the system's settings for an https URL.
 	TLS *tls.Config
+
+	shared *sharedSchemas
 }
 
 const (
@@ -51,6 +53,7 @@ type Registry struct {
 
 	client  *sr.Client // nil if none is set
 	schemas map[schemaID]cachedSchema
+	shared  *sharedSchemas
 }
 
 type schemaID struct {
@@ -99,7 +102,7 @@ func New(settings Settings) (*Registry, error) {
 		options = append(options, sr.BasicAuth(settings.Username, settings.Password))
 	}
 	client, err := sr.NewClient(options...)
-	return &Registry{client: client, schemas: map[schemaID]cachedSchema{}}, err
+	return &Registry{client: client, schemas: map[schemaID]cachedSchema{}, shared: settings.shared}, err
 }
 
 // Check reports whether the schema registry answers, and accepts the credentials.
@@ -178,6 +181,24 @@ func (r *Registry) converter(ctx context.Context, id schemaID) (converter, error
 }
 
 func (r *Registry) load(ctx context.Context, id schemaID) (converter, error) {
+	found := r.shared.get(id)
+	if found == nil {
+		if found = r.fetch(ctx, id); !errors.Is(found.refusal, ErrUnavailable) {
+			r.shared.put(id, found)
+		}
+	}
+	switch {
+	case found.refusal != nil:
+		return nil, found.refusal
+	case found.kind == sr.TypeJSON:
+		return readJSON, nil
+	case found.kind == sr.TypeProtobuf:
+		return protobufConverter(found.text, found.imports, r.Needs)
+	}
+	return avroConverter(found.text, found.imports, r.Needs)
+}
+
+func (r *Registry) fetch(ctx context.Context, id schemaID) *fetched {
 	var found sr.SubjectSchema
 	var err error
 	if id.guid != "" {
@@ -185,23 +206,16 @@ func (r *Registry) load(ctx context.Context, id schemaID) (converter, error) {
 	} else {
 		found.Schema, err = r.client.SchemaByID(ctx, id.number)
 	}
-	if err != nil {
-		return nil, lookupError(err)
+	f := &fetched{kind: found.Type, text: found.Schema.Schema, at: time.Now()}
+	switch {
+	case err != nil:
+		f.refusal = lookupError(err)
+	case f.text == "":
+		f.refusal = fmt.Errorf("%w: its answer holds no schema", ErrUnavailable)
+	case f.kind != sr.TypeJSON:
+		f.imports, f.refusal = r.imports(ctx, nil, found.References, map[sr.SchemaReference]bool{})
 	}
-	if found.Schema.Schema == "" {
-		return nil, fmt.Errorf("%w: its answer holds no schema", ErrUnavailable)
-	}
-	if found.Type == sr.TypeJSON {
-		return readJSON, nil
-	}
-	imports, err := r.imports(ctx, nil, found.References, map[sr.SchemaReference]bool{})
-	if err != nil {
-		return nil, err
-	}
-	if found.Type == sr.TypeProtobuf {
-		return protobufConverter(found.Schema.Schema, imports, r.Needs)
-	}
-	return avroConverter(found.Schema.Schema, imports, r.Needs)
+	return f
 }
 
 // imports appends the referenced schemas, each after those that it needs.

@@ -66,7 +66,7 @@ paths:
       requestBody: {$ref: "#/components/requestBodies/Events"}
       responses:
         "200":
-          description: Kafka has every event. After a 503 it may have some, so send them again, with ids and times.
+          description: Kafka has every event. After a 503 it may have some, so send them again, with ids.
           content: {application/json: {schema: {$ref: "#/components/schemas/Receipt"}}}
         default: {$ref: "#/components/responses/Error"}
   /v1/predict:
