@@ -6,11 +6,13 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/spf13/pflag"
 
+	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/config"
 	"github.com/nextwhen/nextwhen/internal/doctor"
@@ -71,7 +73,8 @@ func TestFile(t *testing.T) {
 	expect(t, examine(t, "", "user,type,time\nu,a,2200-01-01", 100), doctor.Warning, "-", "in the future")
 }
 
-func TestTopic(t *testing.T) {
+func startService(t *testing.T) *service.Service {
+	t.Helper()
 	c := load(t, "embedded: {kafka_port: 0, redis_port: 0}\nhttp: {listen: 'off'}\nrole: predict")
 	c.DataDir = t.TempDir()
 	ctx, stop := context.WithCancel(t.Context())
@@ -79,12 +82,38 @@ func TestTopic(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() {
+	t.Cleanup(func() {
 		stop()
 		if err := s.Wait(); err != nil {
 			t.Error(err)
 		}
-	}()
+	})
+	return s
+}
+
+func TestEventsWithNoAttributeCountAsUnfilled(t *testing.T) {
+	s, messages, lines := startService(t), make([]kafka.Message, 40), ""
+	for i := range messages {
+		e := event.Event{User: "u", Type: "a", Time: event.Time(1700000000+i) * 1e9}
+		if i%4 == 3 {
+			e.Attributes = &event.Attributes{event.NewCategory("plan", "pro")}
+		}
+		messages[i].Value = ingest.AppendRecord(nil, ingest.Event{Event: e})
+		lines += string(messages[i].Value) + "\n"
+	}
+	if _, err := s.Kafka.Produce(t.Context(), "events", messages); err != nil {
+		t.Fatal(err)
+	}
+	report := examine(t, "", lines, 1000)
+	report.Servers(t.Context(), &s.Config, 1000)
+	want := []doctor.Attribute{{Field: "plan", Kind: "category", Values: 1, Filled: 0.25, Example: "pro"}}
+	if file, topic := report.Samples[0].Attributes, report.Samples[1].Attributes; !slices.Equal(file, want) || !slices.Equal(topic, want) {
+		t.Errorf("the file has %+v and the topic %+v, want %+v", file, topic, want)
+	}
+}
+
+func TestTopic(t *testing.T) {
+	s, ctx := startService(t), t.Context()
 	messages := []kafka.Message{{Value: []byte("{broken")}, {}}
 	for i := range 98 {
 		messages = append(messages, kafka.Message{Value: fmt.Appendf(nil, `{"device_id":%d,"type":"ping","ts":%d}`, i%7, 1700000000+i)})

@@ -30,12 +30,12 @@ type Sample struct {
 // Len returns the number of rows.
 func (s *Sample) Len() int { return len(s.rows) }
 
-// Add copies a row, but not its texts. A table's header is a row with no cells.
+// Add copies a row, but not its texts. A table's header is a row with names and no cells.
 func (s *Sample) Add(names []string, cells []row.Cell) {
 	if s.Names == nil {
 		s.Names, s.first = slices.Clone(names), len(names)
 	}
-	if cells == nil || len(s.rows) == Rows {
+	if cells == nil && len(names) > 0 || len(s.rows) == Rows {
 		return
 	}
 	if len(names) <= len(s.Names) && slices.Equal(names, s.Names[:len(names)]) {
