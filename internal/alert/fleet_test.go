@@ -78,8 +78,8 @@ type raised struct {
 
 // replay returns the alerts of some events, by kind.
 func replay(t *testing.T, snapshot *families.Snapshot, options alert.Options, query model.Query, events []sent, until float64) map[alert.Kind][]raised {
-	alerts, types := map[alert.Kind][]raised{}, event.NewTypes()
-	r := alert.NewReplay(options, query, event.DefaultLimits(), types, func(when event.Time, text []byte) {
+	alerts := map[alert.Kind][]raised{}
+	r := alert.NewReplay(options, query, event.DefaultLimits(), nil, func(when event.Time, text []byte) {
 		record, ok := alert.ParseRecord(text)
 		if !ok {
 			t.Fatalf("cannot read %s", text)
@@ -91,7 +91,7 @@ func replay(t *testing.T, snapshot *families.Snapshot, options alert.Options, qu
 	}
 	slices.SortFunc(events, func(a, b sent) int { return cmp.Compare(a.seconds, b.seconds) })
 	for _, e := range events {
-		r.Add(e.user(), event.Entry{Time: at(e.seconds), Type: types.Intern(e.kind)}, false, alert.Fresh)
+		r.Add(event.Message{Event: event.Event{User: e.user(), Type: e.kind, Time: at(e.seconds)}}, alert.Fresh)
 	}
 	r.Advance(at(until))
 	return alerts

@@ -24,13 +24,14 @@ const (
 type Replay struct {
 	alerter   *Alerter
 	predictor *output.Predictor
-	limits    event.Limits
 	monitor   Monitor
 	raised    func(at event.Time, record []byte)
 
-	profiles map[string]*profile.Profile
-	events   int64
-	undated  bool
+	users   *profile.Users[struct{}]
+	records int64
+	// undated and timeliness are those of the newest event.
+	undated    bool
+	timeliness Timeliness
 	// due holds each user's time in the schedule, which may also list earlier ones.
 	due      map[string]event.Time
 	schedule schedule
@@ -41,13 +42,14 @@ type Replay struct {
 	swept     *Clock
 }
 
-// NewReplay returns a replay for events whose types are positions in the given table. It calls raised for each alert.
-func NewReplay(options Options, query model.Query, limits event.Limits, types *event.Types, raised func(at event.Time, record []byte)) *Replay {
+// NewReplay returns a replay that has met no user and no type. It calls raised for each alert.
+func NewReplay(options Options, query model.Query, limits event.Limits, debounce profile.Debounce, raised func(at event.Time, record []byte)) *Replay {
+	types := event.NewTypes()
 	r := &Replay{
-		alerter: New(options, query, limits, types), predictor: output.NewPredictor(types, query), limits: limits, raised: raised,
-		profiles: map[string]*profile.Profile{}, due: map[string]event.Time{}, logs: Tallies{}, next: never,
+		alerter: New(options, query, limits, types), predictor: output.NewPredictor(types, query), raised: raised,
+		users: profile.NewUsers[struct{}](profile.Step{Limits: limits, Debounce: debounce, Types: types}), due: map[string]event.Time{}, logs: Tallies{}, next: never,
 	}
-	r.alerter.Sink = replaySink{r}
+	r.alerter.Sink, r.users.Applied = replaySink{r}, r.applied
 	r.alerter.Calibrate(1, nil)
 	return r
 }
@@ -56,28 +58,43 @@ func NewReplay(options Options, query model.Query, limits event.Limits, types *e
 func (r *Replay) Use(version int, snapshot *families.Snapshot) { r.predictor.Use(version, snapshot) }
 
 // Add takes the next event in time order. Unless it is Fresh, it is a backlog from before the stream's start.
-func (r *Replay) Add(user string, entry event.Entry, undated bool, timeliness Timeliness) {
+func (r *Replay) Add(e event.Message, timeliness Timeliness) {
 	if timeliness == Fresh {
-		r.Advance(entry.Time)
-		r.next = min(r.next, entry.Time+sweepEvery)
+		r.Advance(e.Time)
+		r.next = min(r.next, e.Time+sweepEvery)
 	}
-	p := r.profiles[user]
-	if p == nil {
-		p = &profile.Profile{Undated: undated}
-		r.profiles[user] = p
+	r.undated, r.now, r.timeliness = e.Undated, e.Time, timeliness
+	if r.users.Add(e, struct{}{}); !e.LinkOnly() {
+		r.hear(e.Time)
 	}
-	p.Insert(entry, r.limits)
-	r.predictor.Observe(&p.History)
-	record := r.predictor.Record(&p.History, r.alerter.types.Event(user, entry, undated), 0)
-	record.ID = strconv.AppendInt([]byte(replayLog+"/"), r.events, 10)
-	r.events, r.undated, r.now = r.events+1, undated, entry.Time
-	r.alerter.Observe(p, &record, timeliness)
+}
 
+// applied does what a home does once the step has changed a profile.
+func (r *Replay) applied(to *profile.User[struct{}], m *profile.Message, outcome profile.Outcome) {
+	if outcome == profile.HandedOver {
+		r.alerter.Clear(to.ID, &to.Profile, &m.Event)
+	}
+	if !outcome.Inserted() {
+		return
+	}
+	if outcome == profile.Appended {
+		r.predictor.Observe(&to.History)
+	}
+	record, timeliness := r.predictor.Record(&to.History, m.Event, 0), r.timeliness
+	record.ID, record.Late = strconv.AppendInt([]byte(replayLog+"/"), r.records, 10), outcome == profile.Late
+	if r.records++; m.Moved {
+		timeliness = Moved
+	}
+	r.alerter.Observe(&to.Profile, &record, timeliness)
+}
+
+// hear notes that the feed was running.
+func (r *Replay) hear(at event.Time) {
 	r.logs.Add(replayLog, Tally{Heard: 1})
-	if last := len(r.ran) - 1; last >= 0 && entry.Time.Since(r.ran[last].Until) < leastQuiet.Seconds() {
-		r.ran[last].Until = entry.Time
+	if last := len(r.ran) - 1; last >= 0 && at.Since(r.ran[last].Until) < leastQuiet.Seconds() {
+		r.ran[last].Until = at
 	} else {
-		r.ran = append(r.ran[max(0, len(r.ran)-keptQuiet):], Span{entry.Time, entry.Time})
+		r.ran = append(r.ran[max(0, len(r.ran)-keptQuiet):], Span{at, at})
 	}
 }
 
@@ -105,7 +122,7 @@ func (r *Replay) sweep(until event.Time) {
 	}
 	for _, user := range users {
 		delete(r.due, user)
-		a.Due(user, r.profiles[user], now, r.swept)
+		a.Due(user, &r.users.Own(user).Profile, now, r.swept)
 	}
 	if r.swept = &now; a.query.Overdue > 0 && a.options.MaxHold > 0 {
 		r.monitor.Read(&Reading{

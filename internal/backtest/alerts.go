@@ -1,7 +1,6 @@
 package backtest
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -37,83 +36,76 @@ type RaisedAlert struct {
 }
 
 type alertCheck struct {
-	options alert.Options
-	query   model.Query
-	limits  event.Limits
-	cuts    []Moment
-	undated bool
+	replay *alert.Replay
+	// early are the events that wait for the first cut's model, and cuts counts the cuts so far.
+	early    []ingest.Event
+	cuts     int
+	firstCut event.Time
+	undated  bool
+
+	figures           AlertFigures
+	rows              [][]string
+	incidents, raised map[string]bool
 }
 
 // Alerts returns the check that takes all events through the stream's rules for alerts.
 // Each cut's model serves until the next cut. The events before the first raise nothing.
-func Alerts(options alert.Options, query model.Query, limits event.Limits) Check {
-	return &alertCheck{options: options, query: query, limits: limits}
+func Alerts(options alert.Options, query model.Query, limits event.Limits, debounce ingest.Debounce) Check {
+	c := &alertCheck{
+		figures: AlertFigures{Kinds: map[alert.Kind]int{}, Raised: []RaisedAlert{}},
+		rows:    [][]string{{"at", "kind", "what"}}, incidents: map[string]bool{}, raised: map[string]bool{},
+	}
+	c.replay = alert.NewReplay(options, query, limits, debounce, c.count)
+	return c
+}
+
+func (c *alertCheck) follow(e ingest.Event) {
+	if c.cuts == 0 {
+		c.early = append(c.early, e)
+	} else {
+		c.replay.Add(e, alert.Fresh)
+	}
 }
 
 func (c *alertCheck) Ask(_ context.Context, m *Moment) error {
-	if m.Past != nil {
-		c.cuts, c.undated = append(c.cuts, Moment{At: m.At, Snapshot: m.Snapshot}), m.Past.Undated
+	if m.Past == nil {
+		return nil
 	}
+	if c.cuts++; c.cuts == 1 {
+		c.replay.Use(1, m.Snapshot)
+		for _, e := range c.early {
+			c.replay.Add(e, alert.Rebuilt)
+		}
+		c.early, c.firstCut, c.undated = nil, m.At, m.Past.Undated
+	}
+	c.replay.Advance(m.At)
+	c.replay.Use(c.cuts, m.Snapshot)
 	return nil
+}
+
+func (c *alertCheck) count(at event.Time, text []byte) {
+	record, _ := alert.ParseRecord(text)
+	when := string(ingest.AppendTime(nil, at, c.undated))
+	if record.Resolved == nil {
+		c.figures.Count, c.incidents[record.Incident], c.raised[record.ID] = c.figures.Count+1, true, true
+		if len(c.rows) <= mostOnPage {
+			c.rows = append(c.rows, []string{when, string(record.Kind), record.Summary()})
+		}
+	} else if !c.raised[record.Resolved.ID] { // its alert was before the cut
+		return
+	}
+	if c.figures.Kinds[record.Kind]++; len(c.figures.Raised) < mostListed {
+		c.figures.Raised = append(c.figures.Raised, RaisedAlert{when, text})
+	}
 }
 
 func (c *alertCheck) Score(f *Future, r *Result) error {
-	figures := &AlertFigures{Days: f.End.Since(c.cuts[0].At) / 86400, Kinds: map[alert.Kind]int{}, Raised: []RaisedAlert{}}
-	rows, incidents, raised := [][]string{{"at", "kind", "what"}}, map[string]bool{}, map[string]bool{}
-	c.replay(f, func(at event.Time, text []byte) {
-		record, _ := alert.ParseRecord(text)
-		when := string(ingest.AppendTime(nil, at, c.undated))
-		if record.Resolved == nil {
-			figures.Count, incidents[record.Incident], raised[record.ID] = figures.Count+1, true, true
-			if len(rows) <= mostOnPage {
-				rows = append(rows, []string{when, string(record.Kind), record.Summary()})
-			}
-		} else if !raised[record.Resolved.ID] { // its alert was before the cut
-			return
-		}
-		if figures.Kinds[record.Kind]++; len(figures.Raised) < mostListed {
-			figures.Raised = append(figures.Raised, RaisedAlert{when, text})
-		}
-	})
-	figures.PerDay, figures.Incidents = float64(figures.Count)/figures.Days, len(incidents)
-	r.Alerts, r.Sections = figures, append(r.Sections, figures.section(rows))
+	c.replay.Advance(f.End)
+	figures := &c.figures
+	figures.Days = f.End.Since(c.firstCut) / 86400
+	figures.PerDay, figures.Incidents = float64(figures.Count)/figures.Days, len(c.incidents)
+	r.Alerts, r.Sections = figures, append(r.Sections, figures.section(c.rows))
 	return nil
-}
-
-func (c *alertCheck) replay(f *Future, raised func(at event.Time, record []byte)) {
-	type userEvent struct {
-		user  string
-		entry *event.Entry
-	}
-	var events []userEvent
-	for user := range f.Users.All() {
-		for i := range user.Entries {
-			events = append(events, userEvent{user.ID, &user.Entries[i]})
-		}
-	}
-	slices.SortStableFunc(events, func(a, b userEvent) int {
-		return cmp.Or(cmp.Compare(a.entry.Time, b.entry.Time), cmp.Compare(a.user, b.user))
-	})
-	// The table starts empty, so that a type is new when it first comes.
-	types, version := event.NewTypes(), 0
-	replay := alert.NewReplay(c.options, c.query, c.limits, types, raised)
-	replay.Use(1, c.cuts[0].Snapshot)
-	passCuts := func(before event.Time) {
-		for ; version < len(c.cuts) && c.cuts[version].At < before; version++ {
-			replay.Advance(c.cuts[version].At)
-			replay.Use(version+1, c.cuts[version].Snapshot)
-		}
-	}
-	for _, e := range events {
-		entry, timeliness := *e.entry, alert.Fresh
-		if passCuts(entry.Time); version == 0 {
-			timeliness = alert.Rebuilt
-		}
-		entry.Type = types.Intern(f.Users.Types().Name(entry.Type))
-		replay.Add(e.user, entry, c.undated, timeliness)
-	}
-	passCuts(f.End)
-	replay.Advance(f.End)
 }
 
 // section takes a table of the first alerts.

@@ -1,5 +1,5 @@
 // Package backtest replays events in time order, trains at some cuts, and asks its questions before
-// it reads on. So no answer can rest on what came later. Only alerts are replayed afterwards, with every login known.
+// it reads on. So no answer can rest on what came later.
 package backtest
 
 import (
@@ -63,6 +63,9 @@ type Check interface {
 	Score(f *Future, r *Result) error
 }
 
+// follower is a Check that also takes each event, once the moments before it have been asked at.
+type follower interface{ follow(e ingest.Event) }
+
 // Run is a backtest under way.
 type Run struct {
 	options Options
@@ -91,6 +94,11 @@ func (r *Run) Add(ctx context.Context, e ingest.Event) error {
 		return err
 	}
 	r.users.Add(e, struct{}{})
+	for _, check := range r.checks {
+		if f, ok := check.(follower); ok {
+			f.follow(e)
+		}
+	}
 	return nil
 }
 

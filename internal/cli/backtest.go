@@ -122,7 +122,7 @@ func (a *app) startBacktest(flags backtestFlags, undated bool) (*backtest.Run, *
 		checks = append(checks, backtest.Outcomes(a.config.Query, flags.all))
 	}
 	if alert.Asked(a.config.Query) {
-		checks = append(checks, backtest.Alerts(a.config.Alerts, a.config.Query, a.config.History))
+		checks = append(checks, backtest.Alerts(a.config.Alerts, a.config.Query, o.Limits, o.Debounce))
 	}
 	if checks == nil { // totals need no model
 		o.Train = func(context.Context, *event.Log, event.Time) (*families.Snapshot, error) { return nil, nil }

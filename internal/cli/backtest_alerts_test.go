@@ -38,3 +38,34 @@ func TestABacktestListsTheAlertsAfterItsCut(t *testing.T) {
 	}
 	mentions(t, succeed(t, args...), "would have raised 3 alerts", "d2 sent panic, a type never seen before")
 }
+
+func TestABacktestOfAlertsKnowsNoLaterLogin(t *testing.T) {
+	const start, cut, end = 1600000000, 1600004000, 1600006000
+	rng, rows := rand.New(rand.NewPCG(1, 1)), []string{"user,anonymous_id,type,time"}
+	for device := range 30 {
+		for at := start + rng.IntN(60); at < end; at += 55 + rng.IntN(11) {
+			// The first two fall silent under their anonymous ids. One comes back with a login, and the other logs in while it is still on time.
+			switch {
+			case device == 0 && at > cut+500 && at < cut+1000:
+			case device == 0 && at >= cut+1000:
+				rows = append(rows, fmt.Sprint("ann,d0,beat,", at))
+			case device == 1 && at > cut+500:
+				rows = append(rows, fmt.Sprint("bob,d1,beat,", at))
+			default:
+				rows = append(rows, fmt.Sprintf(",d%d,beat,%d", device, at))
+			}
+		}
+	}
+	got := decode[struct {
+		Alerts struct {
+			Raised []struct{ Record alert.Record }
+		}
+	}](t, succeed(t, "backtest", writeTemp(t, "devices.csv", strings.Join(rows, "\n")), "--cut", "2020-09-13T13:33:20Z", "--overdue", "0.99", "--family", "markov", "--json"))
+	var raised []string
+	for _, a := range got.Alerts.Raised {
+		raised = append(raised, string(a.Record.Kind)+" "+a.Record.User)
+	}
+	if want := []string{"overdue d0", "resolved d0"}; !slices.Equal(raised, want) {
+		t.Errorf("got %q, want %q", raised, want)
+	}
+}

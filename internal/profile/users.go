@@ -12,6 +12,9 @@ import (
 // Users runs the step with every profile in memory, where the stream has Redis and Kafka.
 // Source is what the caller keeps about each user's newest event.
 type Users[Source any] struct {
+	// Applied, if not nil, is told of each message that a profile has taken, such as those of a history that moves.
+	Applied func(to *User[Source], m *Message, outcome Outcome)
+
 	step  Step
 	users map[string]*User[Source]
 	// queue holds the messages that are on their way, with the source of the profile that sent each.
@@ -50,9 +53,12 @@ func (u *Users[Source]) Add(e event.Message, source Source) (user *User[Source],
 	u.queue = append(u.queue[:0], sent[Source]{Message{Message: e}, source})
 	for next := 0; next != len(u.queue); next++ { // it grows meanwhile
 		m := &u.queue[next]
-		to := u.user(m.Addressee())
+		to := u.Own(m.Addressee())
 		u.sender = to.Source
 		result := u.step.Apply(&to.Profile, &m.Message)
+		if u.Applied != nil {
+			u.Applied(to, &m.Message, result)
+		}
 		switch {
 		case result == Appended && m.Moved:
 			to.Source = m.source
@@ -66,7 +72,8 @@ func (u *Users[Source]) Add(e event.Message, source Source) (user *User[Source],
 	return user, outcome
 }
 
-func (u *Users[Source]) user(id string) *User[Source] {
+// Own returns an id's own profile, and follows no link.
+func (u *Users[Source]) Own(id string) *User[Source] {
 	user := u.users[id]
 	if user == nil {
 		user = &User[Source]{ID: strings.Clone(id)}
