@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
@@ -77,11 +78,14 @@ type Past struct {
 
 func (a *Answer) warn(end event.Time) {
 	past := a.At.Time.Since(a.From.Time)
-	for _, h := range a.Within {
-		if h.Periods < EnoughPeriods {
-			a.Warnings = append(a.Warnings, fmt.Sprintf("The events span only %s, so the intervals for %s or more are rough.", display.Seconds(past), display.Seconds(h.Seconds)))
-			break
-		}
+	rough := slices.IndexFunc(a.Within, func(h Horizon) bool { return h.Periods < EnoughPeriods })
+	beyond := slices.IndexFunc(a.Within, func(h Horizon) bool { return h.Seconds > past })
+	if rough != beyond {
+		a.Warnings = append(a.Warnings, fmt.Sprintf("The events span only %s, so the intervals for %s or more are rough.", display.Seconds(past), display.Seconds(a.Within[rough].Seconds)))
+	}
+	if beyond >= 0 {
+		a.Warnings = append(a.Warnings, fmt.Sprintf("The events span only %s, so the totals for %s or more just carry that pace forward: go by their intervals, which are rough.",
+			display.Seconds(past), display.Seconds(a.Within[beyond].Seconds)))
 	}
 	if !a.At.Undated && past < knowsWeekdays.Seconds() {
 		a.Warnings = append(a.Warnings, "The rhythm of days and weeks takes two weeks of events to learn.")

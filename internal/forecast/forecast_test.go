@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -134,6 +135,23 @@ func TestLagIsNoFallInVolume(t *testing.T) {
 	owners[1].Apply()
 	if now := read(t, s, "").Now; now != hours(2) {
 		t.Errorf("with a backlog, it is %v", now.UTC())
+	}
+}
+
+func TestAShortFeedLeavesLongPeriodsInDoubt(t *testing.T) {
+	a := must(must(ofFile(shop(1), "")).Forecast(t.Context(), hours(1), forecast.Question{Within: []float64{1800, 24 * 3600, 720 * 3600}}))
+	// These are the least factors between the expected total and the ends of its interval, and the most.
+	for i, want := range [][2]float64{{1, 2.5}, {3, 5}, {12, 16}} {
+		all := a.Within[i].Total
+		count, amount := float64(all.Count), float64(*all.Amount)
+		for _, factor := range []float64{count / all.P10, all.P90 / count, amount / float64(*all.AmountP10), float64(*all.AmountP90) / amount} {
+			if factor < want[0] || factor > want[1] {
+				t.Errorf("within %v s, got %s", a.Within[i].Seconds, must(json.Marshal(all)))
+			}
+		}
+	}
+	if !strings.Contains(a.Warnings[0], "30m or more are rough") || !strings.Contains(a.Warnings[1], "1d or more just carry that pace forward") {
+		t.Errorf("got %q", a.Warnings)
 	}
 }
 

@@ -59,7 +59,7 @@ func spread(count float64) float64 { return math.Pow(count+0.5, 0.75) }
 // follow forecasts, at each edge of a grid, the period that starts there.
 func follow(g grid, s Series, r *rhythm, pooled []levels, start event.Time) *Path {
 	seen := g.tally(s, start)
-	p, own := newPath(g), levelsOf(g, seen.count, r, start)
+	p, own := newPath(g, start), levelsOf(g, seen.count, r, start)
 	mix, n := newBlend(levelPrior, levelDoubt*stepsPerPeriod, blendHalfLife*stepsPerPeriod), len(levelPrior)
 	said := make([]float64, n*(g.bins+1))
 	var events, amount, size float64

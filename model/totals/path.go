@@ -18,6 +18,8 @@ const tiny = 1e-12
 // Path is the forecasts of one series, as they were made at each edge of a grid for the period from there.
 type Path struct {
 	grid
+	// start is when the events began.
+	start         event.Time
 	count, amount track
 	// size is the expected amount if none were negative.
 	size []float64
@@ -26,14 +28,14 @@ type Path struct {
 // track holds what was expected at each edge but the first, and what came, once its period is over.
 type track struct{ expected, actual []float64 }
 
-func newPath(g grid) *Path {
+func newPath(g grid, start event.Time) *Path {
 	row := func() []float64 { return make([]float64, g.bins+1) }
-	return &Path{grid: g, count: track{row(), row()}, amount: track{row(), row()}, size: row()}
+	return &Path{grid: g, start: start, count: track{row(), row()}, amount: track{row(), row()}, size: row()}
 }
 
 // Sum returns the path of the sum of some series, of which there must be one. Its intervals allow for errors that go together.
 func Sum(paths ...*Path) *Path {
-	sum := newPath(paths[0].grid)
+	sum := newPath(paths[0].grid, paths[0].start)
 	for _, p := range paths {
 		floats.Add(sum.count.expected, p.count.expected)
 		floats.Add(sum.count.actual, p.count.actual)
@@ -75,18 +77,42 @@ func (p *Path) Past() int { return (p.bins - 1) / stepsPerPeriod }
 func (p *Path) Period(back int) Period {
 	edge := p.bins - back*stepsPerPeriod
 	count := p.count.estimate(edge, func(e int) float64 { return spread(p.count.expected[e]) })
+	doubt := p.doubt(edge)
+	count.widen(doubt)
 	count.P10, count.P90 = max(0, math.Round(count.P10)), max(0, math.Round(count.P90))
 	period := Period{From: p.edge(edge), Until: p.edge(edge + stepsPerPeriod), Count: count, ActualCount: p.count.actual[edge], ActualAmount: p.amount.actual[edge]}
 	if p.size[edge] == 0 {
 		return period
 	}
 	period.Amount = p.amount.estimate(edge, func(e int) float64 { return spread(p.count.expected[e]) * p.size[e] / max(p.count.expected[e], tiny) })
+	period.Amount.widen(doubt)
 	if mean := period.Amount.Mean; mean >= p.size[edge] {
 		period.Amount.P10 = max(0, period.Amount.P10)
 	} else if -mean >= p.size[edge] {
 		period.Amount.P90 = min(0, period.Amount.P90)
 	}
 	return period
+}
+
+// Over a period r times as long as was watched, the pace is taken to stay within a factor of r^drift, four times in five.
+const drift = 0.4
+
+// doubt returns the factor by which a forecast may be off because its period is longer than all the time that was watched.
+// No past error tells of that. It allows for a change of pace, and for the few events that the pace is known from.
+func (p *Path) doubt(edge int) float64 {
+	reach := stepsPerPeriod * p.step.Seconds() / max(p.edge(edge).Since(p.start), tiny)
+	if reach <= 1 {
+		return 1
+	}
+	seen := p.count.expected[edge] / reach
+	return math.Exp(math.Hypot(drift*math.Log(reach), distuv.UnitNormal.Quantile(0.9)*spread(seen)/(seen+0.5)))
+}
+
+// widen makes the interval reach at least from the mean divided by a factor to the mean times it.
+func (e *Estimate) widen(factor float64) {
+	if factor > 1 {
+		e.P10, e.P90 = min(e.P10, e.Mean/factor, e.Mean*factor), max(e.P90, e.Mean/factor, e.Mean*factor)
+	}
 }
 
 // Errors fade by errorHalfLife, and their own quantiles get half the weight once there are trustAt. Both are in periods.
