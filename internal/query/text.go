@@ -199,9 +199,11 @@ func (x *Explanation) WriteText(w io.Writer) error {
 func (f *Forecast) WriteText(w io.Writer) error {
 	f.writeText(w)
 	for _, h := range f.Within {
-		rows, drawn := [][]string{{"within " + display.Seconds(h.Seconds), "chance", "expected count"}}, false
+		rows, drawn, doubt := [][]string{{"within " + display.Seconds(h.Seconds), "chance", "expected count"}}, false, 0.0
 		for _, t := range h.Types {
-			drawn = drawn || t.Source == fromRollouts
+			if t.Source == fromRollouts {
+				drawn, doubt = true, max(doubt, 2*float64(t.PError))
+			}
 			rows = append(rows, []string{t.Type, chance(float64(t.P)), fmt.Sprintf("%.3g", t.Count)})
 		}
 		if err := section(w, rows); err != nil {
@@ -209,6 +211,9 @@ func (f *Forecast) WriteText(w io.Writer) error {
 		}
 		if drawn {
 			fmt.Fprintf(w, "Types that the model does not watch are counted in %s rollouts, each step of which adds the model's error.\n", display.Count(h.Rollouts))
+		}
+		if doubt >= 0.02 {
+			fmt.Fprintf(w, "With so few, a chance may be off by %.0f points, and horizons may seem alike. --rollouts draws more.\n", 100*doubt)
 		}
 		if drawn && h.Extrapolated {
 			fmt.Fprintln(w, "Some held so many events that the rest was extrapolated from their pace. --rollouts lets them run further.")
