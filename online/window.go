@@ -58,6 +58,19 @@ func LaggingAt(partitions []store.PartitionState) *event.Time {
 	return least
 }
 
+// UndatedNow returns the present of a stream with no calendar: the newest watermark, unless a partition lags. It is 0 before any event.
+func UndatedNow(partitions []store.PartitionState) (now event.Time) {
+	if lagging := LaggingAt(partitions); lagging != nil {
+		return *lagging
+	}
+	for _, p := range partitions {
+		if now == 0 || p.Watermark != 0 && p.Watermark > now {
+			now = p.Watermark
+		}
+	}
+	return now
+}
+
 // window returns the newest time of a log that is not put down to a wrong clock, and that up to which it is complete.
 func (l timeline) window(log *event.Log, lagging *event.Time) (newest, complete event.Time) {
 	if len(l) == 0 {

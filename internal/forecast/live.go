@@ -35,11 +35,11 @@ func Read(ctx context.Context, s *store.Store, by string, progress func(float64)
 
 // readUntil returns the time up to which every event has been applied. Past it, a fall in volume may only be lag.
 func readUntil(partitions []store.PartitionState, e *Events) event.Time {
+	if e.Undated {
+		return online.UndatedNow(partitions)
+	}
 	if lagging := online.LaggingAt(partitions); lagging != nil {
 		return *lagging
-	}
-	if e.Undated {
-		return e.End
 	}
 	var until event.Time
 	for _, p := range partitions {

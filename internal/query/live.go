@@ -38,11 +38,11 @@ func (l *Live) Subject(ctx context.Context, id string) (*Subject, error) {
 	}
 	s := &Subject{ID: found.ID, History: found.History, Types: found.Types, Undated: found.Undated, At: event.FromTime(time.Now())}
 	if s.Undated {
-		state, err := l.store.Partition(ctx, found.Home)
+		states, err := l.store.Partitions(ctx)
 		if err != nil {
 			return nil, err
 		}
-		s.At = state.Watermark
+		s.At = online.UndatedNow(states)
 	}
 	s.At = max(s.At, s.History.Last().Time)
 	s.Snapshot, s.Version, err = l.Model(ctx)

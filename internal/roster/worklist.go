@@ -92,9 +92,7 @@ func (w *Worklist) complete() (err error) {
 	case q.At != "":
 		w.at, err = query.ParseMoment(q.At, undated, q.Input)
 	case undated:
-		for i := range w.scan.states {
-			w.at = max(w.at, w.scan.states[i].Watermark)
-		}
+		w.at = online.UndatedNow(w.scan.states)
 	default:
 		w.at = event.FromTime(time.Now())
 	}

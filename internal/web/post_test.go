@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/ingest"
 	"github.com/nextwhen/nextwhen/internal/testbed"
 	"github.com/nextwhen/nextwhen/model/sim"
 )
@@ -157,6 +159,33 @@ func TestAnUndatedStreamNeedsTimes(t *testing.T) {
 	}
 	if got := s.post("/v1/events", `{"user":"ann","type":"b","time":6}`); got.code != http.StatusOK || s.lifetimes()["ann"] != 2 {
 		t.Errorf("with a time: %d %s", got.code, got.body)
+	}
+}
+
+func TestAnUndatedStreamHasOnePresent(t *testing.T) {
+	t.Parallel()
+	s := serve(t, "role: predict\nmodel: {family: markov}")
+	events := []ingest.Event{{Event: event.Event{User: "early", Type: "a", Time: 1e9, Undated: true}}}
+	for i := range 600 {
+		events = append(events, ingest.Event{Event: event.Event{User: fmt.Sprint("u", i/20), Type: "a", Time: event.Time(2+i) * 1e9, Undated: true}})
+	}
+	s.send(events)
+	s.train(events, "1")
+	type answer struct {
+		User        string
+		At, Silence float64
+	}
+	now := decode[answer](t, s.get("/v1/forecast").body).At
+	if now < 560 || now > 601 {
+		t.Fatalf("the totals are as of %v, and the events end at 601", now)
+	}
+	for _, user := range []string{"early", "u0", "u1", "u2", "u3", "u4", "u5"} {
+		if shown := decode[answer](t, s.get("/v1/users/"+user).body); shown.At != now {
+			t.Errorf("%s is shown as of %v, and the totals as of %v", user, shown.At, now)
+		}
+	}
+	if listed := decode[answer](t, s.run("worklist", "--limit", "1")); listed.User != "early" || listed.Silence != now-1 {
+		t.Errorf("as of %v, the worklist has %+v", now, listed)
 	}
 }
 
