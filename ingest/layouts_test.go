@@ -17,7 +17,7 @@ func TestLayouts(t *testing.T) {
 	checkExports(t, []export{
 		{name: "parallel lists", content: `[{"seq_idx":3,"dim":2,"time_since_start":[0,1.5,2],"type_event":[1,0,1],"size":[7,8,9],"tags":["x"]}]`, options: naming(t, "", "size"), want: "3 1 0 size=7; 3 0 1.5 size=8; 3 1 2 size=9"},
 		{name: "parallel lists in CSV", content: "user,type,time\nu,\"['a', 'b']\",\"[1, 2]\"", want: "u a 1; u b 2"},
-		{name: "uneven lists", content: `{"user":"u","type":["a"],"time":[1,2]}`, want: "error: 2 times and 1 types"},
+		{name: "uneven lists", content: `{"user":"u","type":["a"],"time":[1,2]}`, want: "error: 2 times and 1 type"},
 		{name: "a list of users", content: "ocel:activity,ocel:timestamp,items\npack,1,\"['x', 'y']\"\npay,2,[]\nsend,3,", options: fields(ingest.Fields{User: "items[]"}), want: "x pack 1; y pack 1", said: "bookkeeping:2"},
 		{name: "a list for a user", content: "user,type,time\n['x'],a,1", want: "error: --user-field 'user[]'"},
 		{name: "objects", content: `{"objectTypes":[],"events":[{"id":"e","type":"pack","time":1,"relationships":[{"objectId":"x","qualifier":"q"},{"objectId":"y"}]}]}`, want: "x pack 1; y pack 1"},

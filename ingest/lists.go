@@ -10,6 +10,7 @@ import (
 	"github.com/nextwhen/nextwhen/ingest/internal/field"
 	"github.com/nextwhen/nextwhen/ingest/internal/role"
 	"github.com/nextwhen/nextwhen/ingest/internal/row"
+	"github.com/nextwhen/nextwhen/internal/display"
 )
 
 // maxRepeatedBytes bounds the work on a list, each of whose elements is read with the record around it.
@@ -86,7 +87,7 @@ func (d *Decoder) readParallel(b *binding, cells []row.Cell, length int) error {
 		case ok && len(list) == length:
 			lists[column] = list
 		case ok && b.fields[role.Type].Is(column):
-			return fmt.Errorf("the record has %d times and %d types", length, len(list))
+			return fmt.Errorf("the record has %s and %s", display.Counted(length, "time"), display.Counted(len(list), "type"))
 		case b.uses(column):
 			shared += len(c.Text)
 		}

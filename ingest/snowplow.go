@@ -6,6 +6,7 @@ import (
 
 	"github.com/nextwhen/nextwhen/ingest/internal/format"
 	"github.com/nextwhen/nextwhen/ingest/internal/row"
+	"github.com/nextwhen/nextwhen/internal/display"
 )
 
 // snowplowNames are the columns of Snowplow's enriched TSV.
@@ -33,7 +34,7 @@ func (d *Decoder) readSnowplow(source string) error {
 	}
 	for line := range strings.Lines(source) {
 		if columns := strings.Count(line, "\t") + 1; columns != len(snowplowNames) {
-			return fmt.Errorf("the line has %d columns, and Snowplow's TSV has %d", columns, len(snowplowNames))
+			return fmt.Errorf("the line has %s, and Snowplow's TSV has %d", display.Counted(columns, "column"), len(snowplowNames))
 		}
 		d.row.Truncate(0)
 		for i, name := range &snowplowNames {

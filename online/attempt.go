@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/display"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/families"
 	"github.com/nextwhen/nextwhen/model/markov"
@@ -78,8 +79,8 @@ func (a Attempt) run(ctx context.Context, out *Outcome) error {
 		return out.Slicing.cell(a.Log.Sequences[s.User].User, s.Start())
 	}}
 	if !parts.fittable() || !gate.enough() {
-		out.Verdict, out.Reason = TooLittleData, fmt.Sprintf("%d events follow an earlier one of the same user; the gate holds out %d of them, and needs %d from %d users or periods",
-			out.Window.Events, parts.gate.Events(), minGateEvents, minGateCells)
+		out.Verdict, out.Reason = TooLittleData, fmt.Sprintf("%s %s an earlier one of the same user; the gate holds out %d of them, and needs %d from %d users or periods",
+			display.Counted(out.Window.Events, "event"), display.Agreeing(out.Window.Events, "follows", "follow"), parts.gate.Events(), minGateEvents, minGateCells)
 		return nil
 	}
 	jobs := []model.Job{{Lower: parts.lower, Upper: parts.upper, Whole: whole, Seed: a.Config.Seed, Workers: max(1, a.Config.Workers)}}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/display"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/families"
 )
@@ -50,7 +51,7 @@ func Train(ctx context.Context, log *event.Log, o TrainOptions) (*Trained, error
 	} else if parts = (Slicing{}).extend(data).deal(log, data); !parts.fittable() {
 		data = samplesOf(log)
 		if parts = dealTiny(data); !parts.fittable() {
-			return nil, fmt.Errorf("%w: %d events follow an earlier one of the same user, and more than %d must", model.ErrTooLittleData, data.Events(), model.MinEvents)
+			return nil, fmt.Errorf("%w: %s %s an earlier one of the same user, and more than %d must", model.ErrTooLittleData, display.Counted(data.Events(), "event"), display.Agreeing(data.Events(), "follows", "follow"), model.MinEvents)
 		}
 	}
 	job := model.Job{Lower: parts.lower, Upper: parts.upper, Seed: o.Seed, Workers: max(1, o.Workers), Progress: o.Progress}

@@ -181,7 +181,7 @@ func TestARebuildRestoresWhatIsMissingAndKeepsWhatKafkaLacks(t *testing.T) {
 	r.send(0, record("old", "recent", 1), record("evicted", "a", 1), segment("", "phone", "cart", 1), segment("ann", "phone", "login", 2), record("gone", "a", 1), record("damaged", "a", 1))
 	r.settle()
 	must(r.operator().Forget(t.Context(), "gone"))
-	if _, err := stream.Rebuild(t.Context(), r.client, r.store, r.layout, r.options, slog.Default(), nil); err == nil || !strings.Contains(err.Error(), "stop them all") {
+	if _, err := stream.Rebuild(t.Context(), r.client, r.store, r.layout, r.options, slog.Default(), nil); err == nil || !strings.Contains(err.Error(), "stop it first") {
 		t.Errorf("beside a processor, it gave %v", err)
 	}
 	p.stop()

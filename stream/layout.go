@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nextwhen/nextwhen/internal/display"
 	"github.com/nextwhen/nextwhen/internal/kafka"
 )
 
@@ -40,8 +41,8 @@ func (l *Layout) internalLog(home int) kafka.Log {
 func (l *Layout) checkHomes(homes int, stored ...int) error {
 	for _, before := range stored {
 		if before != 0 && before != homes {
-			return fmt.Errorf("the topic %s has %d partitions, but histories are spread over %d: its partitions must never change. "+
-				"Make it again with %[3]d, or start afresh with a new namespace, kafka.group and kafka.topics.internal", l.Internal, homes, before)
+			return fmt.Errorf("the topic %s has %s, but histories are spread over %d: its partitions must never change. "+
+				"Make it again with %[3]d, or start afresh with a new namespace, kafka.group and kafka.topics.internal", l.Internal, display.Counted(homes, "partition"), before)
 		}
 	}
 	return nil

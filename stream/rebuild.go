@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nextwhen/nextwhen/internal/display"
 	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/internal/profile"
 	"github.com/nextwhen/nextwhen/model"
@@ -29,7 +30,7 @@ type Rebuilt struct {
 // It stores each that has no fewer events than the one in Redis, and changes nothing else. No processor may be running.
 func Rebuild(ctx context.Context, client *kafka.Client, st *store.Store, layout Layout, options Options, logger *slog.Logger, progress func(float64)) (done Rebuilt, err error) {
 	if members, err := client.Members(ctx, layout.Group); err == nil && members > 0 {
-		return done, fmt.Errorf("the group %s has %d processors: stop them all first. One that was killed counts for kafka.session_timeout", layout.Group, members)
+		return done, fmt.Errorf("the group %s has %s: stop %s first. One that was killed counts for kafka.session_timeout", layout.Group, display.Counted(members, "processor"), display.Agreeing(members, "it", "them all"))
 	}
 	options.Query = model.Query{}
 	p, err := NewProcessor(ctx, client, st, layout, options, logger)

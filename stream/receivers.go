@@ -32,7 +32,7 @@ func (s *Status) noteReceivers(ctx context.Context, st *store.Store) {
 			continue
 		}
 		if s.Receivers = append(s.Receivers, ReceiverStatus{name, r.Sent, r.Waiting, r.Refused, r.Failure}); r.Failure != "" {
-			s.Warnings = append(s.Warnings, fmt.Sprintf("alerts cannot be sent to the %s, and %s wait in Kafka: %s", name, display.Count(r.Waiting), r.Failure))
+			s.Warnings = append(s.Warnings, fmt.Sprintf("alerts cannot be sent to the %s, and %s %s in Kafka: %s", name, display.Count(r.Waiting), display.Agreeing(r.Waiting, "waits", "wait"), r.Failure))
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nextwhen/nextwhen/internal/display"
 	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/store"
 )
@@ -136,18 +137,19 @@ func (s *Status) warn(states []store.PartitionState) {
 		warn("no processor is at work on partitions %v: see the log and /readyz of 'nextwhen serve'", idle)
 	}
 	if r, c := s.Recent, s.Counts; r.Rejecting {
-		warn("%d of the newest %d records were rejected: 'nextwhen tail --rejects --from-start' shows why", r.Rejected, r.Records)
+		warn("%s of the newest %s %s rejected: 'nextwhen tail --rejects --from-start' shows why", display.Count(r.Rejected), display.Counted(r.Records, "record"), display.Agreeing(r.Rejected, "was", "were"))
 	} else if r.Rejected > 0 && c.Rejected*10 > c.Records {
-		warn("%d of %d records were rejected: 'nextwhen tail --rejects --from-start' shows why", c.Rejected, c.Records)
+		warn("%s of %s %s rejected: 'nextwhen tail --rejects --from-start' shows why", display.Count(c.Rejected), display.Counted(c.Records, "record"), display.Agreeing(c.Rejected, "was", "were"))
 	}
 	if at := slices.IndexFunc(states, func(state store.PartitionState) bool { return state.Unread != "" }); at >= 0 {
-		warn("%d values of attributes or amounts could not be read, and count as missing, such as %s", s.Counts.Unread, states[at].Unread)
+		warn("%s of attributes or amounts could not be read, and %s as missing, such as %s", display.Counted(s.Counts.Unread, "value"), display.Agreeing(s.Counts.Unread, "counts", "count"), states[at].Unread)
 	}
 	if s.Counts.Expired > 0 {
-		warn("Kafka deleted %d records before they were read, so histories lack them: raise the topics' retention, and load the gap with 'nextwhen backfill'", s.Counts.Expired)
+		warn("Kafka deleted %d %s: raise the topics' retention, and load the gap with 'nextwhen backfill'", s.Counts.Expired,
+			display.Agreeing(s.Counts.Expired, "record before it was read, so histories lack it", "records before they were read, so histories lack them"))
 	}
 	if s.Counts.Damaged > 0 {
-		warn("%d stored histories were damaged and started afresh: only nextwhen may write to its keys. 'nextwhen rebuild' restores what Kafka holds", s.Counts.Damaged)
+		warn("%d stored %s damaged and started afresh: only nextwhen may write to its keys. 'nextwhen rebuild' restores what Kafka holds", s.Counts.Damaged, display.Agreeing(s.Counts.Damaged, "history was", "histories were"))
 	}
 	if s.Counts.Evicted > 0 {
 		warn("Redis has lost some of its keys, so histories may lack the names of types or repeat a few events: set maxmemory-policy noeviction, then run 'nextwhen rebuild'")

@@ -71,7 +71,7 @@ func (r *Record) Summary() string {
 	case r.Odd != nil && r.Odd.Reason == NewType:
 		return fmt.Sprintf("%s sent %s, a type never seen before", r.User, r.Type)
 	case r.Odd != nil && r.Odd.Reason == Flood:
-		return fmt.Sprintf("%s sent %d events in %s, far faster than usual", r.User, r.Odd.Events, display.Seconds(r.Odd.Seconds))
+		return fmt.Sprintf("%s sent %s in %s, far faster than usual", r.User, display.Counted(r.Odd.Events, "event"), display.Seconds(r.Odd.Seconds))
 	case r.Odd != nil:
 		return fmt.Sprintf("%s sent a run of unlikely types, the last of them %s", r.User, r.Type)
 	case r.Feed != nil && len(r.Feed.Partitions) > 0:

@@ -110,8 +110,8 @@ func (c *alertCheck) Score(f *Future, r *Result) error {
 
 // section takes a table of the first alerts.
 func (f *AlertFigures) section(rows [][]string) report.Section {
-	section := report.Section{Title: "Alerts", Summary: fmt.Sprintf("These settings would have raised %s alerts in %s, or %s a day, in %s incidents.",
-		display.Count(f.Count), display.Seconds(f.Days*86400), display.Total(f.PerDay), display.Count(f.Incidents))}
+	section := report.Section{Title: "Alerts", Summary: fmt.Sprintf("These settings would have raised %s in %s, or %s a day, in %s.",
+		display.Counted(f.Count, "alert"), display.Seconds(f.Days*86400), display.Total(f.PerDay), display.Counted(f.Incidents, "incident"))}
 	if f.Count == 0 {
 		return section
 	}

@@ -35,7 +35,7 @@ func (r *Result) document(title string) *report.Document {
 	for i, cut := range r.Cuts {
 		times[i] = cut.Time
 	}
-	basis := fmt.Sprintf("Trained on the %s events of %s users up to %s", display.Count(last.Events), display.Count(last.Users), last.Time)
+	basis := fmt.Sprintf("Trained on the %s of %s up to %s", display.Counted(last.Events, "event"), display.Counted(last.Users, "user"), last.Time)
 	if len(times) > 1 {
 		basis = "Trained on the events up to each of " + strings.Join(times, ", ")
 	}

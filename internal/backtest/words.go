@@ -15,7 +15,7 @@ func actual(c *eval.ChanceScores) string   { return display.Total(math.Round(c.R
 // section puts a question's scores in words.
 func (q *question) section(s *Scores) report.Section {
 	c := &s.Chance
-	section := report.Section{Title: "Watch: " + q.title(), Summary: fmt.Sprintf("It came true for %s of %s answers. %s", actual(c), display.Count(c.Known), s.verdict())}
+	section := report.Section{Title: "Watch: " + q.title(), Summary: fmt.Sprintf("It came true for %s of %s. %s", actual(c), display.Counted(c.Known, "answer"), s.verdict())}
 	if q.deadline {
 		section.Title = "Deadline: " + q.title()
 	}

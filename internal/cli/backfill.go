@@ -137,7 +137,7 @@ func (f stagedFile) load(ctx context.Context, operator *stream.Operator, force b
 }
 
 func backfillRows(b *stream.Backfill, undated bool) [][]string {
-	rows := [][]string{{"Loaded", display.Count(b.Loaded) + " events"}}
+	rows := [][]string{{"Loaded", display.Counted(b.Loaded, "event")}}
 	leftOut := func(count int, why string) {
 		if count > 0 {
 			rows = append(rows, []string{"Left out", display.Count(count) + " " + why})

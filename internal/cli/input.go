@@ -66,7 +66,7 @@ func (a *app) read(paths []string, label string, how func(*ingest.Files) (ingest
 	}
 	a.noteAll(summary.Notes)
 	if summary.Sampled > 0 {
-		a.notef("Read %s events, which is over --max-events: kept a sample of %s of the users.", display.Count(summary.Events), display.Percent(summary.Sampled))
+		a.notef("Read %s, which is over --max-events: kept a sample of %s of the users.", display.Counted(summary.Events, "event"), display.Percent(summary.Sampled))
 	}
 	if summary.Events == 0 {
 		return summary, fmt.Errorf("no events in %s", strings.Join(paths, ", "))

@@ -53,7 +53,7 @@ func remarkRows(v *online.VersionInfo) [][]string {
 }
 
 func describeVersion(v *online.VersionInfo) string {
-	text := fmt.Sprintf("version %d (%s, %s types, fitted on %s events)", v.Version, v.Family, display.Count(v.Types), display.Count(v.Events))
+	text := fmt.Sprintf("version %d (%s, %s, fitted on %s)", v.Version, v.Family, display.Counted(v.Types, "type"), display.Counted(v.Events, "event"))
 	if v.Pinned {
 		text += ", pinned"
 	}
@@ -86,12 +86,12 @@ func runRows(r *online.Run) [][]string {
 		rows = append(rows, []string{label, fmt.Sprintf(format, args...)})
 	}
 	if w := r.Window; w.Events > 0 {
-		add("Data", "%s events after the first of each of %s users, %s to %s", display.Count(w.Events), display.Count(w.Users), eventTime(w.From, w.Undated), eventTime(w.Until, w.Undated))
+		add("Data", "%s after the first of each of %s, %s to %s", display.Counted(w.Events, "event"), display.Counted(w.Users, "user"), eventTime(w.From, w.Undated), eventTime(w.Until, w.Undated))
 		if r.Log.Share < 1 {
 			add("", "from %.3g%% of all users", 100*r.Log.Share)
 		}
 		if w.Ahead > 0 {
-			add("", "%s later events were left out, as some partition lags", display.Count(w.Ahead))
+			add("", "%s %s left out, as some partition lags", display.Counted(w.Ahead, "later event"), display.Agreeing(w.Ahead, "was", "were"))
 		}
 		if w.Change != nil {
 			add("", "mostly those since a change at %s", eventTime(*w.Change, w.Undated))
@@ -110,7 +110,7 @@ func runRows(r *online.Run) [][]string {
 		add("Candidate", "%s, from scratch", r.Family)
 	}
 	if g := r.Gate; g != nil {
-		add("Gate", "log-likelihood %.3f nats per event, on %s held-out events", g.LogLikelihood, display.Count(g.Events))
+		add("Gate", "log-likelihood %.3f nats per event, on %s", g.LogLikelihood, display.Counted(g.Events, "held-out event"))
 		if g.Live != nil {
 			add("", "%s against the model that was live", g.Live)
 		}
@@ -124,7 +124,7 @@ func runRows(r *online.Run) [][]string {
 func describeOmission(o online.Omission, undated bool) string {
 	span := eventTime(o.From, undated) + " to " + eventTime(o.Until, undated)
 	if o.Events > 0 {
-		span += ", with " + display.Count(o.Events) + " events"
+		span += ", with " + display.Counted(o.Events, "event")
 	}
 	return span + ": " + o.Reason
 }
@@ -138,7 +138,7 @@ func qualityRows(q *online.Quality) [][]string {
 			s.LogLikelihood, display.Percent(s.Accuracy), display.Percent(s.Confidence), display.Percent(s.WaitCoverage))
 	}
 	return [][]string{
-		{"Live quality", describe(q.LiveScores) + ", on " + display.Count(q.Events) + " events"},
+		{"Live quality", describe(q.LiveScores) + ", on " + display.Counted(q.Events, "event")},
 		{"Its baseline", describe(q.Baseline)},
 	}
 }

@@ -27,9 +27,9 @@ Stop every processor first, and give this the same settings.`,
 			}
 			return a.report(done, func() error {
 				return display.Table(a.stdout, [][]string{
-					{"Restored", display.Count(done.Restored) + " users who were missing, damaged or short of events"},
+					{"Restored", display.Counted(done.Restored, "user") + " who " + display.Agreeing(done.Restored, "was", "were") + " missing, damaged or short of events"},
 					{"Renewed", display.Count(done.Renewed) + " with the same number of events"},
-					{"Kept", display.Count(done.Kept) + " who have more in Redis than in Kafka"},
+					{"Kept", display.Count(done.Kept) + " who " + display.Agreeing(done.Kept, "has", "have") + " more in Redis than in Kafka"},
 				})
 			})
 		},

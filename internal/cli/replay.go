@@ -78,7 +78,7 @@ func (a *app) replay(ctx context.Context, paths []string, speed float64) error {
 		return err
 	}
 	return a.report(map[string]any{"events": summary.Events, "topic": topic}, func() error {
-		_, err := fmt.Fprintf(a.stdout, "Sent %s events to %s.\n", display.Count(summary.Events), topic)
+		_, err := fmt.Fprintf(a.stdout, "Sent %s to %s.\n", display.Counted(summary.Events, "event"), topic)
 		return err
 	})
 }

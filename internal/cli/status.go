@@ -73,13 +73,13 @@ func processingRows(s stream.Status) [][]string {
 		rows = append(rows, []string{"Processor", fmt.Sprint(name, ", on partitions ", processors[name])})
 	}
 	if s.Lag != nil {
-		rows = append(rows, []string{"Lag", display.Count(*s.Lag) + " records"})
+		rows = append(rows, []string{"Lag", display.Counted(*s.Lag, "record")})
 	}
 	c := s.Counts
 	rows = append(rows,
 		[]string{"Rate", strconv.FormatFloat(s.Rate, 'f', -1, 64) + " predictions a second"},
-		[]string{"Read", fmt.Sprintf("%s records, %s rejected", display.Count(c.Records), display.Count(c.Rejected))},
-		[]string{"Predicted", fmt.Sprintf("%s events, %s late, %s forwarded", display.Count(c.Predicted), display.Count(c.Late), display.Count(c.Forwarded))},
+		[]string{"Read", fmt.Sprintf("%s, %s rejected", display.Counted(c.Records, "record"), display.Count(c.Rejected))},
+		[]string{"Predicted", fmt.Sprintf("%s, %s late, %s forwarded", display.Counted(c.Predicted, "event"), display.Count(c.Late), display.Count(c.Forwarded))},
 	)
 	for _, reason := range slices.Sorted(maps.Keys(c.Skipped)) {
 		rows = append(rows, []string{"Skipped", display.Count(c.Skipped[reason]) + " as " + reason})
@@ -93,7 +93,7 @@ func processingRows(s stream.Status) [][]string {
 		rows = append(rows, []string{"Sent to " + r.Name, fmt.Sprintf("%s, with %s waiting and %s refused", display.Count(r.Sent), display.Count(r.Waiting), display.Count(r.Refused))})
 	}
 	if c.Backfilled > 0 {
-		rows = append(rows, []string{"Backfilled", display.Count(c.Backfilled) + " events"})
+		rows = append(rows, []string{"Backfilled", display.Counted(c.Backfilled, "event")})
 	}
 	return rows
 }

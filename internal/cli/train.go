@@ -131,20 +131,20 @@ func (a *app) readTraining(ctx context.Context, files, dev []string) (*event.Log
 }
 
 func (a *app) printTraining(t *training, vocabulary *model.Vocabulary) error {
-	fmt.Fprintf(a.stdout, "Wrote %s: %s, from %s events of %s types, with a tick of %s, in %s.\n",
-		display.Text(t.Model), t.Family, display.Count(t.Trained), display.Count(t.Types), display.Seconds(t.Tick), display.Seconds(t.Seconds))
+	fmt.Fprintf(a.stdout, "Wrote %s: %s, from %s of %s, with a tick of %s, in %s.\n",
+		display.Text(t.Model), t.Family, display.Counted(t.Trained, "event"), display.Counted(t.Types, "type"), display.Seconds(t.Tick), display.Seconds(t.Seconds))
 	if t.Choice != "" {
 		fmt.Fprintln(a.stdout, "Why this family:", display.Text(t.Choice))
 	}
 	if warning := families.TypeWarning(vocabulary); warning != "" {
 		fmt.Fprintln(a.stdout, "Warning:", display.Text(warning))
 	} else if pooled := vocabulary.Pooled(); pooled > 0 {
-		fmt.Fprintf(a.stdout, "%s rarer types count as one, %s.\n", display.Count(pooled), model.OtherName)
+		fmt.Fprintf(a.stdout, "%s %s as one, %s.\n", display.Counted(pooled, "rarer type"), display.Agreeing(pooled, "counts", "count"), model.OtherName)
 	}
 	if t.ScoredOn == "unused" {
-		fmt.Fprintf(a.stdout, "\nScores on %s events that training never used:\n\n", display.Count(t.Events))
+		fmt.Fprintf(a.stdout, "\nScores on %s that training never used:\n\n", display.Counted(t.Events, "event"))
 	} else {
-		fmt.Fprintf(a.stdout, "\nScores on the %s held-out events that guided training, so a little flattering.\nFor fair ones, run 'nextwhen evaluate' on another file.\n\n", display.Count(t.Events))
+		fmt.Fprintf(a.stdout, "\nScores on the %s that guided training, so a little flattering.\nFor fair ones, run 'nextwhen evaluate' on another file.\n\n", display.Counted(t.Events, "held-out event"))
 	}
 	if err := t.WriteTable(a.stdout); err != nil {
 		return err

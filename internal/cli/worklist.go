@@ -115,7 +115,7 @@ func (a *app) worklist(ctx context.Context, flags listFlags, at string) error {
 	if err := list.Write(ctx, a.stdout, flags.Format, runtime.GOMAXPROCS(0)); err != nil {
 		return err
 	}
-	a.notef("Listed %s of %s stored users, by model %d.", display.Count(list.Len()), display.Count(list.Stored), list.Version)
+	a.notef("Listed %s of %s, by model %d.", display.Count(list.Len()), display.Counted(list.Stored, "stored user"), list.Version)
 	if len(question.Query.Watch)+len(question.Query.Deadlines) == 0 {
 		a.notef("They are in order of id: add --watch or --deadline to rank them.")
 	}

@@ -63,9 +63,9 @@ answers until the first model is trained. Ctrl-C stops the demo.
 }
 
 func (s *story) conclude() {
-	s.tell(`The demo made %s predictions and published %d models; its data is now deleted.
+	s.tell(`The demo made %s and published %s; its data is now deleted.
 To try your own events, from a CSV file with a user, a type and a time:
 
   nextwhen train events.csv -o my.model
-  nextwhen predict my.model events.csv --last`, display.Count(s.predictions), s.models)
+  nextwhen predict my.model events.csv --last`, display.Counted(s.predictions, "prediction"), display.Counted(s.models, "model"))
 }

@@ -54,3 +54,11 @@ func TestTableAlignsWideAndEscapedCells(t *testing.T) {
 		t.Errorf("got\n%swant\n%s", &got, want)
 	}
 }
+
+func TestCountedAgreesWithItsNumber(t *testing.T) {
+	for n, want := range map[int]string{0: "0 alerts", 1: "1 alert", 2: "2 alerts", 1001: "1,001 alerts"} {
+		if got := display.Counted(n, "alert"); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

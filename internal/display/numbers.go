@@ -14,6 +14,19 @@ func Count[N int | int64 | uint64](n N) string {
 	return message.NewPrinter(language.English).Sprintf("%d", n)
 }
 
+// Counted writes a number of things whose plural ends in s: 1 event, 21,348 events.
+func Counted[N int | int64 | uint64](n N, thing string) string {
+	return Count(n) + " " + Agreeing(n, thing, thing+"s")
+}
+
+// Agreeing returns the words that go with a number: those for one, or those for any other.
+func Agreeing[N int | int64 | uint64](n N, one, several string) string {
+	if n == 1 {
+		return one
+	}
+	return several
+}
+
 // Percent writes a share from 0 to 1 as 61.3%.
 func Percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 

@@ -69,6 +69,10 @@ func TestFile(t *testing.T) {
 	if cut := examine(t, "", content, 2); cut.Failed() || !cut.Samples[0].Partial || cut.Samples[0].Events != 2 {
 		t.Errorf("a sample of 2 rows gives %+v", cut.Samples[0])
 	}
+	single := examine(t, "", "user,type,time\nu,a,1", 100)
+	expect(t, single, doctor.OK, "-", "1 event of 1 user")
+	expect(t, single, doctor.Warning, "-", "only 0 events follow an")
+	expect(t, examine(t, "", "user,type,time\nu,a,1\nu,a,2", 100), doctor.Warning, "-", "only 1 event follows an")
 	expect(t, examine(t, "", "a,b\n", 100), doctor.Failed, "-", "--user-field")
 	expect(t, examine(t, "", "user,type,time\nu,a,2200-01-01", 100), doctor.Warning, "-", "in the future")
 }

@@ -85,7 +85,7 @@ func (r *Report) File(ctx context.Context, in *config.Input, files ingest.Files,
 		return
 	}
 	if summary.Events == 0 && summary.Bad == 0 {
-		r.add(source, Failed, "no events among its %s rows", display.Count(summary.Rows))
+		r.add(source, Failed, "no events among its %s", display.Counted(summary.Rows, "row"))
 		return
 	}
 	if summary.Bad > 0 && summary.Events > 0 && !in.SkipBad {
@@ -110,19 +110,19 @@ func (r *Report) examine(source string, in *config.Input, log *event.Log, read i
 		if 2*read.Bad > read.Rows {
 			verdict = Failed
 		}
-		r.add(source, verdict, "%s of %s records cannot be read. The first: %v", display.Count(read.Bad), display.Count(read.Rows), read.FirstBad)
+		r.add(source, verdict, "%s of %s cannot be read. The first: %v", display.Count(read.Bad), display.Counted(read.Rows, "record"), read.FirstBad)
 	}
 	if log.Events() == 0 {
 		if read.Bad == 0 {
-			r.add(source, Warning, "no events among its %s records", display.Count(read.Rows))
+			r.add(source, Warning, "no events among its %s", display.Counted(read.Rows, "record"))
 		}
 		return
 	}
 	s := describe(source, in, log, read)
 	r.Samples = append(r.Samples, s)
-	r.add(source, OK, "%s events of %s users", display.Count(s.Events), display.Count(s.Users))
+	r.add(source, OK, "%s of %s", display.Counted(s.Events, "event"), display.Counted(s.Users, "user"))
 	if s.Events-s.Users < model.MinEvents {
-		r.add(source, Warning, "only %d events follow an earlier one of the same user: too few to learn from, or the user field is wrong", s.Events-s.Users)
+		r.add(source, Warning, "only %s %s an earlier one of the same user: too few to learn from, or the user field is wrong", display.Counted(s.Events-s.Users, "event"), display.Agreeing(s.Events-s.Users, "follows", "follow"))
 	}
 	if len(s.Types) > 100 && len(s.Types) > s.Events/10 {
 		r.add(source, Warning, "most types are too rare to learn: check the type field, or group them with --rename")

@@ -88,8 +88,8 @@ func readTopic(ctx context.Context, options ingest.Options, client *kafka.Client
 		events, others = others, events
 	}
 	if len(others) > 0 {
-		s.read.Notes = append(s.read.Notes, fmt.Sprintf("%s events have dates, and %s have times too small to be dates, which serve rejects among dates: "+
-			"check the producers' clocks and --time-unit, or give --undated", display.Count(count(s.dated)), display.Count(count(s.undated))))
+		s.read.Notes = append(s.read.Notes, fmt.Sprintf("%s %s, and %s %s too small to be dates, which serve rejects among dates: "+
+			"check the producers' clocks and --time-unit, or give --undated", display.Counted(count(s.dated), "event"), display.Agreeing(count(s.dated), "has a date", "have dates"), display.Count(count(s.undated)), display.Agreeing(count(s.undated), "has a time", "have times")))
 	}
 	if s.unread > 0 {
 		s.read.Notes = append(s.read.Notes, fmt.Sprintf("values that cannot be read, and count as missing: %s. The first: %v", display.Count(s.unread), s.firstUnread))

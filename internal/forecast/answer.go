@@ -105,7 +105,7 @@ func (a *Answer) WriteText(w io.Writer) error {
 		section := report.Section{Title: "Within " + display.Seconds(h.Seconds), Summary: "No such period is over yet.", Tables: [][][]string{table("type", h.Types, &h.Total)}}
 		if n := len(h.Recent); n > 0 {
 			last := h.Recent[n-1]
-			section.Summary = fmt.Sprintf("In the last such period, %s events came, and %s were expected.", display.Total(last.Actual), between(last.P10, last.P90))
+			section.Summary = fmt.Sprintf("In the last such period, %s came, and %s were expected.", display.Counted(int64(last.Actual), "event"), between(last.P10, last.P90))
 		}
 		for _, group := range h.Groups {
 			section.Tables = append(section.Tables, table(a.By+" "+group.Value, group.Types, &group.Total))

@@ -112,7 +112,7 @@ func (g *Graph) drawNodes(c *canvas, names []string, l layout) *canvas {
 		c.caption("Blue raises the effect's rate, and dashed orange lowers it.")
 	}
 	if len(edges) < len(all) || len(names) < len(g.Types) {
-		c.caption(fmt.Sprintf("Shown: %d of %s types and their strongest causes, %d of %s edges.", len(names), display.Count(len(g.Types)), len(edges), display.Count(len(all))))
+		c.caption(fmt.Sprintf("Shown: %d of %s and their strongest causes, %d of %s.", len(names), display.Counted(len(g.Types), "type"), len(edges), display.Counted(len(all), "edge")))
 	}
 	return c
 }

@@ -44,9 +44,9 @@ func (g *Graph) summary(ranked []Edge) (text string) {
 	if g.Version > 0 {
 		text = fmt.Sprintf("Model %d has ", g.Version)
 	}
-	text += fmt.Sprintf("%s active edges between %s types", display.Count(active), display.Count(len(g.Types)))
+	text += fmt.Sprintf("%s between %s", display.Counted(active, "active edge"), display.Counted(len(g.Types), "type"))
 	if g.Tested {
-		return text + fmt.Sprintf(", and %s triggers of one type by another.", display.Count(triggers))
+		return text + fmt.Sprintf(", and %s of one type by another.", display.Counted(triggers, "trigger"))
 	}
 	return text + ". For triggers, train the model again."
 }

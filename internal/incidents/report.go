@@ -57,7 +57,7 @@ func (r *Report) WriteTable(w io.Writer) error {
 	for _, i := range bySize[:min(len(bySize), tableIncidents)] {
 		largest = append(largest, []string{i.User, i.Root().Type, r.time(i.Root().Time), display.Count(len(i.Members)), display.Seconds(i.Seconds())})
 	}
-	summary := fmt.Sprintf("%s incidents hold %s of %s events.", display.Count(len(r.Incidents)), display.Count(r.grouped()), display.Count(r.Events))
+	summary := fmt.Sprintf("%s %s %s of %s.", display.Counted(len(r.Incidents), "incident"), display.Agreeing(len(r.Incidents), "holds", "hold"), display.Count(r.grouped()), display.Counted(r.Events, "event"))
 	if len(starters) > 0 {
 		if err := cmp.Or(display.Table(w, types), display.Table(w, append(largest, nil))); err != nil {
 			return err

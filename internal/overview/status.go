@@ -8,6 +8,7 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/display"
 	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/online"
 	"github.com/nextwhen/nextwhen/store"
@@ -59,8 +60,8 @@ func learningWarnings(s online.Status) (warnings []string) {
 		} else if s.Model.Pinned {
 			fix = "run 'nextwhen models unpin', and then 'nextwhen retrain'"
 		}
-		warnings = append(warnings, fmt.Sprintf("live version %d does far worse than its baseline, with a log-likelihood of %.2f against %.2f on %d recent events: %s",
-			q.Version, q.LogLikelihood, q.Baseline.LogLikelihood, q.Events, fix))
+		warnings = append(warnings, fmt.Sprintf("live version %d does far worse than its baseline, with a log-likelihood of %.2f against %.2f on %s: %s",
+			q.Version, q.LogLikelihood, q.Baseline.LogLikelihood, display.Counted(q.Events, "recent event"), fix))
 	}
 	return warnings
 }

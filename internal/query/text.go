@@ -191,7 +191,7 @@ func (x *Explanation) WriteText(w io.Writer) error {
 	if err := section(w, rows); err != nil || slight == 0 {
 		return err
 	}
-	_, err := fmt.Fprintf(w, "%d other events hardly move it.\n", slight)
+	_, err := fmt.Fprintf(w, "%s %s it.\n", display.Counted(slight, "other event"), display.Agreeing(slight, "hardly moves", "hardly move"))
 	return err
 }
 
@@ -210,7 +210,7 @@ func (f *Forecast) WriteText(w io.Writer) error {
 			return err
 		}
 		if drawn {
-			fmt.Fprintf(w, "Types that the model does not watch are counted in %s rollouts, each step of which adds the model's error.\n", display.Count(h.Rollouts))
+			fmt.Fprintf(w, "Types that the model does not watch are counted in %s, each step of which adds the model's error.\n", display.Counted(h.Rollouts, "rollout"))
 		}
 		if doubt >= 0.02 {
 			fmt.Fprintf(w, "With so few, a chance may be off by %.0f points, and horizons may seem alike. --rollouts draws more.\n", 100*doubt)

@@ -88,9 +88,9 @@ func withTypicalGap(horizons []float64, data *model.Data) []float64 {
 
 // basis says what the scores are means of.
 func (e *Evaluation) basis() string {
-	text := display.Count(e.Events) + " events"
+	text := display.Counted(e.Events, "event")
 	if e.Silences > 0 {
-		text += fmt.Sprintf(" and %s closing silences", display.Count(e.Silences))
+		text += " and " + display.Counted(e.Silences, "closing silence")
 	}
 	return text + ", with a tick of " + display.Seconds(e.Tick)
 }

@@ -34,10 +34,10 @@ func viewChances(title string, s *eval.MomentScores) watchView {
 		return watchView{Title: title, Summary: "No outcome is known: the data ends too soon."}
 	}
 	v := watchView{Title: title, Chart: reliabilityChart(reliabilitySeries("", s.Calibration))}
-	v.Summary = fmt.Sprintf("It came true in %s of %s cases, and %s were expected. The chance is off by %.1f points on average.\n"+
+	v.Summary = fmt.Sprintf("It came true in %s of %s, and %s were expected. The chance is off by %.1f points on average.\n"+
 		"Of the tenth with the highest chances, %s came true and %s were expected.\n"+
 		"Its Brier score is %.3g, against %.3g for the rate given the last type; lower is better.",
-		display.Percent(s.Rate), display.Count(s.Known), display.Percent(s.Expected), 100*s.Calibration.Error,
+		display.Percent(s.Rate), display.Counted(s.Known, "case"), display.Percent(s.Expected), 100*s.Calibration.Error,
 		display.Percent(s.TopTenth.Rate), display.Percent(s.TopTenth.Expected), s.Brier, s.LastTypeBrier)
 	v.Rows = thresholdRows(&s.ChanceScores)
 	return v

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nextwhen/nextwhen/ingest/internal/clock"
 	"github.com/nextwhen/nextwhen/ingest/internal/row"
+	"github.com/nextwhen/nextwhen/internal/display"
 )
 
 // maxRowLines bounds the lines of one row, so that a stray quote cannot swallow a file.
@@ -67,7 +68,7 @@ func (r *Reader) readTable(in *lines) error {
 		case isBlank(t.cells) || !head.isData && repeatsHeader(t.cells, head.names):
 			return false
 		case len(t.cells) < width || len(t.cells) > len(head.names) && !isBlank(t.cells[len(head.names):]):
-			record.Err = fmt.Errorf("the row has %d fields, and the header has %d", len(t.cells), len(head.names))
+			record.Err = fmt.Errorf("the row has %s, and the header has %d", display.Counted(len(t.cells), "field"), len(head.names))
 		default:
 			record.Table, record.Row = header, row.Row{Names: header.Names, Cells: t.cells[:width]}
 		}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/ingest/internal/row"
+	"github.com/nextwhen/nextwhen/internal/display"
 )
 
 // avroConverter walks payloads itself: decoding into maps, of which few members are read, takes five times as long.
@@ -40,7 +41,7 @@ func avroConverter(source string, imports []schemaImport, needs Needs) (converte
 			buffer = r.json
 		}
 		if r.err == nil && len(r.rest) > 0 {
-			r.err = fmt.Errorf("%d bytes are left over after the Avro value", len(r.rest))
+			r.err = fmt.Errorf("%s %s left over after the Avro value", display.Counted(len(r.rest), "byte"), display.Agreeing(len(r.rest), "is", "are"))
 		}
 		return value, r.err
 	}, nil

@@ -70,10 +70,10 @@ function modelTile({ model, quality, learner, last_run: run, waiting }) {
   return card("model", "Model", "",
     model ? figure(`Version ${model.version}`, model.family + (model.pinned ? ", pinned" : "")) : figure("None yet", ""),
     note(model
-      ? `${counted(model.types, "type")}, learned from ${count(model.events)} events`
+      ? `${counted(model.types, "type")}, learned from ${counted(model.events, "event")}`
       : "A simple baseline, model 0, answers until there are enough events to learn from."),
     quality && quality.events >= telling && html("p", {},
-      `Names the next type ${percent(quality.accuracy)} of the time, on the latest ${count(quality.events)} scored events; the baseline, ${percent(quality.baseline.accuracy)}.`),
+      `Names the next type ${percent(quality.accuracy)} of the time, on the latest ${counted(quality.events, "scored event")}; the baseline, ${percent(quality.baseline.accuracy)}.`),
     run && note(`Last retrain at ${moment(run.started)}: ${words(run.verdict)}`),
     !!waiting && note(`Version ${waiting} waits to be promoted`),
     activity && note(activity));

@@ -27,7 +27,7 @@ function verdict({ model, quality: q }) {
   if (!q || q.events < telling) return `It is too soon to say whether version ${model.version} is better than the baseline: ${counted(q?.events ?? 0, "arriving event")} scored so far.`;
   const gain = q.log_likelihood - q.baseline.log_likelihood;
   const standing = q.poor ? "far worse than" : gain > q.margin ? "better than" : gain < -q.margin ? "worse than" : "not clearly better or worse than";
-  return `Version ${q.version} is ${standing} the baseline: ${lead({ gain, margin: q.margin })} in log-likelihood, on the latest ${count(q.events)} scored events.`;
+  return `Version ${q.version} is ${standing} the baseline: ${lead({ gain, margin: q.margin })} in log-likelihood, on the latest ${counted(q.events, "scored event")}.`;
 }
 
 /** @param {Status} status */
