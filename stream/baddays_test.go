@@ -200,6 +200,26 @@ func TestARebuildRestoresWhatIsMissingAndKeepsWhatKafkaLacks(t *testing.T) {
 	r.wantPredictions(7)
 }
 
+func TestARebuildReadsAnyNumberOfHeavyRecords(t *testing.T) {
+	const records, each = 6, 5000 // more events than a process has room for at once
+	r := newRig(t)
+	p := r.start()
+	for i := range records {
+		list := make([]string, each)
+		for j := range list {
+			list[j] = record("u", "a", i*each+j)
+		}
+		r.send(homeOf("u"), "["+strings.Join(list, ",")+"]")
+	}
+	r.settle()
+	p.stop()
+	r.redis.Del(fmt.Sprintf("nextwhen:{%d}:user:u", homeOf("u")))
+	done := r.rebuildProfiles()
+	if u := r.find("u"); done.Restored != 1 || u.Count() != records*each {
+		t.Errorf("the rebuild gave %+v, and %d events", done, u.Count())
+	}
+}
+
 func TestEvictedTablesRelabelAndDoubleNothing(t *testing.T) {
 	r := newRig(t)
 	p := r.start()

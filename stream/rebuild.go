@@ -61,7 +61,7 @@ func (s *session) rebuild(ctx context.Context, done *Rebuilt) (err error) {
 			// The tombstones cover what each request did.
 			c.items = slices.DeleteFunc(c.items, func(it item) bool { return it.forget != nil })
 			users, _ := h.cache.find(nil, []*chunk{c})
-			b.number, b.change = 1, store.Batch{Types: b.change.Types}
+			b.number, b.change, b.freeRoom = 1, store.Batch{Types: b.change.Types}, nil
 			h.take(c, users, b, time.Now())
 		})
 	}
@@ -90,7 +90,9 @@ func (s *source) reread(ctx context.Context, until store.Cursor, visit func(*chu
 			if err != nil {
 				return err
 			}
-			visit(c)
+			if visit(c); c.freeRoom != nil {
+				c.freeRoom()
+			}
 			rest = rest[used:]
 		}
 		s.pass(nil, true)
