@@ -38,16 +38,18 @@ type calendar struct {
 const settledLead = 1000
 
 // check refuses a record with a time such as 0 among dates: it would be stored as decades old.
+// The events of a refused record have no vote.
 func (c *calendar) check(ctx context.Context, events []ingest.Event) error {
+	var votes int32
 	for i := range events {
-		e, lead, vote := &events[i], c.lead.Load(), int32(1)
+		e, lead, vote := &events[i], c.lead.Load()+votes, int32(1)
 		if e.Undated {
 			vote = -1
 		}
 		if lead == 0 {
 			// If Redis does not answer, this event decides for now.
 			if differs, _ := c.store.TimesDiffer(ctx, e.Undated); differs {
-				lead = c.lead.Add(-vote * settledLead)
+				lead = c.lead.Add(-vote*settledLead) + votes
 			}
 		}
 		if e.Undated && lead > 0 {
@@ -55,8 +57,11 @@ func (c *calendar) check(ctx context.Context, events []ingest.Event) error {
 				"or set input.undated if none is a date", ingest.AppendTime(nil, e.Time, true))
 		}
 		if lead*vote < settledLead {
-			c.lead.Add(vote)
+			votes += vote
 		}
+	}
+	if votes != 0 { // a settled stream's sources then only read
+		c.lead.Add(votes)
 	}
 	return nil
 }

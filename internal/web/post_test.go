@@ -162,6 +162,17 @@ func TestAnUndatedStreamNeedsTimes(t *testing.T) {
 	}
 }
 
+func TestARefusedPostDoesNotDecideTheKindOfTimes(t *testing.T) {
+	t.Parallel()
+	s, undated := serve(t, "role: predict"), `{"user":"ann","type":"a","time":5}`
+	if got := s.post("/v1/events", record("ann", "a")+"\n"+undated); got.code != http.StatusBadRequest {
+		t.Errorf("with both kinds: %d %s", got.code, got.body)
+	}
+	if got := s.post("/v1/events", undated); got.code != http.StatusOK || s.lifetimes()["ann"] != 1 {
+		t.Errorf("afterwards: %d %s", got.code, got.body)
+	}
+}
+
 func TestAnUndatedStreamHasOnePresent(t *testing.T) {
 	t.Parallel()
 	s := serve(t, "role: predict\nmodel: {family: markov}")
