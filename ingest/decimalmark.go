@@ -14,7 +14,7 @@ import (
 type decimalMarks struct {
 	// shown is the mark of the first number that told.
 	shown numeral.Mark
-	// assumed is the mark by which the first doubtful number was read, which is doubtful.
+	// doubtful is the first number that could have either mark, and assumed the mark that it was read by.
 	assumed  numeral.Mark
 	doubtful string
 	// small is set by a whole number below 1000. Beside it, 1,234 is in the thousands.
