@@ -181,7 +181,7 @@ func TestARebuildRestoresWhatIsMissingAndKeepsWhatKafkaLacks(t *testing.T) {
 	r.send(0, record("old", "recent", 1), record("evicted", "a", 1), segment("", "phone", "cart", 1), segment("ann", "phone", "login", 2), record("gone", "a", 1), record("damaged", "a", 1))
 	r.settle()
 	must(r.operator().Forget(t.Context(), "gone"))
-	if _, err := stream.Rebuild(t.Context(), r.client, r.store, r.layout, r.options, slog.Default(), nil); err == nil || !strings.Contains(err.Error(), "stop them all") {
+	if _, err := stream.Rebuild(t.Context(), r.client, r.store, r.layout, r.options, slog.Default(), nil); err == nil || !strings.Contains(err.Error(), "stop it first") {
 		t.Errorf("beside a processor, it gave %v", err)
 	}
 	p.stop()
@@ -198,6 +198,26 @@ func TestARebuildRestoresWhatIsMissingAndKeepsWhatKafkaLacks(t *testing.T) {
 		r.wantHistory(id, want)
 	}
 	r.wantPredictions(7)
+}
+
+func TestARebuildReadsAnyNumberOfHeavyRecords(t *testing.T) {
+	const records, each = 6, 5000 // more events than a process has room for at once
+	r := newRig(t)
+	p := r.start()
+	for i := range records {
+		list := make([]string, each)
+		for j := range list {
+			list[j] = record("u", "a", i*each+j)
+		}
+		r.send(homeOf("u"), "["+strings.Join(list, ",")+"]")
+	}
+	r.settle()
+	p.stop()
+	r.redis.Del(fmt.Sprintf("nextwhen:{%d}:user:u", homeOf("u")))
+	done := r.rebuildProfiles()
+	if u := r.find("u"); done.Restored != 1 || u.Count() != records*each {
+		t.Errorf("the rebuild gave %+v, and %d events", done, u.Count())
+	}
 }
 
 func TestEvictedTablesRelabelAndDoubleNothing(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nextwhen/nextwhen/internal/display"
 	"github.com/nextwhen/nextwhen/internal/kafka"
 	"github.com/nextwhen/nextwhen/internal/profile"
 	"github.com/nextwhen/nextwhen/model"
@@ -29,7 +30,7 @@ type Rebuilt struct {
 // It stores each that has no fewer events than the one in Redis, and changes nothing else. No processor may be running.
 func Rebuild(ctx context.Context, client *kafka.Client, st *store.Store, layout Layout, options Options, logger *slog.Logger, progress func(float64)) (done Rebuilt, err error) {
 	if members, err := client.Members(ctx, layout.Group); err == nil && members > 0 {
-		return done, fmt.Errorf("the group %s has %d processors: stop them all first. One that was killed counts for kafka.session_timeout", layout.Group, members)
+		return done, fmt.Errorf("the group %s has %s: stop %s first. One that was killed counts for kafka.session_timeout", layout.Group, display.Counted(members, "processor"), display.Agreeing(members, "it", "them all"))
 	}
 	options.Query = model.Query{}
 	p, err := NewProcessor(ctx, client, st, layout, options, logger)
@@ -60,7 +61,7 @@ func (s *session) rebuild(ctx context.Context, done *Rebuilt) (err error) {
 			// The tombstones cover what each request did.
 			c.items = slices.DeleteFunc(c.items, func(it item) bool { return it.forget != nil })
 			users, _ := h.cache.find(nil, []*chunk{c})
-			b.number, b.change = 1, store.Batch{Types: b.change.Types}
+			b.number, b.change, b.freeRoom = 1, store.Batch{Types: b.change.Types}, nil
 			h.take(c, users, b, time.Now())
 		})
 	}
@@ -89,7 +90,9 @@ func (s *source) reread(ctx context.Context, until store.Cursor, visit func(*chu
 			if err != nil {
 				return err
 			}
-			visit(c)
+			if visit(c); c.freeRoom != nil {
+				c.freeRoom()
+			}
 			rest = rest[used:]
 		}
 		s.pass(nil, true)
