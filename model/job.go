@@ -43,7 +43,7 @@ type Job struct {
 // Check returns an error that wraps ErrTooLittleData if the job cannot be learned from.
 func (j *Job) Check() error {
 	if events := j.Lower.Events(); events < MinEvents {
-		return fmt.Errorf("%w: %d events follow an earlier one of the same user, and at least %d must", ErrTooLittleData, events, MinEvents)
+		return fmt.Errorf("%w: at least %d events must follow an earlier one of the same user, and the count is %d", ErrTooLittleData, MinEvents, events)
 	}
 	if j.Upper.Events() == 0 {
 		return fmt.Errorf("%w: no held-out event follows an earlier one of the same user", ErrTooLittleData)

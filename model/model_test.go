@@ -7,10 +7,10 @@ import (
 	"testing"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/model/markov"
+	"github.com/nextwhen/nextwhen/internal/model/poisson"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/eval"
-	"github.com/nextwhen/nextwhen/model/internal/poisson"
-	"github.com/nextwhen/nextwhen/model/markov"
 )
 
 // logOf returns one user's log: the types in turn, with a gap after each.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/nextwhen/nextwhen/event"
-	"github.com/nextwhen/nextwhen/model/internal/buckets"
+	"github.com/nextwhen/nextwhen/internal/model/buckets"
 )
 
 // finestTick is the resolution of an event.Time.

@@ -3,9 +3,9 @@ package online
 import (
 	"fmt"
 
+	"github.com/nextwhen/nextwhen/internal/model/outcome"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/families"
-	"github.com/nextwhen/nextwhen/model/outcome"
 )
 
 // toleratedBrier is the loss in a watch's Brier score that is not worth holding a whole model back for.

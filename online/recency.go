@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/model/markov"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/eval"
-	"github.com/nextwhen/nextwhen/model/markov"
 )
 
 // Intervals are weighted and selected by their start alone. By their end, long

@@ -32,7 +32,7 @@ def ratios(rig: Rig) -> Iterator[Table]:
     """Kernels against the core's peak, `predict` against `markov`, and the search for θ against a fixed mask."""
 
     def one_round() -> dict[str, float]:
-        figures = rig.go_benchmark("model/internal/kernel", "^BenchmarkProduct$", "-test.benchtime=100ms")
+        figures = rig.go_benchmark("internal/model/kernel", "^BenchmarkProduct$", "-test.benchtime=100ms")
         figures |= rig.go_benchmark("model/families", "^BenchmarkBilevel$", "-test.benchtime=1x")
         for family in "attention", "markov":
             figures[family] = run(rig.nextwhen, "predict", rig.model(family), rig.events(3000), keep=False).cpu

@@ -10,9 +10,9 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/model/markov"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/eval"
-	"github.com/nextwhen/nextwhen/model/markov"
 	"github.com/nextwhen/nextwhen/online"
 )
 

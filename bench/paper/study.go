@@ -7,12 +7,12 @@ import (
 	"strings"
 
 	"github.com/nextwhen/nextwhen/internal/graph"
+	"github.com/nextwhen/nextwhen/internal/model/attention"
+	"github.com/nextwhen/nextwhen/internal/model/sahp"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/attention"
 	"github.com/nextwhen/nextwhen/model/bilevel"
 	"github.com/nextwhen/nextwhen/model/eval"
 	"github.com/nextwhen/nextwhen/model/families"
-	"github.com/nextwhen/nextwhen/model/sahp"
 	"github.com/nextwhen/nextwhen/model/theta"
 )
 

@@ -29,6 +29,9 @@ var layers = [][]string{
 }
 
 func layerOf(name string) (directory string, layer int) {
+	if under(name, "internal/model") { // the private part of model
+		name = "model"
+	}
 	directory, layer = ".", len(layers)-1
 	for i, directories := range layers {
 		for _, d := range directories {
@@ -65,7 +68,7 @@ func TestImportsRunOneWay(t *testing.T) {
 				t.Errorf("%s imports %s, which %s may not", file, ours, from)
 			}
 			for library, owner := range onlyImporter {
-				if under(imported, library) && !under(file, owner) && !under(file, "internal/storetest") {
+				if under(imported, library) && from != owner && !under(file, owner) && !under(file, "internal/storetest") {
 					t.Errorf("%s imports %s, which is only for %s", file, imported, owner)
 				}
 			}

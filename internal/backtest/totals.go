@@ -9,9 +9,9 @@ import (
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/internal/display"
 	"github.com/nextwhen/nextwhen/internal/forecast"
+	"github.com/nextwhen/nextwhen/internal/model/totals"
 	"github.com/nextwhen/nextwhen/internal/report"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/totals"
 )
 
 // TotalScores say how the forecasts of totals for one horizon did.

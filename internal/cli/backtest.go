@@ -15,10 +15,10 @@ import (
 	"github.com/nextwhen/nextwhen/internal/backtest"
 	"github.com/nextwhen/nextwhen/internal/config"
 	"github.com/nextwhen/nextwhen/internal/display"
+	"github.com/nextwhen/nextwhen/internal/model/markov"
 	"github.com/nextwhen/nextwhen/internal/query"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/families"
-	"github.com/nextwhen/nextwhen/model/markov"
 	"github.com/nextwhen/nextwhen/online"
 )
 

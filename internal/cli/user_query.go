@@ -152,7 +152,7 @@ func (a *app) userForecastCommand() *cobra.Command {
 		return a.report(forecast, func() error { return forecast.WriteText(a.stdout) })
 	})
 	cmd.Flags().StringArrayVar(&question.Types, "type", nil, "A `type` to answer for. Unset: every type.")
-	cmd.Flags().IntVar(&question.Rollouts, "rollouts", 0, "Count every type in this `number` of futures for each horizon. Unset: as many as take about 50 ms in all.")
+	cmd.Flags().IntVar(&question.Rollouts, "rollouts", 0, "Count every type in this `number` of futures for each horizon. Unset: as many as keep the answer quick.")
 	cmd.Flags().Uint64Var(&question.Seed, "seed", 1, "The `number` that picks the futures.")
 	config.AddFlags(cmd.Flags(), "output.within")
 	return cmd

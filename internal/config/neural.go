@@ -3,8 +3,8 @@ package config
 import (
 	"errors"
 
+	"github.com/nextwhen/nextwhen/internal/model/sahp"
 	"github.com/nextwhen/nextwhen/model/bilevel"
-	"github.com/nextwhen/nextwhen/model/sahp"
 	"github.com/nextwhen/nextwhen/model/theta"
 )
 

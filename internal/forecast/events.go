@@ -10,8 +10,8 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/model/totals"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/totals"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/nextwhen/nextwhen/internal/model/totals"
 	"github.com/nextwhen/nextwhen/internal/query"
-	"github.com/nextwhen/nextwhen/model/totals"
 )
 
 // sheet gathers the answer for one horizon, type by type.

@@ -11,9 +11,9 @@ import (
 
 	"github.com/nextwhen/nextwhen/event"
 	"github.com/nextwhen/nextwhen/ingest"
+	"github.com/nextwhen/nextwhen/internal/model/markov"
 	"github.com/nextwhen/nextwhen/internal/output"
 	"github.com/nextwhen/nextwhen/model/families"
-	"github.com/nextwhen/nextwhen/model/markov"
 )
 
 // The ways in which a question has no answer.

@@ -3,7 +3,7 @@ package bilevel
 import (
 	"math"
 
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
+	"github.com/nextwhen/nextwhen/internal/model/kernel"
 )
 
 const momentum = 0.9

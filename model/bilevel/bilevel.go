@@ -9,8 +9,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/nextwhen/nextwhen/internal/model/fused"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/fused"
 	"github.com/nextwhen/nextwhen/model/theta"
 )
 

@@ -5,9 +5,9 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/nextwhen/nextwhen/internal/model/fused"
+	"github.com/nextwhen/nextwhen/internal/model/kernel"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/fused"
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
 )
 
 const (

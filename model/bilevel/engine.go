@@ -4,10 +4,10 @@ import (
 	"errors"
 	"math/rand/v2"
 
+	"github.com/nextwhen/nextwhen/internal/model/fused"
+	"github.com/nextwhen/nextwhen/internal/model/kernel"
+	"github.com/nextwhen/nextwhen/internal/model/parallel"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/fused"
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
-	"github.com/nextwhen/nextwhen/model/internal/parallel"
 	"github.com/nextwhen/nextwhen/model/theta"
 )
 

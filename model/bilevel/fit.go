@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/nextwhen/nextwhen/internal/model/fused"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/fused"
 	"github.com/nextwhen/nextwhen/model/theta"
 )
 

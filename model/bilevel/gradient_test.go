@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/model/attention"
+	"github.com/nextwhen/nextwhen/internal/model/sahp"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/attention"
 	"github.com/nextwhen/nextwhen/model/bilevel"
-	"github.com/nextwhen/nextwhen/model/sahp"
 	"github.com/nextwhen/nextwhen/model/sim"
 	"github.com/nextwhen/nextwhen/model/theta"
 )

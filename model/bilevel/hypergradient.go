@@ -3,7 +3,7 @@ package bilevel
 import (
 	"math"
 
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
+	"github.com/nextwhen/nextwhen/internal/model/kernel"
 )
 
 // lowerStep records ψ_{k+1} = ψ_k − η∘∇f(ψ_k, G_k). Adam is differentiated as

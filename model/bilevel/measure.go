@@ -1,9 +1,9 @@
 package bilevel
 
 import (
+	"github.com/nextwhen/nextwhen/internal/model/kernel"
+	"github.com/nextwhen/nextwhen/internal/model/parallel"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
-	"github.com/nextwhen/nextwhen/model/internal/parallel"
 	"github.com/nextwhen/nextwhen/model/theta"
 )
 

@@ -4,8 +4,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/nextwhen/nextwhen/internal/model/parallel"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/parallel"
 )
 
 // Pace says how many goroutines score, and lets a caller follow and stop them.

@@ -8,11 +8,11 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/nextwhen/nextwhen/internal/model/attention"
+	"github.com/nextwhen/nextwhen/internal/model/markov"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/attention"
 	"github.com/nextwhen/nextwhen/model/eval"
 	"github.com/nextwhen/nextwhen/model/lowrank"
-	"github.com/nextwhen/nextwhen/model/markov"
 	"github.com/nextwhen/nextwhen/model/theta"
 )
 

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/model/sahp"
 	"github.com/nextwhen/nextwhen/model"
 	"github.com/nextwhen/nextwhen/model/bilevel"
 	"github.com/nextwhen/nextwhen/model/eval"
 	"github.com/nextwhen/nextwhen/model/families"
-	"github.com/nextwhen/nextwhen/model/sahp"
 	"github.com/nextwhen/nextwhen/model/sim"
 	"github.com/nextwhen/nextwhen/model/theta"
 )
@@ -67,6 +67,25 @@ func TestAPlantedGraphIsFoundWithItsSigns(t *testing.T) {
 	}
 	if len(open) > 1 {
 		t.Errorf("false edges: %+v", open)
+	}
+}
+
+func TestASmallLogOfADozenTypesShowsMostOfItsGraph(t *testing.T) {
+	t.Parallel()
+	process := sim.Planted(12, 2)
+	open := openEdges(mustFit(t, sim.Job(process, sim.Options{Users: 180, Events: 60}), families.Options{}).Model)
+	planted, found := 0, 0
+	for _, truth := range process.Graph() {
+		if truth.Cause == truth.Effect {
+			continue
+		}
+		planted++
+		if _, ok := open[truth.Cause+"->"+truth.Effect]; ok {
+			found++
+		}
+	}
+	if f1 := 2 * float64(found) / float64(planted+len(open)); f1 < 0.7 {
+		t.Errorf("%d open edges hold %d of the %d true ones", len(open), found, planted)
 	}
 }
 

@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nextwhen/nextwhen/internal/model/attention"
+	"github.com/nextwhen/nextwhen/internal/model/markov"
+	"github.com/nextwhen/nextwhen/internal/model/outcome"
+	"github.com/nextwhen/nextwhen/internal/model/poisson"
+	"github.com/nextwhen/nextwhen/internal/model/sahp"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/attention"
 	"github.com/nextwhen/nextwhen/model/bilevel"
-	"github.com/nextwhen/nextwhen/model/internal/poisson"
 	"github.com/nextwhen/nextwhen/model/lowrank"
-	"github.com/nextwhen/nextwhen/model/markov"
-	"github.com/nextwhen/nextwhen/model/outcome"
-	"github.com/nextwhen/nextwhen/model/sahp"
 	"github.com/nextwhen/nextwhen/model/trigger"
 )
 

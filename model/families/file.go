@@ -10,11 +10,11 @@ import (
 	"slices"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/model/markov"
+	"github.com/nextwhen/nextwhen/internal/model/outcome"
+	"github.com/nextwhen/nextwhen/internal/model/poisson"
+	"github.com/nextwhen/nextwhen/internal/model/watch"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/poisson"
-	"github.com/nextwhen/nextwhen/model/internal/watch"
-	"github.com/nextwhen/nextwhen/model/markov"
-	"github.com/nextwhen/nextwhen/model/outcome"
 	"github.com/nextwhen/nextwhen/model/trigger"
 )
 

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/nextwhen/nextwhen/internal/model/timescale"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 // Link lets one type excite another.

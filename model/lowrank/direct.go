@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/nextwhen/nextwhen/model/internal/timescale"
+	"github.com/nextwhen/nextwhen/internal/model/timescale"
 )
 
 // direct sums each outcome's intensity from its sources, in float64. Under an

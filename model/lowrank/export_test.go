@@ -5,9 +5,9 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/nextwhen/nextwhen/internal/model/clock"
+	"github.com/nextwhen/nextwhen/internal/model/timescale"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/clock"
-	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 // Unfitted returns a model on the clock with its starting weights, which cost as much to serve as any.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/nextwhen/nextwhen/internal/model/kernel"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
 )
 
 const (

@@ -3,7 +3,7 @@ package lowrank
 import (
 	"math"
 
-	"github.com/nextwhen/nextwhen/model/internal/timescale"
+	"github.com/nextwhen/nextwhen/internal/model/timescale"
 )
 
 func (f *predictor) Hazard(gap float64) float64 {

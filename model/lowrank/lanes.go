@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"math"
 
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
+	"github.com/nextwhen/nextwhen/internal/model/kernel"
 )
 
 // lift is a typical intensity in the vector loops' unit of time. It is large, so that

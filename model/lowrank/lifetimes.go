@@ -3,7 +3,7 @@ package lowrank
 import (
 	"math"
 
-	"github.com/nextwhen/nextwhen/model/internal/timescale"
+	"github.com/nextwhen/nextwhen/internal/model/timescale"
 )
 
 // room returns the time on the scale from a silence to the horizon. Past the

@@ -6,7 +6,7 @@ import (
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
 
-	"github.com/nextwhen/nextwhen/model/internal/parallel"
+	"github.com/nextwhen/nextwhen/internal/model/parallel"
 )
 
 // likelihood evaluates weights of one rank on a tape; on its tiles, in O(events·K·r + types·K·r²).

@@ -11,9 +11,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/model/clock"
+	"github.com/nextwhen/nextwhen/internal/model/timescale"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/clock"
-	"github.com/nextwhen/nextwhen/model/internal/timescale"
 	"github.com/nextwhen/nextwhen/model/sim"
 )
 

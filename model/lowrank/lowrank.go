@@ -18,9 +18,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/nextwhen/nextwhen/internal/model/kernel"
+	"github.com/nextwhen/nextwhen/internal/model/timescale"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
-	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 // Family is the name of this family.

@@ -5,10 +5,10 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/nextwhen/nextwhen/internal/model/clock"
+	"github.com/nextwhen/nextwhen/internal/model/parallel"
+	"github.com/nextwhen/nextwhen/internal/model/timescale"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/clock"
-	"github.com/nextwhen/nextwhen/model/internal/parallel"
-	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 // A pilot takes one in pilotStride events, but about leastPilot at least and mostPilot at most.

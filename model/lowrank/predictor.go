@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/model/kernel"
+	"github.com/nextwhen/nextwhen/internal/model/timescale"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
-	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 // NewPredictor implements model.Model.

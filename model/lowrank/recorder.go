@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/model/timescale"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 // chainMarks is the length at which a chain is cut, which bounds the size of a shard

@@ -3,8 +3,8 @@ package lowrank
 import (
 	"math"
 
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
-	"github.com/nextwhen/nextwhen/model/internal/timescale"
+	"github.com/nextwhen/nextwhen/internal/model/kernel"
+	"github.com/nextwhen/nextwhen/internal/model/timescale"
 )
 
 // tilePass sums over one shard's tiles.

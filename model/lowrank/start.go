@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/nextwhen/nextwhen/model/internal/timescale"
+	"github.com/nextwhen/nextwhen/internal/model/timescale"
 )
 
 // The share of a start that comes from a warm model, and from a smaller rank or a pilot. The

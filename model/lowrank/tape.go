@@ -3,7 +3,7 @@ package lowrank
 import (
 	"math"
 
-	"github.com/nextwhen/nextwhen/model/internal/timescale"
+	"github.com/nextwhen/nextwhen/internal/model/timescale"
 )
 
 // tape is samples laid out for summing. Histories that slide along one

@@ -1,9 +1,9 @@
 package lowrank
 
 import (
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
-	"github.com/nextwhen/nextwhen/model/internal/parallel"
-	"github.com/nextwhen/nextwhen/model/internal/timescale"
+	"github.com/nextwhen/nextwhen/internal/model/kernel"
+	"github.com/nextwhen/nextwhen/internal/model/parallel"
+	"github.com/nextwhen/nextwhen/internal/model/timescale"
 )
 
 // tile is a run of marks, laid out for vector loops. The run is cut into blocks

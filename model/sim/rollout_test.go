@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
-	"github.com/nextwhen/nextwhen/model/attention"
+	"github.com/nextwhen/nextwhen/internal/model/attention"
+	"github.com/nextwhen/nextwhen/internal/model/markov"
+	"github.com/nextwhen/nextwhen/internal/model/poisson"
 	"github.com/nextwhen/nextwhen/model/bilevel"
-	"github.com/nextwhen/nextwhen/model/internal/poisson"
-	"github.com/nextwhen/nextwhen/model/markov"
 	"github.com/nextwhen/nextwhen/model/sim"
 )
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/model/markov"
 	"github.com/nextwhen/nextwhen/model/eval"
-	"github.com/nextwhen/nextwhen/model/markov"
 	"github.com/nextwhen/nextwhen/model/sim"
 )
 

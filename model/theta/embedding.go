@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
+	"github.com/nextwhen/nextwhen/internal/model/kernel"
 )
 
 // embedding is θ[effect u, cause v] = ρ·exp(−|e_u W e_vᵀ|). Only W is learned here:

@@ -1,7 +1,7 @@
 package theta
 
 import (
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
+	"github.com/nextwhen/nextwhen/internal/model/kernel"
 )
 
 // Kind names a generator.

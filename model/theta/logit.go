@@ -3,7 +3,7 @@ package theta
 import (
 	"math"
 
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
+	"github.com/nextwhen/nextwhen/internal/model/kernel"
 )
 
 // Logits are bounded, so that every edge is still tried both ways and can change sides.

@@ -8,8 +8,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/nextwhen/nextwhen/internal/model/kernel"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
 )
 
 // MaxTypes is the most types that a mask gives a row.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
+	"github.com/nextwhen/nextwhen/internal/model/kernel"
 )
 
 // startWithActivity fits the design, with as much of each cause in activity as sessions can account for.

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nextwhen/nextwhen/model/attention"
+	"github.com/nextwhen/nextwhen/internal/model/attention"
 	"github.com/nextwhen/nextwhen/model/families"
 	"github.com/nextwhen/nextwhen/model/lowrank"
 	"github.com/nextwhen/nextwhen/model/trigger"

@@ -2,8 +2,8 @@ package trigger
 
 import (
 	"github.com/nextwhen/nextwhen/event"
+	"github.com/nextwhen/nextwhen/internal/model/kernel"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
 )
 
 // Tracer finds which earlier event of a history set off a later one. It keeps

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/nextwhen/nextwhen/event"
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
-	"github.com/nextwhen/nextwhen/model/internal/timescale"
+	"github.com/nextwhen/nextwhen/internal/model/kernel"
+	"github.com/nextwhen/nextwhen/internal/model/timescale"
 )
 
 // chain is a run laid out for fitting. Its times count from origin, in units of 1/δ_0.

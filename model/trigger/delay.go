@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/nextwhen/nextwhen/model/internal/timescale"
+	"github.com/nextwhen/nextwhen/internal/model/timescale"
 )
 
 // delaySample bounds the effects whose delays give a median.

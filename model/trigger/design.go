@@ -1,7 +1,7 @@
 package trigger
 
 import (
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
+	"github.com/nextwhen/nextwhen/internal/model/kernel"
 )
 
 // An effect's first vector of columns holds a constant, the user's pace, the daily rhythm, and

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/nextwhen/nextwhen/internal/model/kernel"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
 )
 
 const (

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/nextwhen/nextwhen/internal/model/parallel"
+	"github.com/nextwhen/nextwhen/internal/model/timescale"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/parallel"
-	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 // layout is a job's data, arranged by type. Every effect is fitted on its own from it.

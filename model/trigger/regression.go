@@ -3,7 +3,7 @@ package trigger
 import (
 	"math"
 
-	"github.com/nextwhen/nextwhen/model/internal/kernel"
+	"github.com/nextwhen/nextwhen/internal/model/kernel"
 )
 
 // regression is one effect's intensity, λ = ν·(θ·x over the first vector of columns) + θ·x over the rest,

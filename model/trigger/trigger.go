@@ -1,7 +1,7 @@
 // Package trigger finds which event types set off which, and which earlier
 // event set off a given one. Each effect e has a linear Hawkes intensity,
 //
-//	λ_e(t) = ν_user · (base + daily rhythm + Σ_k γ_k·R_k(t) + Σ_c Σ_k α[c,k]·S[c,k](t))
+//	λ_e(t) = ν_user · (base + daily rhythm + Σ_k γ_k·R_k(t)) + Σ_c Σ_k α[c,k]·S[c,k](t)
 //
 // where S[c,k] sums exp(−δ_k·age) over the user's earlier events of type c, and R
 // does so over all types. ν is the user's own habit of e, and R stands for sessions,
@@ -14,8 +14,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/nextwhen/nextwhen/internal/model/timescale"
 	"github.com/nextwhen/nextwhen/model"
-	"github.com/nextwhen/nextwhen/model/internal/timescale"
 )
 
 // Trigger says that events of one row of a vocabulary set off those of another, or of the same.

@@ -152,7 +152,7 @@ var avroTimes = map[string]struct {
 	unit   time.Duration
 	layout string
 }{
-	"date":             {24 * time.Hour, time.RFC3339},
+	"date":             {24 * time.Hour, time.DateOnly},
 	"time-millis":      {time.Millisecond, row.ClockLayout},
 	"time-micros":      {time.Microsecond, row.ClockLayout},
 	"timestamp-millis": {time.Millisecond, time.RFC3339Nano}, "local-timestamp-millis": {time.Millisecond, row.ZonelessLayout},
