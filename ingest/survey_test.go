@@ -151,6 +151,7 @@ C9,A,-2,2027-02-01 09:00,2.55,5.0,Peru`
 		},
 		{name: "order as id", content: "order_id,customer_id,date,sku,amount\n1,c,2027-01-31,A,2\n1,c,2027-01-31,B,2\n1,c,2027-01-31,B,2", options: withID, want: "c purchase 2027-01-31 amount$4", said: "repeat:1"},
 		{name: "orders in a typed log", content: "user,type,time,basket\nu,buy,1,7\nu,pay,1,7\nu,buy,2,7", options: fields(ingest.Fields{Order: "basket"}), want: "u buy 1; u pay 1"},
+		{name: "a login on a later line", content: "user,type,time,basket,anonymous_id\nu,buy,1,7,\nu,buy,2,7,phone", options: fields(ingest.Fields{Order: "basket"}), want: "u buy 1; u  2 <phone"},
 		{name: "JSON", content: `{"data":[{"customer_id":1,"order_date":"2027-01-31","total":"(3.00)"}]}`, options: naming(t, "total"), want: "1 refund 2027-01-31 total$-3"},
 		{name: "a type under another name", content: "user,time,what\nu,1,open\nu,2,close", want: `error: name it with --type-field (perhaps "what"), or give --type-field none`},
 		{name: "a type beside prices", content: "user,time,price,kind\nu,1,3,view\nu,2,3,cart", want: `error: (perhaps "kind"`},

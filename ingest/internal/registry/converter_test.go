@@ -116,6 +116,7 @@ func TestAvroSchemasThatRegistriesAccept(t *testing.T) {
 		{`{"type":"bytes","logicalType":"decimal","precision":4,"scale":2}`, "\x04\xfb\x2e", `-12.34`},
 		{`{"type":"record","name":"VariableScaleDecimal","fields":[{"name":"scale","type":"int"},{"name":"value","type":"bytes"}]}`, "\x02\x02\x19", `2.5`},
 		{`{"type":"string","logicalType":"uuid"}`, "\x00", `""`},
+		{`{"type":"int","logicalType":"date"}`, "\x02", `"1970-01-02"`}, // with no zone, so that --time-zone applies
 		{`{"type":"int","logicalType":"time-millis"}`, "\xd0\x0f", `"00:00:01"`},
 		{`{"type":"long","logicalType":"timestamp-nanos"}`, "\x02", `"1970-01-01T00:00:00.000000001Z"`},
 	} {

@@ -48,11 +48,17 @@ func (o *Orders) Add(e *spool.Event) error {
 			o.open = map[uint64]*order{}
 		}
 		o.waiting, o.open[e.Order] = append(o.waiting, held), held
+		return nil
 	case e.ID != 0 && (e.ID == held.ID || held.ids[e.ID]):
 		o.Repeated++
 	default:
 		o.Folded++
 		o.fold(held, e)
+	}
+	if e.Links() && e.Anonymous != held.Anonymous { // the line is gone, but its login stands
+		link := &order{Event: *e}
+		link.Type, link.Attributes, link.ID, link.Order = "", nil, 0, 0
+		o.waiting = append(o.waiting, link)
 	}
 	return nil
 }
