@@ -81,8 +81,7 @@ func TestPackingOnlyTheNewEventLosesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		quick, plain, random := packerOf(4), packerOf(4), rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 1))
 		limits := event.Limits{Events: rapid.IntRange(1, 12).Draw(t, "events"), Idle: time.Hour}
-		attributes, oddity := rapid.IntRange(0, 3).Draw(t, "attributes"), rapid.IntRange(2, 80).Draw(t, "one oddity in")
-		odd := func() bool { return random.IntN(oddity) == 0 }
+		attributes, oddity := rapid.IntRange(0, 3).Draw(t, "attributes"), rapid.IntRange(6, 480).Draw(t, "each oddity once in")
 		var got, want profile.Profile
 		var spliced, whole []byte
 		var at event.Time
@@ -91,18 +90,18 @@ func TestPackingOnlyTheNewEventLosesNothing(t *testing.T) {
 			e := event.Entry{Time: at, Type: event.Type(random.IntN(4))}
 			all := event.Attributes{event.NewCategory("plan", fmt.Sprint(random.IntN(2))), event.NewAmount("price", float64(i)/4), event.NewNumber("n", 7)}
 			some := all[:attributes]
-			switch {
-			case odd():
+			switch random.IntN(oddity) {
+			case 0:
 				at += []event.Time{1, 1e6, 4000e9}[random.IntN(3)]
-			case odd():
+			case 1:
 				e.Time -= 20e9
-			case odd():
+			case 2:
 				e.Type = 9
-			case odd():
+			case 3:
 				e.ID = uint32(i + 1)
-			case odd():
+			case 4:
 				some = event.Attributes{event.NewCategory("plan", fmt.Sprint(i))}
-			case odd():
+			case 5:
 				limits.Events = 1 + random.IntN(12)
 			}
 			if len(some) > 0 {
