@@ -20,10 +20,10 @@ func bursts(events []sent) []sent {
 }
 
 func TestOddAlertsOfHealthyDevicesStayWithinTheBudget(t *testing.T) {
-	days := 12.0
 	if testing.Short() {
-		days = 1
+		t.Skip("a budget is a mean over many days, which take long under the race detector")
 	}
+	const days = 12.0
 	regular, irregular := fleet{devices: 100, period: 300}, fleet{devices: 100, period: 300, irregular: true}
 	for name, c := range map[string]struct {
 		trained fleet
