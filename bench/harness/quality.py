@@ -65,7 +65,7 @@ def peer_results(rig: Rig, data: DataSet) -> dict[str, dict[str, float]]:
 
 
 def peers(rig: Rig) -> Iterator[Table]:
-    """Train EasyTPP's networks for `quality` and `training`: half an hour of CPU, once, as the results are kept."""
+    """Train EasyTPP's networks for `quality` and `training`: an hour of CPU, once, as the results are kept."""
     folders = present(rig, PREDICTED)
     if not (rig.peers and folders and rig.python):
         return

@@ -137,9 +137,11 @@ class Rig:
             run("go", "-C", ROOT, arguments[0], "-o", binary, *arguments[1:])
         return binary
 
-    @property
+    @cached_property
     def nextwhen(self) -> Path:
-        return self.build("nextwhen", "build", "./cmd/nextwhen")
+        """Return the binary, built as a release is."""
+        run(ROOT / "scripts/build", binary := self.scratch / "nextwhen")
+        return binary
 
     def go_benchmark(self, package: str, pattern: str, *flags: str, env: Variables | None = None) -> dict[str, float]:
         """Return each figure of some Go benchmarks on one core, under its benchmark's name and its unit."""
