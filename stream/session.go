@@ -50,7 +50,13 @@ func (s *session) task(name string) string { return taskName(name, s.partition) 
 // share divides a process's budget among its homes, so that memory does not grow with their number.
 func (s *session) share(budget int) int { return budget / len(s.generation.Partitions) }
 
-func (s *session) batchSize() int { return min(2048, max(128, s.share(8192))) }
+// batchSize shrinks as profiles grow, since each batch in flight holds a copy of its users'.
+func (s *session) batchSize() int {
+	const room, eventBytes, attributeBytes = 8 << 20, 10, 4
+	o := &s.processor.options
+	profileBytes := max(1<<10, o.Limits.Events*(eventBytes+attributeBytes*len(o.Input.Attributes)))
+	return min(2048, max(128, s.share(room/profileBytes)))
+}
 
 // linger spaces the fetches from a busy log. A batch costs as much as dozens of events.
 func (s *session) linger() time.Duration {

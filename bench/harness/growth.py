@@ -47,8 +47,9 @@ def memory(rig: Rig) -> Iterator[Table]:
     with real_servers(rig) as servers:
         table.add("Redis, a full history", Figure([history_bytes(servers, ids=False)], " bytes", ("≤", 800)))
         table.add("The same with event ids", Figure([history_bytes(servers, ids=True)], " bytes", ("≤", 1200)))
-        for traffic in Traffic(1_000_000, users=1_000_000), Traffic(500_000, partitions=64):
+        for traffic in Traffic(1_000_000, users=1_000_000), Traffic(500_000, partitions=64), Traffic(1_000_000, attributes=True):
             case = f"Processor: {traffic.users:,} users, {traffic.partitions} partitions, a lag of {traffic.events:,}"
+            case += ", four attributes" * traffic.attributes
             table.add(case, Figure([servers.process(traffic)["megabytes"]], " MB", ("≤", 300)))
         megabytes, first_run = learner_megabytes(servers)
         table.add(f"Learner: a log of 2 million events, and {first_run}", Figure([megabytes], " MB", ("≤", 1000)))
