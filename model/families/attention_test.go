@@ -142,7 +142,7 @@ func TestAnAmountThatChangesItsNameIsStillOneInput(t *testing.T) {
 func TestEventsThatAHistoryHasDroppedStillCount(t *testing.T) {
 	t.Parallel()
 	// Only the first event says what the hundredth will be.
-	job := jobOf(120, 100, func(user, i int, last event.Time, draw func() float64) (string, event.Time) {
+	job := jobOf(130, 100, func(user, i int, last event.Time, draw func() float64) (string, event.Time) {
 		name := "filler"
 		if i == 0 || i == 99 {
 			name = []string{"first a", "first b", "last a", "last b"}[user%2+2*min(i, 1)]
@@ -156,6 +156,20 @@ func TestEventsThatAHistoryHasDroppedStillCount(t *testing.T) {
 	for _, name := range []string{"last a", "last b"} {
 		if got := chanceAfter(m, job.Upper, name); !(got > 0.55) {
 			t.Errorf("%s had a chance of %.2f", name, got)
+		}
+	}
+}
+
+func TestSummariesAreReadOnlyIfManyUsersHaveOne(t *testing.T) {
+	t.Parallel()
+	for users, want := range map[int]bool{20: false, 160: true} {
+		job := sim.Job(sim.Shop(), sim.Options{Users: users, Events: 100})
+		predictor := fitAttention(t, job, bilevel.Options{Passes: 0.2, FullGraph: true}).NewPredictor(job.Lower.Types)
+		whole := job.Lower.Samples[90].History
+		recent := event.History{Entries: whole.Entries, Dropped: whole.Dropped, Before: whole.Before}
+		first := slices.Clone(predictor.Forecast(&whole).Shares(1))
+		if read := !slices.Equal(first, predictor.Forecast(&recent).Shares(1)); read != want {
+			t.Errorf("among %d users, the summary was read: %v", users, read)
 		}
 	}
 }

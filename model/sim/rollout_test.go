@@ -113,8 +113,8 @@ func TestExtrapolatedRolloutsAgreeWithWholeOnes(t *testing.T) {
 }
 
 func TestRolloutsReadTheSummaryInAnyTableOfTypes(t *testing.T) {
-	job := sim.Job(sim.Shop(), sim.Options{Users: 20, Events: 100})
-	m, err := attention.Fit(t.Context(), job, bilevel.Options{Passes: 1})
+	job := sim.Job(sim.Shop(), sim.Options{Users: 150, Events: 100})
+	m, err := attention.Fit(t.Context(), job, bilevel.Options{Passes: 0.2})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -114,7 +114,7 @@ func (b *batch) Reset(noise uint64, hidden bilevel.Hidden) {
 
 func (b *batch) Add(h event.History, typeRows []int32) {
 	s, start := site{first: len(b.tokens), firstRenewal: len(b.renewals)}, h.Entries[0].Time
-	if h.Dropped > 0 {
+	if h.Dropped > 0 && !b.shape.NoSummary {
 		start = b.recallDropped(&h, typeRows)
 	}
 	b.addTokens(&h, typeRows, b.amount >= 0 && b.shows(b.amount))

@@ -16,12 +16,17 @@ const (
 	nearlyAll                = 0.98
 )
 
+// Among fewer users than this, a summary tells who and when, which the network would learn by heart.
+const usersForSummaries = 100
+
 // shape is what the network takes from its data, beyond the frame.
 type shape struct {
 	// Main lists the rows of the effects that have a hidden layer, rising.
 	Main       []int32     `json:"main"`
 	Hidden     int         `json:"hidden"`
 	Attributes []attribute `json:"attributes,omitempty"`
+	// NoSummary leaves unread what a history has dropped.
+	NoSummary bool `json:"no_summary,omitempty"`
 }
 
 func fitShape(data *model.Data, v *model.Vocabulary) *shape {
@@ -38,7 +43,23 @@ func fitShape(data *model.Data, v *model.Vocabulary) *shape {
 		s.Main, s.Hidden = rows[:min(len(rows), manyEffects)], narrowLayer
 	}
 	slices.Sort(s.Main)
+	s.NoSummary = usersWithSummaries(data) < usersForSummaries
 	return s
+}
+
+// usersWithSummaries returns their effective number, (Σn)²/Σn², where n counts a user's samples with a summary.
+func usersWithSummaries(data *model.Data) float64 {
+	samples := map[uint32]int{}
+	for i := range data.Samples {
+		if s := &data.Samples[i]; s.History.Dropped > 0 {
+			samples[s.User]++
+		}
+	}
+	sum, squares := 0, 0
+	for _, n := range samples {
+		sum, squares = sum+n, squares+n*n
+	}
+	return float64(sum*sum) / float64(max(1, squares))
 }
 
 func (s *shape) validate(rows int) error {
