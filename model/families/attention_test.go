@@ -37,9 +37,13 @@ func chanceAfter(m model.Model, data *model.Data, name string) float64 {
 
 func TestAnEchoManyEventsLaterIsForeseen(t *testing.T) {
 	t.Parallel()
-	for delay, least := range map[int]float64{3: 0.9, 6: 0.8, 14: 0.25} {
+	// With fewer users or passes, the seed decides whether the latest echo is found.
+	for delay, c := range map[int]struct {
+		users         int
+		passes, least float64
+	}{3: {50, 8, 0.9}, 6: {50, 8, 0.8}, 14: {130, 0, 0.3}} {
 		var names []string
-		job := jobOf(50, 150, func(_, i int, last event.Time, draw func() float64) (string, event.Time) {
+		job := jobOf(c.users, 150, func(_, i int, last event.Time, draw func() float64) (string, event.Time) {
 			name := "t" + strconv.Itoa(int(20*draw()))
 			switch {
 			case i >= delay && names[i-delay] == "call":
@@ -51,7 +55,7 @@ func TestAnEchoManyEventsLaterIsForeseen(t *testing.T) {
 			return name, last + event.Time(1e9*(0.5+draw()))
 		})
 		// One event in eight is an echo. Old events share a knot for their lag with their neighbours.
-		if got := chanceAfter(fitAttention(t, job, bilevel.Options{Passes: 8, FullGraph: true}), job.Upper, "echo"); got < least {
+		if got := chanceAfter(fitAttention(t, job, bilevel.Options{Passes: c.passes, FullGraph: true}), job.Upper, "echo"); got < c.least {
 			t.Errorf("an echo after %d events had a chance of %.2f", delay, got)
 		}
 	}
