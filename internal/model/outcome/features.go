@@ -14,6 +14,8 @@ const (
 	// The numbers of features for each attribute that is a number, each named target and each type.
 	numberFeatures, namedFeatures, typeFeatures = 3, 9, 4
 	usualKnots                                  = 5
+	// silenceFeature is the position of the geometric one that holds the silence.
+	silenceFeature = 1
 	// reach is the number of newest events that are read one by one. Older ones count through the summary.
 	reach = 256
 )

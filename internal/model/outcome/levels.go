@@ -65,6 +65,15 @@ func (f *feature) chooseCuts(values []float32) (cuts model.Floats) {
 	return slices.Compact(cuts)
 }
 
+// greatestOf returns the greatest value that a geometric feature's cuts were chosen for.
+func greatestOf(cuts model.Floats) float64 {
+	if len(cuts) == 0 {
+		return 0
+	}
+	least, last := float64(cuts[0]), float64(cuts[len(cuts)-1])
+	return last * math.Pow(last/least, 1./(usualLevels-3))
+}
+
 func (f *feature) setCuts(cuts model.Floats) {
 	if f.levels = f.categories + 1; f.categories > 0 {
 		return

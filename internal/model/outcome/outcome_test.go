@@ -64,6 +64,24 @@ func TestCensoredWaitsGiveThePoissonChanceCountAndWait(t *testing.T) {
 	}
 }
 
+// These users never pause for long, so the data says nothing of one who has been gone for days.
+func TestChancesFadeInASilenceLongerThanAnyInTheData(t *testing.T) {
+	job := sim.Job(sim.NewHawkes([]string{"common", "rare"}, []float64{0.1, 0.04}), sim.Options{Users: 500, Duration: 200 * time.Second, Seed: 1})
+	_, watcher := fitted(t, job, model.Watch{Type: "rare", Seconds: 10})
+	for _, name := range []string{"common", "rare", model.AnyType} {
+		for i := range 20 {
+			before, history := 1.0, &job.Upper.Samples[i].History
+			for _, silence := range []float64{200, 3600, day, 365 * day} {
+				chance, count := expect(watcher, history, silence, name, 10)
+				if chance > before || silence >= day && count > 1000/silence {
+					t.Fatalf("%s after %v s of silence: a chance of %.3g, up from %.3g, and a count of %.3g", name, silence, chance, before, count)
+				}
+				before = chance
+			}
+		}
+	}
+}
+
 // Each ticket is closed 100 s after it is solved. Its chance in the next seconds depends on the silence alone.
 func TestSilenceBringsAScheduledEventNearer(t *testing.T) {
 	builder := event.NewLogBuilder(event.NewTypes())

@@ -21,6 +21,8 @@ type watcher struct {
 	// moment counts the calls to Condition.
 	moment uint64
 	leads  bool
+	// silence is that of the moment, and learned the longest that the head was trained on.
+	silence, learned float64
 
 	outputs, trees, scratch []float32
 	leaves                  []kernel.Term
@@ -42,6 +44,7 @@ type outlook struct {
 func (h *Head) NewWatcher(types *event.Types) model.Watcher {
 	return &watcher{
 		reader: h.newReader(types), pass: h.newPass(h.Weights, 1), row: make([]uint8, len(h.features)), outlooks: map[int]*outlook{}, leads: h.Leads(),
+		learned: greatestOf(h.Cuts[silenceFeature]),
 		outputs: kernel.Alloc(outputs), trees: kernel.Alloc(boost.Width), scratch: kernel.Alloc(boost.Width), leaves: make([]kernel.Term, boost.MaxTrees),
 	}
 }
@@ -55,9 +58,9 @@ func (w *watcher) Condition(h *event.History, silence float64) {
 	w.reader.read(h, silence)
 	w.reader.quantise(w.row)
 	w.pass.reset()
-	w.pass.add(w.row, silence)
+	w.pass.add(w.row, min(silence, w.learned))
 	w.pass.forward()
-	w.moment++
+	w.moment, w.silence = w.moment+1, silence
 }
 
 func (w *watcher) Outlook(pattern string) *model.Outlook {
@@ -101,8 +104,24 @@ func (w *watcher) compute(o *outlook) {
 		}
 	}
 	t.accumulate(&o.Outlook, w.outputs, w.reader.rate(own), w.scratch)
+	if w.silence > w.learned {
+		fade(&o.Outlook, w.learned, w.silence)
+	}
 	if t.Repeaters != nil {
 		t.blend(&o.Outlook, w.reader.habits[o.target], w.scratch)
+	}
+}
+
+// fade carries an outlook from the longest silence that was learned to a longer one.
+// Each bin's rate falls as 1/t since the last event, as in Outlook.Hazard.
+func fade(o *model.Outlook, learned, silence float64) {
+	var before, faded struct{ hazard, repeats float64 }
+	for bin, end := range o.Edges {
+		share := (learned + end) / (silence + end)
+		faded.hazard += share * (o.Hazards[bin] - before.hazard)
+		faded.repeats += share * (o.Repeats[bin] - before.repeats)
+		before.hazard, before.repeats = o.Hazards[bin], o.Repeats[bin]
+		o.Hazards[bin], o.Repeats[bin] = faded.hazard, faded.repeats
 	}
 }
 
