@@ -139,11 +139,11 @@ func (s *TotalScores) section() report.Section {
 	all := &s.Total.Count
 	section := report.Section{
 		Title: "Totals within " + display.Seconds(s.Seconds),
-		Summary: fmt.Sprintf("Dates scored: %s. The count of all events was off by %s (RMSE), and by %s when taken from the period before. The 80%% interval held it on %s of the dates.",
+		Summary: fmt.Sprintf("Dates scored: %s. The count of all events was off by %s (RMSE), and by %s when naively taken from the period before. The 80%% interval held it on %s of the dates.",
 			display.Count(s.Dates), display.Total(all.RMSE), display.Total(all.Baseline.RMSE), display.Percent(all.Coverage)),
 	}
 	table := func(title string, of func(TypeTotals) *PeriodScores) {
-		rows := [][]string{{title, "expected", "real", "error (RMSE)", "the period before's", "in the interval"}}
+		rows := [][]string{{title, "expected", "real", "error (RMSE)", "naive error", "in the interval"}}
 		for _, kind := range append(slices.Clip(s.Types), s.Total) {
 			if x := of(kind); x != nil {
 				rows = append(rows, []string{

@@ -15,10 +15,12 @@ func actual(c *eval.ChanceScores) string   { return display.Total(math.Round(c.R
 // section puts a question's scores in words.
 func (q *question) section(s *Scores) report.Section {
 	c := &s.Chance
-	section := report.Section{Title: "Watch: " + q.title(), Summary: fmt.Sprintf("It came true for %s of %s. %s", actual(c), display.Counted(c.Known, "answer"), s.verdict())}
+	section := report.Section{Title: "Watch: " + q.title()}
+	outcome := "It happened"
 	if q.deadline {
-		section.Title = "Deadline: " + q.title()
+		section.Title, outcome = "Deadline: "+q.title(), "It was missed"
 	}
+	section.Summary = fmt.Sprintf("%s after %s of %s. %s", outcome, actual(c), display.Counted(c.Known, "answer"), s.verdict())
 	rows := [][]string{{"", "model", "baseline", "real"}}
 	add := func(name, came string, value func(*Figures) string) {
 		row := []string{name, value(&s.Figures), "", came}

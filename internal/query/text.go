@@ -184,7 +184,7 @@ func (x *Explanation) WriteText(w io.Writer) error {
 		}
 		row := slices.Concat([]string{e.Type, display.Seconds(e.Age)}, e.cells(), []string{""})
 		if e.Hidden {
-			row[4] = "its type is hidden by the mask"
+			row[4] = "masked: acts through its time, or rival types"
 		}
 		rows = append(rows, row)
 	}

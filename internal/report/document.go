@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/nextwhen/nextwhen/internal/chart"
 	"github.com/nextwhen/nextwhen/internal/display"
@@ -49,7 +50,9 @@ func (s *Section) AddRival(name string, c *eval.ChanceScores) {
 
 // WriteText writes the main figures for a terminal.
 func (d *Document) WriteText(w io.Writer) error {
-	fmt.Fprintln(w, d.Basis)
+	if _, err := fmt.Fprintln(w, strings.Join(append([]string{d.Basis}, d.Warnings...), "\n")); err != nil {
+		return err
+	}
 	for _, s := range d.Sections {
 		fmt.Fprintf(w, "\n%s\n%s\n", s.Title, s.Summary)
 		for _, rows := range s.Tables {
@@ -57,11 +60,6 @@ func (d *Document) WriteText(w io.Writer) error {
 			if err := display.Table(w, rows); err != nil {
 				return err
 			}
-		}
-	}
-	for _, warning := range d.Warnings {
-		if _, err := fmt.Fprintf(w, "\n%s\n", warning); err != nil {
-			return err
 		}
 	}
 	return nil

@@ -23,7 +23,7 @@ func WriteGains(w io.Writer, gains []model.AttributeGain) error {
 		note := ""
 		switch {
 		case !g.Used:
-			note = "no help, so left out"
+			note = "no help here; only watches read it"
 		case g.Gain <= 2*g.Error:
 			note = "too small to tell from chance"
 		case g.Gain > suspectGain:

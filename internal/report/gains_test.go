@@ -15,7 +15,7 @@ func TestUselessAndLeakingAttributesStandOut(t *testing.T) {
 	if err != nil || len(lines) != 7 {
 		t.Fatalf("got %q: %v", &text, err)
 	}
-	for i, want := range [][2]string{{"verdict", "happens?"}, {"plan", "0.0000"}, {"luck", "from chance"}, {"noise", "left out"}} {
+	for i, want := range [][2]string{{"verdict", "happens?"}, {"plan", "0.0000"}, {"luck", "from chance"}, {"noise", "only watches read it"}} {
 		if line := strings.TrimSpace(lines[3+i]); !strings.HasPrefix(line, want[0]) || !strings.HasSuffix(line, want[1]) {
 			t.Errorf("row %d is %q", i+1, line)
 		}

@@ -48,7 +48,7 @@ func OpenKafka(ctx context.Context, c *config.Config) (*kafka.Client, error) {
 
 func notServing(err error, key string) error {
 	if _, unreachable := errors.AsType[*net.OpError](err); unreachable {
-		return fmt.Errorf("%w\nStart 'nextwhen serve' first, or set %s", err, key)
+		return fmt.Errorf("%w; start 'nextwhen serve' first, or set %s", err, key)
 	}
 	return err
 }
