@@ -107,6 +107,9 @@ func (f *Future) End(sample int32) event.Time { return f.ends[sample] }
 // SeenUntil returns the end of what can be seen from a sample.
 func (f *Future) SeenUntil(sample int32) event.Time { return f.ends[f.last[sample]] }
 
+// Censored reports whether what can be seen from a sample ends in a silence, and not with an event.
+func (f *Future) Censored(sample int32) bool { return f.Samples[f.last[sample]].Censored }
+
 // Amount returns what the event that ends a sample is worth, which is 0 if it does not say. It
 // returns false if that event is the last to be seen, of which only the type is known.
 func (f *Future) Amount(sample int32) (amount float64, known bool) {

@@ -146,16 +146,27 @@ func reached(edges []float64, seconds float64) (bin int, share float32) {
 	return len(edges) - 1, 1
 }
 
+// followed returns the last bin that a moment was followed into, and the share of it that counts.
+//
+// A bin that the end of observation cuts does not count. Its events may all fall late, as a monthly bill does,
+// and then whatever marks the newest moments, such as the highest count of payments, would seem to mean leaving.
+func (e *examples) followed(i int, edges []float64) (bin int, share float32) {
+	if bin, share = reached(edges, e.seen[i]); share < 1 && e.future.Censored(e.moments[i].sample) {
+		return bin, 0
+	}
+	return bin, share
+}
+
 // label says in which bin the first of a moment's occurrences came, or else how far none was seen.
 func (e *examples) label(i int, ahead model.Occurrences, edges []float64) boost.Label {
+	last, share := e.followed(i, edges)
 	if len(ahead) > 0 {
-		if wait := e.future.End(ahead[0]).Since(e.times[i]); wait <= edges[len(edges)-1] {
-			bin, _ := reached(edges, wait)
+		wait := e.future.End(ahead[0]).Since(e.times[i])
+		if bin, _ := reached(edges, wait); wait <= edges[len(edges)-1] && (bin < last || share > 0) {
 			return boost.Label{Bin: uint8(bin), Occurs: true}
 		}
 	}
-	bin, share := reached(edges, e.seen[i])
-	return boost.Label{Bin: uint8(bin), Share: share}
+	return boost.Label{Bin: uint8(last), Share: share}
 }
 
 // truth is all that followed a moment, for one target.
@@ -170,7 +181,7 @@ type truth struct {
 func (e *examples) tell(dst *truth, i, target int) {
 	t, ahead, own := &e.Targets[target], e.ahead(i, target), e.profiles[i].own(e.marked[target])
 	*dst = truth{Label: e.label(i, ahead, t.Edges), worth: missing}
-	last, share := reached(t.Edges, e.seen[i])
+	last, share := e.followed(i, t.Edges)
 	rate := e.profiles[i].rate(own)
 	for bin := range last {
 		dst.exposure[bin] = rate
@@ -181,7 +192,7 @@ func (e *examples) tell(dst *truth, i, target int) {
 	if t.Amounts != nil {
 		dst.worth = e.worthOf(ahead[0], t.Amounts, own)
 	}
-	for bin, rest := int(dst.Bin), ahead[1:]; bin < len(t.Edges) && len(rest) > 0; bin++ {
+	for bin, rest := int(dst.Bin), ahead[1:]; bin < len(t.Edges) && dst.exposure[bin] > 0 && len(rest) > 0; bin++ {
 		count := len(e.future.By(rest, model.After(e.times[i], t.Edges[bin])))
 		dst.repeats[bin], rest = float32(count), rest[count:]
 	}

@@ -136,6 +136,31 @@ func TestANamedWatchFindsADeadlineThatAnAttributeSets(t *testing.T) {
 	}
 }
 
+// Nobody leaves. Yet a twelfth bill is never followed by another, since the data ends first.
+func TestTheMostLoyalSubscribersAreNotTakenToHaveLeft(t *testing.T) {
+	builder := event.NewLogBuilder(event.NewTypes())
+	for user := range 300 {
+		for month := range 12 {
+			builder.Add(event.Event{User: fmt.Sprint(user), Type: "bill", Time: at(float64(user%30+30*month) * day)})
+		}
+	}
+	job := jobOf(builder, 359*day)
+	_, watcher := fitted(t, job, model.Watch{Type: "bill", Seconds: 90 * day})
+	asked := 0
+	for _, s := range job.Lower.Samples {
+		if !s.Censored {
+			continue
+		}
+		asked++
+		if chance, count := expect(watcher, &s.History, s.Recorded, "bill", 90*day); chance < 0.95 || math.Abs(count-3) > 0.5 {
+			t.Fatalf("%v days after the last bill: a chance of %.2f and %.1f bills, want 1 and 3", s.Recorded/day, chance, count)
+		}
+	}
+	if asked < 100 {
+		t.Errorf("only %d subscribers were asked about", asked)
+	}
+}
+
 // shoppers buy at rates and for amounts of their own, over a year, and have left a long life in their summaries.
 func shoppers(users int) (job model.Job, rates, means []float64) {
 	builder, random := event.NewLogBuilder(event.NewTypes()), rand.New(rand.NewPCG(2, 2))
