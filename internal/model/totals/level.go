@@ -30,14 +30,28 @@ type levels [len(halfLives)]float64
 
 // levelsOf returns the levels at each edge of a grid. They age by exposure, so a night tells, and erases, little.
 func levelsOf(g grid, counts []float64, r *rhythm, start event.Time) []levels {
-	var events, exposed levels
+	// A series is new if, after newBins with events, the wait for its first is over newGaps of their mean gap. Then that wait does not count.
+	const newBins, newGaps = 4, 10
+	var events, exposed, waited levels
+	var busyBins, before, since float64
 	all, period := make([]levels, g.bins+1), g.periodHours()
 	for bin, count := range counts {
 		exposure := r.exposure(max(start-1, g.edge(bin)), g.edge(bin+1))
+		if count > 0 {
+			busyBins++
+		}
+		seen, awaited := exposure, 0.0
+		if busyBins == 0 {
+			seen, awaited = 0, exposure
+		}
+		before, since = before+awaited, since+seen
+		isNew := busyBins >= newBins && before > newGaps*since/busyBins
 		for i, halfLife := range halfLives {
 			keep := decay(exposure, halfLife*period)
-			events[i], exposed[i] = keep*events[i]+count, keep*exposed[i]+exposure
-			all[bin+1][i] = events[i] / exposed[i]
+			events[i], exposed[i], waited[i] = keep*events[i]+count, keep*exposed[i]+seen, keep*waited[i]+awaited
+			if all[bin+1][i] = events[i] / (exposed[i] + waited[i]); isNew {
+				all[bin+1][i] = events[i] / exposed[i]
+			}
 		}
 	}
 	return all
@@ -67,7 +81,8 @@ func follow(g grid, s Series, r *rhythm, pooled []levels, start event.Time) *Pat
 	for edge := 1; edge <= g.bins; edge++ {
 		if asked := edge - stepsPerPeriod; asked > 0 {
 			p.count.actual[asked], p.amount.actual[asked] = floats.Sum(seen.count[asked:edge]), floats.Sum(seen.amount[asked:edge])
-			mix.observe(said[n*asked:n*asked+n], p.count.actual[asked], spread(own[asked][middle]*g.periodHours()))
+			// As in Period, a miss from near nothing must not outweigh all later ones.
+			mix.observe(said[n*asked:n*asked+n], p.count.actual[asked], spread(max(own[asked][middle]*g.periodHours(), p.count.actual[asked]/2)))
 			mix.refit()
 		}
 		at := g.edge(edge)

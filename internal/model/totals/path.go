@@ -76,7 +76,11 @@ func (p *Path) Past() int { return (p.bins - 1) / stepsPerPeriod }
 // Period returns the period ahead for 0, and the one that ended last for 1, up to Past.
 func (p *Path) Period(back int) Period {
 	edge := p.bins - back*stepsPerPeriod
-	count := p.count.estimate(edge, func(e int) float64 { return spread(p.count.expected[e]) })
+	// A miss from near nothing, as at a launch, must not be magnified to the scale of what is expected now.
+	unit := func(e int) float64 {
+		return spread(max(p.count.expected[e], min(p.count.expected[edge], p.count.actual[e]/2)))
+	}
+	count := p.count.estimate(edge, unit)
 	doubt := p.doubt(edge)
 	count.widen(doubt)
 	count.P10, count.P90 = max(0, math.Round(count.P10)), max(0, math.Round(count.P90))
@@ -84,7 +88,7 @@ func (p *Path) Period(back int) Period {
 	if p.size[edge] == 0 {
 		return period
 	}
-	period.Amount = p.amount.estimate(edge, func(e int) float64 { return spread(p.count.expected[e]) * p.size[e] / max(p.count.expected[e], tiny) })
+	period.Amount = p.amount.estimate(edge, func(e int) float64 { return unit(e) * p.size[e] / max(p.count.expected[e], tiny) })
 	period.Amount.widen(doubt)
 	if mean := period.Amount.Mean; mean >= p.size[edge] {
 		period.Amount.P10 = max(0, period.Amount.P10)

@@ -94,6 +94,33 @@ func TestIntervalsHoldFourInFive(t *testing.T) {
 	}
 }
 
+func TestALaunchNeitherLowersTheTotalNorBlowsUpItsInterval(t *testing.T) {
+	const moment, perDay = 365 * day, 96
+	steady := draw(5, moment, 1, func(time.Duration) float64 { return 2 })
+	for name, c := range map[string]struct {
+		before       float64
+		age, horizon time.Duration
+	}{
+		"a new type":       {1e-9, 60 * day, 30 * day},
+		"a newer type":     {1e-9, 20 * day, 30 * day},
+		"a week of it":     {1e-9, 20 * day, 7 * day},
+		"after a trickle":  {0.05, 60 * day, 30 * day},
+		"a week after one": {0.05, 20 * day, 7 * day},
+	} {
+		launched := draw(6, moment, 1, func(t time.Duration) float64 {
+			if t < moment-c.age {
+				return c.before
+			}
+			return perDay / 24
+		})
+		got := totals.New(totals.Series{steady, launched}, monday, at(moment), []time.Duration{c.horizon}).Follow(totals.Series{launched})[0].Period(0)
+		want := perDay * float64(c.horizon/day)
+		if math.Abs(got.Count.Mean/want-1) > 0.2 || got.Count.P90 < want || got.Count.P90 > 3*want || got.Amount.P90 > 3*20*want {
+			t.Errorf("%s: got %+v, want %.0f events worth 20 each", name, got, want)
+		}
+	}
+}
+
 func TestAPastForecastOwesNothingToWhatFollowed(t *testing.T) {
 	usual := draw(3, 20*day, 1, office)
 	stopped := usual[:slices.IndexFunc(usual, func(p totals.Point) bool { return p.Time > at(18*day) })]
