@@ -125,6 +125,20 @@ func TestWaitsPassTheModelsHorizonOnlyAsFarAsChancesAreGiven(t *testing.T) {
 	}
 }
 
+func TestARegularFeedIsOverdueAtAnyQuantile(t *testing.T) {
+	job := jobOf(logOf(3001, func(i int) float64 { return float64(99 + i%3) }, "a"), 0)
+	m, err := markov.Fit(t.Context(), job)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, quantile := range []float64{0.99, 0.9999, 0.999999} {
+		due := model.NewOracle(m, job.Lower.Types, model.Query{Overdue: quantile}).Predict(&job.Lower.Samples[0].History, 0).Overdue
+		if due < 100 || due > 205 {
+			t.Errorf("at %v, gaps of 99 to 101 s are overdue after %g s", quantile, due)
+		}
+	}
+}
+
 func TestMarkovKnowsWhatFollowsEachType(t *testing.T) {
 	log := logOf(400, func(i int) float64 { return []float64{3, 500}[i%2] }, "ask", "answer")
 	job := jobOf(log, 1)

@@ -66,7 +66,7 @@ func (o *Oracle) Predict(h *event.History, silence float64) *Prediction {
 		P90: asked.Wait(forecast.Gap(spent+hazardP90), silence),
 	}
 	if o.query.Overdue > 0 {
-		p.Overdue = o.domain.Wait(forecast.Gap(-math.Log1p(-o.query.Overdue)), 0) + o.domain.Tick
+		p.Overdue = o.overdue(forecast)
 	}
 	anyWithin := func(seconds float64) float64 {
 		return chanceOf(max(0, forecast.Hazard(o.domain.Until(silence, seconds))-spent))
@@ -85,6 +85,17 @@ func (o *Oracle) Predict(h *event.History, silence float64) *Prediction {
 		p.Next, p.Overdue = p.Next[:0], math.Inf(1)
 	}
 	return p
+}
+
+// overdue returns the query's quantile of the gap. On a regular feed the longest gap in the data is barely over the
+// period, and a high quantile lies past it. So if nearly all gaps end by then, twice the longest is overdue at any quantile.
+func (o *Oracle) overdue(forecast Forecast) float64 {
+	const nearlyAll = 0.95
+	gap, limit := forecast.Gap(-math.Log1p(-o.query.Overdue)), 2*o.domain.Horizon
+	if gap > o.domain.Horizon && chanceOf(forecast.Hazard(limit)) < nearlyAll {
+		return math.Inf(1)
+	}
+	return o.domain.Floor(min(gap, limit)) + o.domain.Tick
 }
 
 // rank sets the prediction's likeliest next types.
