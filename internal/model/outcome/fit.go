@@ -73,7 +73,8 @@ func Fit(ctx context.Context, job model.Job, o Options) (*Head, error) {
 		return f
 	}
 	f := prepare(line.start)
-	if f != nil && job.Change != nil {
+	// Until a watch's whole time has passed since a change, only the older data can tell what happens in it.
+	if f != nil && job.Change != nil && !slices.ContainsFunc(o.Watches, func(w model.Watch) bool { return w.Seconds > line.end.Since(*job.Change) }) {
 		matters, err := f.changeMatters(*job.Change)
 		if err != nil {
 			return nil, err

@@ -289,6 +289,10 @@ func TestOnlyAChangeInOutcomesCostsTheOlderData(t *testing.T) {
 		if want := -math.Expm1(-20 * later); math.Abs(got-want) > 0.08 || slices.Equal(head.Weights, whole.Weights) != (later == 0.01) {
 			t.Errorf("with a later rate of %v: %.2f, want %.2f; the same weights: %v", later, got, want, slices.Equal(head.Weights, whole.Weights))
 		}
+		long := model.Watch{Type: "paid", Seconds: end - change + 1}
+		if head, _ = fitted(t, job, long); len(head.Checks) == 0 {
+			t.Errorf("with a later rate of %v, nobody was followed for a watch that is longer than the time since the change", later)
+		}
 	}
 }
 
